@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.22)
+project(epsim VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Discrete-event simulator of large MoE inference clusters")
+
+option(EPSIM_TESTS "Build the tests and benchmarks" OFF)
+option(EPSIM_WERROR "Treat warnings as errors" OFF)
+option(EPSIM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+# Each layer may use only those before it.
+epsim_layer(sim/core fmt::fmt spdlog::spdlog ZLIB::ZLIB Boost::headers nlohmann_json::nlohmann_json)
+epsim_layer(sim/config yaml-cpp)
+epsim_layer(sim/model)
+epsim_layer(sim/hardware pugixml::pugixml)
+epsim_layer(sim/workload simdjson::simdjson ${LIBCSV} date::date)
+epsim_layer(sim/kernels)
+epsim_layer(sim/experts)
+epsim_layer(sim/overlap)
+epsim_layer(sim/cache)
+epsim_layer(sim/policy)
+epsim_layer(sim/metrics)
+epsim_layer(sim/engine PkgConfig::SimGrid)
+epsim_layer(sim/serving)
+epsim_layer(sim/run)
+epsim_layer(analysis/timeline)
+epsim_layer(analysis/calibrate Eigen3::Eigen)
+epsim_layer(analysis/validate)
+epsim_layer(analysis/sweep)
+epsim_layer(analysis/plan)
+epsim_layer(analysis/report)
+
+include(cmake/Builtins.cmake)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS sim/cli/*.cpp)
+add_executable(epsim ${cli_sources})
+target_link_libraries(epsim PRIVATE ${EPSIM_LAYERS} CLI11::CLI11)
+set_target_properties(epsim PROPERTIES UNITY_BUILD_BATCH_SIZE 6)
+# CLI11 is slow to compile, and its one user rarely changes.
+set_source_files_properties(sim/cli/main.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
+
+include(cmake/Package.cmake OPTIONAL)
+
+if(EPSIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,11 @@
+# Published: NVIDIA's H100 SXM data sheet, in a DGX H100 node.
+name: h100
+sms: 132
+fp8: 1979TFLOPS
+bf16: 989TFLOPS
+memory: 80GiB
+memory_bandwidth: 3350GB/s
+nvlink_bandwidth: 450GB/s
+gpus_per_node: 8
+nics_per_node: 8
+nic_bandwidth: 400Gbps

@@ -1,0 +1,11 @@
+# Published: NVIDIA's H20 figures. Assumed: four NICs, as its nodes often have.
+name: h20
+sms: 78
+fp8: 296TFLOPS
+bf16: 148TFLOPS
+memory: 96GiB
+memory_bandwidth: 4000GB/s
+nvlink_bandwidth: 450GB/s
+gpus_per_node: 8
+nics_per_node: 4
+nic_bandwidth: 400Gbps

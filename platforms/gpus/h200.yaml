@@ -1,0 +1,11 @@
+# Published: NVIDIA's H200 SXM data sheet, in a DGX H200 node.
+name: h200
+sms: 132
+fp8: 1979TFLOPS
+bf16: 989TFLOPS
+memory: 141GiB
+memory_bandwidth: 4800GB/s
+nvlink_bandwidth: 450GB/s
+gpus_per_node: 8
+nics_per_node: 8
+nic_bandwidth: 400Gbps

@@ -1,0 +1,103 @@
+#include "config/node.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "config/yaml.hpp"
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+template <class AnyNode>
+AnyNode* child_of(AnyNode& parent, const std::string& name) {
+  for (std::size_t i = 0; i < parent.children.size(); ++i) {
+    const bool is_item = parent.kind == Node::Kind::list;
+    if (name == (is_item ? std::to_string(i) : parent.children[i].key)) return &parent.children[i];
+  }
+  return nullptr;
+}
+
+void attribute_to(Node& node, const Location& where) {
+  node.where = where;
+  for (Node& child : node.children) attribute_to(child, where);
+}
+
+Node override_value(const std::string& text, const Location& where) {
+  // Only brackets and quotes call for YAML, so a path with '#' or ': ' in it needs no escaping.
+  const std::string value(trimmed(text));
+  if (value.empty()) throw InputError(where, "the value is missing", "write it after the '='");
+  Node node = value.find_first_of("[{\"'") == 0 ? parse_yaml(value, where.file)
+                                                : Node{.kind = Node::Kind::text, .text = value};
+  attribute_to(node, where);
+  return node;
+}
+
+}  // namespace
+
+const Node* Node::find(std::string_view dotted_key) const {
+  const Node* node = this;
+  for (const std::string& name : split(dotted_key, '.')) {
+    if (node != nullptr) node = child_of(*node, name);
+  }
+  return node;
+}
+
+Location Node::locate(std::string_view dotted_key) const {
+  if (const Node* node = find(dotted_key)) return node->where;
+  const std::size_t dot = dotted_key.rfind('.');
+  return dot == std::string_view::npos ? where : locate(dotted_key.substr(0, dot));
+}
+
+void apply_override(Node& root, const std::string& assignment, const std::string& flag) {
+  const std::size_t equals = assignment.find('=');
+  const std::string dotted_key(trimmed(assignment.substr(0, equals)));
+  const std::vector<std::string> names = split(dotted_key, '.');
+  if (equals == std::string::npos || dotted_key.empty() || names.size() > max_yaml_depth) {
+    throw InputError({flag}, in_quotes(assignment) + " is not KEY=VALUE",
+                     fmt::format("write it like {} decode.ep=72", flag));
+  }
+  const Location where{flag + " " + dotted_key};
+  Node* node = &root;
+  for (const std::string& name : names) {
+    Node* child = child_of(*node, name);
+    if (child == nullptr && node->kind == Node::Kind::list) {
+      throw InputError(where, fmt::format("the list has no item {}", in_quotes(name)),
+                       fmt::format("its {} items are numbered from 0", node->children.size()));
+    }
+    if (child == nullptr) {
+      node->kind = Node::Kind::map;
+      child = &node->children.emplace_back(Node{.key = name, .where = where});
+    }
+    node = child;
+  }
+  Node value = override_value(assignment.substr(equals + 1), where);
+  value.key = node->key;
+  *node = std::move(value);
+}
+
+void overlay(Node& root, const Node& top) {
+  if (root.kind != Node::Kind::map || top.kind != Node::Kind::map) {
+    root = top;
+    return;
+  }
+  root.where = top.where;
+  for (const Node& child : top.children) {
+    Node* existing = child_of(root, child.key);
+    overlay(existing != nullptr ? *existing : root.children.emplace_back(), child);
+  }
+}
+
+Json to_json(const Node& node) {
+  if (node.kind == Node::Kind::empty) return nullptr;
+  if (node.kind == Node::Kind::text) return node.text;
+  if (node.kind == Node::Kind::literal) return Json::parse(node.text);
+  Json json = node.kind == Node::Kind::list ? Json::array() : Json::object();
+  for (const Node& child : node.children) {
+    (json.is_array() ? json.emplace_back() : json[child.key]) = to_json(child);
+  }
+  return json;
+}
+
+}  // namespace epsim

@@ -1,0 +1,184 @@
+#include "config/yaml.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/yaml.h>
+
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+/// Builds Nodes from the parser's events, so that limits apply while reading and not after.
+class NodeBuilder : public YAML::EventHandler {
+ public:
+  explicit NodeBuilder(const Path& file) : file_(file), root_{.where = {file, 1}} {}
+
+  Node take() { return std::move(root_); }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (++documents_ > 2) fail_on_second_document(mark);
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    finish(make(Node::Kind::empty, mark), anchor);
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) {
+      throw InputError(at(mark), "an alias refers to a value that contains it", "remove the alias");
+    }
+    count_all(found->second, at(mark), open_.size());
+    finish(found->second, YAML::NullAnchor);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& value) override {
+    Node node = make(Node::Kind::text, mark);
+    node.text = value;
+    finish(std::move(node), anchor);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open_.push_back({make(Node::Kind::list, mark), anchor});
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open_.push_back({make(Node::Kind::map, mark), anchor});
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Open {
+    Node node;
+    YAML::anchor_t anchor;
+    bool awaits_value = false;
+    std::set<std::string> keys;
+  };
+
+  Location at(const YAML::Mark& mark) const { return {file_, mark.line + 1}; }
+
+  [[noreturn]] void fail_on_second_document(const YAML::Mark& mark) const {
+    throw InputError(at(mark), "more follows the end of the YAML document",
+                     "keep one document in a file, and check the line for a stray ',' or '---'");
+  }
+
+  void count(const Location& where, std::size_t depth, std::size_t text_bytes) {
+    if (depth > max_yaml_depth) {
+      throw InputError(where, fmt::format("values nest deeper than {} levels", max_yaml_depth),
+                       "flatten the file");
+    }
+    values_ += 1 + text_bytes / 256;
+    if (values_ > max_yaml_values) {
+      throw InputError(where, fmt::format("the file expands to over {} values", max_yaml_values),
+                       "use fewer values or aliases");
+    }
+  }
+
+  void count_all(const Node& node, const Location& where, std::size_t depth) {
+    count(where, depth, node.text.size() + node.key.size());
+    for (const Node& child : node.children) count_all(child, where, depth + 1);
+  }
+
+  Node make(Node::Kind kind, const YAML::Mark& mark) {
+    if (documents_ > 1 && kind != Node::Kind::empty) fail_on_second_document(mark);
+    count(at(mark), open_.size(), 0);
+    return {.kind = kind, .where = at(mark), .base = file_.parent_path()};
+  }
+
+  void close() {
+    Open closed = std::move(open_.back());
+    open_.pop_back();
+    finish(std::move(closed.node), closed.anchor);
+  }
+
+  void finish(Node node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) {
+      count_all(node, node.where, 0);
+      anchors_[anchor] = node;
+    }
+    if (open_.empty()) {
+      if (node.kind != Node::Kind::empty) root_ = std::move(node);
+    } else if (open_.back().node.kind == Node::Kind::list) {
+      open_.back().node.children.push_back(std::move(node));
+    } else {
+      add_to_map(open_.back(), std::move(node));
+    }
+  }
+
+  static void add_to_map(Open& map, Node node) {
+    map.awaits_value = !map.awaits_value;
+    if (!map.awaits_value) {
+      Node& entry = map.node.children.back();
+      node.key = std::move(entry.key);
+      node.where = entry.where;
+      entry = std::move(node);
+      return;
+    }
+    if (node.kind != Node::Kind::text) {
+      throw InputError(node.where, "a key must be a plain name", "write 'name: value'");
+    }
+    if (!map.keys.insert(node.text).second) {
+      throw InputError(node.where, fmt::format("the key {} is given twice", in_quotes(node.text)),
+                       "keep one, with everything that belongs under it");
+    }
+    map.node.children.push_back({.key = node.text, .where = node.where});
+  }
+
+  Path file_;
+  Node root_;
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, Node> anchors_;
+  std::size_t values_ = 0;
+  int documents_ = 0;
+};
+
+void emit(YAML::Emitter& out, const Node& node, bool is_item) {
+  if (node.kind != Node::Kind::list && node.kind != Node::Kind::map) {
+    // Other YAML readers would take 12:00 for a base-60 number.
+    if (node.text.find(':') != std::string::npos) out << YAML::DoubleQuoted;
+    out << node.text;
+    return;
+  }
+  const bool is_map = node.kind == Node::Kind::map;
+  const bool is_flat = std::all_of(node.children.begin(), node.children.end(),
+                                   [](const Node& child) { return child.children.empty(); });
+  if (node.children.empty() || (is_flat && (is_item || !is_map))) out << YAML::Flow;
+  out << (is_map ? YAML::BeginMap : YAML::BeginSeq);
+  for (const Node& child : node.children) {
+    if (is_map) out << YAML::Key << child.key << YAML::Value;
+    emit(out, child, !is_map);
+  }
+  out << (is_map ? YAML::EndMap : YAML::EndSeq);
+}
+
+}  // namespace
+
+Node parse_yaml(const std::string& text, const Path& file) {
+  NodeBuilder builder(file);
+  try {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    throw InputError(
+        {file, error.mark.line + 1}, "not valid YAML: " + error.msg,
+        "check the brackets, quotes and indentation (spaces, not tabs) up to that line");
+  }
+  return builder.take();
+}
+
+Node load_yaml(const Path& file) { return parse_yaml(read_file(file, max_yaml_bytes), file); }
+
+std::string to_yaml(const Node& node) {
+  YAML::Emitter out;
+  emit(out, node, false);
+  return std::string(out.c_str()) + '\n';
+}
+
+}  // namespace epsim

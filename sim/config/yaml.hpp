@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "config/node.hpp"
+
+namespace epsim {
+
+inline constexpr std::size_t max_yaml_bytes = 4 << 20;
+inline constexpr std::size_t max_yaml_depth = 32;
+inline constexpr std::size_t max_yaml_values = 200'000;  // counted after aliases are expanded
+
+/// One YAML document. Repeated keys, and input past the limits above, are InputErrors.
+Node parse_yaml(const std::string& text, const Path& file);
+Node load_yaml(const Path& file);
+
+std::string to_yaml(const Node& node);
+
+}  // namespace epsim

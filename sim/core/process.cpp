@@ -1,0 +1,94 @@
+#include "core/process.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+
+namespace epsim {
+namespace {
+
+[[noreturn]] void fail_with_errno(const std::string& action) {
+  throw std::system_error(errno, std::generic_category(), "cannot " + action);
+}
+
+/// An in-memory file for a child's output, which unlike a pipe never makes the child wait.
+class Capture {
+ public:
+  Capture() {
+    if (descriptor_ < 0) fail_with_errno("capture a process's output");
+  }
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+  ~Capture() { close(descriptor_); }
+
+  void take_over(int stream) const { dup2(descriptor_, stream); }
+
+  std::string text() const {
+    std::string text(lseek(descriptor_, 0, SEEK_END), '\0');
+    if (pread(descriptor_, text.data(), text.size(), 0) < 0)
+      fail_with_errno("read a process's output");
+    return text;
+  }
+
+ private:
+  int descriptor_ = memfd_create("epsim", MFD_CLOEXEC);
+};
+
+}  // namespace
+
+ProcessResult run_forked(const std::function<void()>& work) {
+  const Capture out;
+  const Capture err;
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child < 0) fail_with_errno("start a process");
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    out.take_over(STDOUT_FILENO);
+    err.take_over(STDERR_FILENO);
+    _exit(exit_status_of(work));
+  }
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) fail_with_errno("wait for a process");
+  }
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out.text(), err.text()};
+}
+
+ProcessResult run_program(const std::vector<std::string>& arguments) {
+  return run_forked([&] {
+    std::vector<char*> pointers;
+    pointers.reserve(arguments.size() + 1);
+    for (const std::string& argument : arguments)
+      pointers.push_back(const_cast<char*>(argument.c_str()));
+    pointers.push_back(nullptr);
+    execvp(pointers[0], pointers.data());
+    fail_with_errno("run " + arguments[0]);
+  });
+}
+
+int exit_status_of(const std::function<void()>& work) {
+  try {
+    work();
+    if (std::fflush(stdout) != 0) fail_with_errno("write to standard output");
+    return 0;
+  } catch (const InputError& error) {
+    log_error(error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    log_error(error.what());
+    return 1;
+  }
+}
+
+}  // namespace epsim

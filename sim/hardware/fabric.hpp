@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace epsim {
+
+/// One direction of one link, at its line rate.
+struct FabricLink {
+  enum class Kind : std::uint8_t { nvlink, nic, spine };
+
+  Kind kind = Kind::nic;
+  Bandwidth bandwidth;
+
+  bool operator==(const FabricLink&) const = default;
+};
+
+struct Route {
+  std::array<std::uint16_t, 6> hops{};  // indices into UnitFabric::links, from the sender on
+  std::uint16_t length = 0;
+  Seconds latency;
+
+  std::span<const std::uint16_t> links() const { return {hops.data(), length}; }
+  bool operator==(const Route&) const = default;
+};
+
+/// The hardware under one serving unit, as read from the platform. GPUs are numbered from 0 within
+/// the unit, node by node. Units with equal fabrics take equal time.
+struct UnitFabric {
+  int gpus = 0;
+  int gpus_per_node = 0;
+  std::vector<double>
+      gpu_speed;  // 1 for a healthy GPU, 0.5 for one whose kernels take twice as long
+  std::vector<FabricLink> links;
+  std::vector<Route> rdma_routes;    // [from * gpus + to]
+  std::vector<Route> nvlink_routes;  // [from * gpus_per_node + to's position in the node]
+
+  /// Between GPUs that share a NIC, and from a GPU to itself, this is out of the NIC and back in.
+  const Route& rdma(int from, int to) const { return rdma_routes[from * gpus + to]; }
+  /// Within a node only; empty from a GPU to itself.
+  const Route& nvlink(int from, int to) const {
+    return nvlink_routes[from * gpus_per_node + to % gpus_per_node];
+  }
+
+  bool operator==(const UnitFabric&) const = default;
+};
+
+}  // namespace epsim

@@ -1,0 +1,44 @@
+#include "hardware/gpu.hpp"
+
+#include <fmt/core.h>
+
+#include "config/values.hpp"
+#include "config/yaml.hpp"
+
+namespace epsim {
+
+void declare(Settings& settings, Gpu& gpu) {
+  const auto rate = values::quantity(teraflops, 1e6 * teraflops);
+  const auto bandwidth = values::quantity(0.1 * gigabyte_per_s, 1e6 * gigabyte_per_s);
+  settings.require("name", gpu.name, values::text(),
+                   "The name under which a software profile may hold a fit for this GPU.");
+  settings.require("sms", gpu.sms, values::integer(1, 4096), "Streaming multiprocessors.");
+  settings.require("fp8", gpu.fp8, rate, "Dense FP8 tensor rate, without sparsity.");
+  settings.require("bf16", gpu.bf16, rate, "Dense BF16 tensor rate, without sparsity.");
+  settings.require("memory", gpu.memory, values::quantity(gigabyte, 100 * terabyte),
+                   "HBM size. A data sheet's \"80 GB\" is close to 80GiB.");
+  settings.require("memory_bandwidth", gpu.memory_bandwidth, bandwidth, "HBM bandwidth.");
+  settings.require("nvlink_bandwidth", gpu.nvlink_bandwidth, bandwidth,
+                   "NVLink bandwidth of one GPU in one direction.");
+  settings.add("gpus_per_node", gpu.gpus_per_node, values::integer(1, 128),
+               "GPUs that share an NVLink switch.");
+  settings.add("nics_per_node", gpu.nics_per_node, values::integer(1, 128),
+               "RDMA NICs in a node, storage aside.");
+  settings.add("nic_bandwidth", gpu.nic_bandwidth, bandwidth,
+               "Line rate of one NIC in one direction.");
+}
+
+Gpu read_gpu(const Node& data_sheet) {
+  Gpu gpu = read_settings<Gpu>(data_sheet);
+  if (gpu.gpus_per_node % gpu.nics_per_node != 0) {
+    throw InputError(
+        data_sheet.locate("nics_per_node"),
+        fmt::format("{} GPUs cannot share {} NICs evenly", gpu.gpus_per_node, gpu.nics_per_node),
+        "make nics_per_node a divisor of gpus_per_node");
+  }
+  return gpu;
+}
+
+Gpu load_gpu(const Path& data_sheet) { return read_gpu(load_yaml(data_sheet)); }
+
+}  // namespace epsim

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "config/settings.hpp"
+#include "core/units.hpp"
+
+namespace epsim {
+
+/// A GPU and the node around it, as on their data sheets. How much of these rates a kernel
+/// achieves belongs to the software profile.
+struct Gpu {
+  std::string name;
+  int sms = 0;
+  FlopRate fp8;
+  FlopRate bf16;
+  Bytes memory;
+  Bandwidth memory_bandwidth;
+  Bandwidth nvlink_bandwidth;
+  int gpus_per_node = 8;
+  int nics_per_node = 8;
+  Bandwidth nic_bandwidth = 50 * gigabyte_per_s;
+
+  bool operator==(const Gpu&) const = default;
+};
+
+void declare(Settings& settings, Gpu& gpu);
+
+inline constexpr const char* gpu_folder = "platforms/gpus";
+
+Gpu read_gpu(const Node& data_sheet);
+Gpu load_gpu(const Path& data_sheet);
+
+}  // namespace epsim

@@ -1,0 +1,35 @@
+find_package(Catch2 2.13 REQUIRED)
+find_package(benchmark REQUIRED)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+include(Catch)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC epsim_core Catch2::Catch2 ${RAPIDCHECK})
+target_include_directories(test_support PUBLIC .)
+target_compile_options(test_support PUBLIC -O0)
+set_target_properties(test_support PROPERTIES UNITY_BUILD OFF)
+
+# One program per folder, and one process per test case: SimGrid runs once in a process.
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+foreach(folder ${folders})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(test_${folder} ${sources})
+  if(TARGET epsim_${folder})
+    target_link_libraries(test_${folder} PRIVATE test_support epsim_${folder})
+  else()
+    target_link_libraries(test_${folder} PRIVATE test_support ${EPSIM_LAYERS})
+  endif()
+  catch_discover_tests(test_${folder} TEST_PREFIX "${folder}: " PROPERTIES
+    SKIP_RETURN_CODE 77 TIMEOUT 600
+    ENVIRONMENT_MODIFICATION EPSIM_SOURCE_DIR=set:${PROJECT_SOURCE_DIR})
+endforeach()
+
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+if(bench_sources AND NOT EPSIM_SANITIZE)
+  add_executable(epsim_bench ${bench_sources})
+  target_link_libraries(epsim_bench PRIVATE ${EPSIM_LAYERS} benchmark::benchmark_main)
+  set_target_properties(epsim_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,45 @@
+#include "core/files.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "core/json.hpp"
+#include "support/support.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace epsim {
+using Catch::Contains;
+using testing::refusal;
+
+TEST_CASE("an abandoned output leaves the earlier file and nothing else") {
+  const testing::TempDir dir;
+  const Path path = dir.write("result.txt", "earlier");
+  OutputFile(path).write("half of a new resu");
+  CHECK(read_file(path) == "earlier");
+  CHECK(std::distance(std::filesystem::directory_iterator(dir.path()), {}) == 1);
+}
+
+TEST_CASE("a full disk is an error") {
+  CHECK_THROWS_WITH(write_file("/dev/full", "result"), Contains("No space left"));
+}
+
+TEST_CASE("gzipped files round-trip and are bounded when read") {
+  const testing::TempDir dir;
+  const std::string text(3 << 20, 'x');
+  const Path path = dir.write("big.gz", text);
+  CHECK(std::filesystem::file_size(path) < 100'000);
+  CHECK(read_file(path) == text);
+  CHECK_THAT(refusal([&] { read_file(path, 1 << 20); }), Contains("limit of 1 MiB"));
+  std::filesystem::resize_file(path, 500);
+  CHECK_THAT(refusal([&] { read_file(path); }), Contains("truncated"));
+}
+
+TEST_CASE("bad JSON is refused with its line or its depth") {
+  const testing::TempDir dir;
+  CHECK_THAT(refusal([&] { read_json(dir.write("a.json", "{\n\"a\": 1,\n\"b\": x}")); }),
+             Contains("a.json:3:"));
+  CHECK_THAT(refusal([&] { read_json(dir.write("b.json", std::string(100'000, '['))); }),
+             Contains("64 levels"));
+}
+
+}  // namespace epsim
