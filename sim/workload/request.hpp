@@ -2,10 +2,17 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "core/units.hpp"
 
 namespace epsim {
+
+/// No prompt or output is longer; a larger figure in a file is a mistake.
+inline constexpr std::uint32_t max_request_tokens = 16'777'216;
+/// No workload lasts longer.
+inline constexpr Seconds max_workload_time = 3660 * day;
 
 /// A request as the service receives it.
 struct Request {
@@ -26,6 +33,13 @@ class RequestSource {
 
   /// The next few requests, or none at the end. They and their blocks last until the next call.
   virtual std::span<const Request> next_batch() = 0;
+
+  /// What the user should know about rows left out or moved; complete once the source has ended.
+  virtual std::vector<std::string> notes() const { return {}; }
+  /// Rows that record a failed request.
+  virtual std::uint64_t skipped() const { return 0; }
+  /// The share given so far, from 0 to 1, or 0 if only a duration ends the source.
+  virtual double progress() const { return 0; }
 };
 
 }  // namespace epsim

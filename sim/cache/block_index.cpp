@@ -1,0 +1,94 @@
+#include "cache/block_index.hpp"
+
+#include <utility>
+
+#include "core/random.hpp"
+
+namespace epsim {
+
+std::size_t BlockIndex::match(std::span<const std::uint64_t> blocks) const {
+  std::size_t matched = 0;
+  while (matched < blocks.size() && contains(blocks[matched])) ++matched;
+  return matched;
+}
+
+void BlockIndex::insert(std::span<const std::uint64_t> blocks, std::uint32_t block_tokens) {
+  if (block_tokens > capacity_tokens_) return;
+  for (const std::uint64_t id : blocks) __builtin_prefetch(&buckets_[bucket_of(id)]);
+  for (auto id = blocks.rbegin(); id != blocks.rend(); ++id) {
+    if (!refresh_one(*id)) add(*id, block_tokens);
+  }
+}
+
+void BlockIndex::refresh(std::span<const std::uint64_t> blocks) {
+  for (auto id = blocks.rbegin(); id != blocks.rend(); ++id) refresh_one(*id);
+}
+
+std::size_t BlockIndex::bucket_of(std::uint64_t id) const {
+  return mix_bits(id) & (buckets_.size() - 1);
+}
+
+std::uint32_t BlockIndex::find(std::uint64_t id) const {
+  std::uint32_t at = buckets_[bucket_of(id)];
+  while (at != 0 && entries_[at].id != id) at = entries_[at].chained;
+  return at;
+}
+
+bool BlockIndex::refresh_one(std::uint64_t id) {
+  const std::uint32_t at = find(id);
+  if (at == 0) return false;
+  unlink(at);
+  link_newest(at);
+  return true;
+}
+
+void BlockIndex::add(std::uint64_t id, std::uint32_t tokens) {
+  while (tokens_ + tokens > capacity_tokens_) forget_oldest();
+  if (blocks_ + 1 >= max_blocks_) {  // entry 0 counts, so that the vector stops at a power of two
+    overflowed_ = true;
+    forget_oldest();
+  }
+  if (2 * blocks_ >= buckets_.size()) grow_buckets();
+  if (free_ == 0) {
+    free_ = static_cast<std::uint32_t>(entries_.size());
+    entries_.emplace_back();
+  }
+  const std::uint32_t at = std::exchange(free_, entries_[free_].chained);
+  entries_[at] = {
+      .id = id, .chained = std::exchange(buckets_[bucket_of(id)], at), .tokens = tokens};
+  link_newest(at);
+  tokens_ += tokens;
+  ++blocks_;
+}
+
+void BlockIndex::forget_oldest() {
+  const std::uint32_t at = entries_[0].newer;
+  unlink(at);
+  std::uint32_t* link = &buckets_[bucket_of(entries_[at].id)];
+  while (*link != at) link = &entries_[*link].chained;
+  *link = std::exchange(entries_[at].chained, std::exchange(free_, at));
+  tokens_ -= entries_[at].tokens;
+  --blocks_;
+}
+
+void BlockIndex::unlink(std::uint32_t at) {
+  const Entry& entry = entries_[at];
+  entries_[entry.older].newer = entry.newer;
+  entries_[entry.newer].older = entry.older;
+}
+
+void BlockIndex::link_newest(std::uint32_t at) {
+  const std::uint32_t newest = std::exchange(entries_[0].older, at);
+  entries_[newest].newer = at;
+  entries_[at].older = newest;
+  entries_[at].newer = 0;
+}
+
+void BlockIndex::grow_buckets() {
+  buckets_.assign(2 * buckets_.size(), 0);
+  for (std::uint32_t at = entries_[0].newer; at != 0; at = entries_[at].newer) {
+    entries_[at].chained = std::exchange(buckets_[bucket_of(entries_[at].id)], at);
+  }
+}
+
+}  // namespace epsim

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "workload/request.hpp"
+
+namespace epsim {
+
+/// The most blocks that one index remembers, whatever its capacity: 256 MiB of the simulator's.
+inline constexpr std::size_t max_indexed_blocks = 1 << 23;
+
+/// A set of prompt blocks that forgets the least recently used beyond a capacity in tokens.
+class BlockIndex {
+ public:
+  explicit BlockIndex(double capacity_tokens, std::size_t max_blocks = max_indexed_blocks)
+      : capacity_tokens_(capacity_tokens), max_blocks_(max_blocks) {}
+
+  bool contains(std::uint64_t id) const { return find(id) != 0; }
+  /// How many of the leading `blocks` are here.
+  std::size_t match(std::span<const std::uint64_t> blocks) const;
+  /// Adds or refreshes a prompt's blocks. Its end will be forgotten before its start.
+  void insert(std::span<const std::uint64_t> blocks, std::uint32_t block_tokens);
+  /// As `insert`, for the blocks that are here already.
+  void refresh(std::span<const std::uint64_t> blocks);
+
+  /// Whether `max_blocks` made it forget a block that its capacity had room for.
+  bool overflowed() const { return overflowed_; }
+
+ private:
+  /// Entry 0 closes the ring of recency, and ends every chain.
+  struct Entry {
+    std::uint64_t id = 0;
+    std::uint32_t older = 0;
+    std::uint32_t newer = 0;
+    std::uint32_t chained = 0;  // the next in its bucket, or among the free entries
+    std::uint32_t tokens = 0;
+  };
+
+  std::size_t bucket_of(std::uint64_t id) const;
+  std::uint32_t find(std::uint64_t id) const;
+  bool refresh_one(std::uint64_t id);
+  void add(std::uint64_t id, std::uint32_t tokens);
+  void forget_oldest();
+  void unlink(std::uint32_t at);
+  void link_newest(std::uint32_t at);
+  void grow_buckets();
+
+  double capacity_tokens_;
+  std::size_t max_blocks_;
+  double tokens_ = 0;
+  std::size_t blocks_ = 0;
+  std::uint32_t free_ = 0;
+  bool overflowed_ = false;
+  std::vector<Entry> entries_{1};
+  std::vector<std::uint32_t> buckets_{0};
+};
+
+/// The tokens that a request's first `blocks` save it. The block with its last token is always
+/// computed, since that gives the first token of the output.
+inline std::uint32_t cached_tokens(const Request& request, std::size_t blocks) {
+  const auto tokens = static_cast<std::uint32_t>(blocks) * request.block_tokens;
+  return tokens < request.input_tokens ? tokens : tokens - request.block_tokens;
+}
+
+/// The hits of an unbounded cache that holds each prompt from the moment it arrives.
+class IdealCache {
+ public:
+  std::uint32_t hit_tokens(const Request& request) {
+    if (request.blocks.empty()) return request.stated_hit_tokens;
+    const std::size_t matched = seen_.match(request.blocks);
+    seen_.insert(request.blocks, request.block_tokens);
+    return cached_tokens(request, matched);
+  }
+
+  /// If so, the hits are a lower bound.
+  bool overflowed() const { return seen_.overflowed(); }
+
+ private:
+  BlockIndex seen_{std::numeric_limits<double>::infinity()};
+};
+
+}  // namespace epsim

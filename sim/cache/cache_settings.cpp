@@ -1,0 +1,44 @@
+#include "cache/cache_settings.hpp"
+
+#include "config/values.hpp"
+
+namespace epsim {
+namespace {
+
+Value<Bytes> tier_capacity() { return values::quantity(Bytes{}, 1e6 * terabyte); }
+
+Value<Bandwidth> tier_bandwidth() {
+  return values::quantity(rate_of(megabyte, second), 1e6 * gigabyte_per_s);
+}
+
+}  // namespace
+
+void declare(Settings& s, HostTierSettings& host) {
+  s.add("capacity", host.capacity, tier_capacity(),
+        "Memory for the cache in each node, pooled over a prefill unit; 0 turns the tier off.");
+  s.add("bandwidth", host.bandwidth, tier_bandwidth(), "From one node's memory to its GPUs.");
+}
+
+void declare(Settings& s, DiskTierSettings& disk) {
+  s.add("capacity", disk.capacity, tier_capacity(),
+        "Of the whole store; 0 turns the tier off, and stated hits then come from host memory.");
+  s.add("node_bandwidth", disk.node_bandwidth, tier_bandwidth(),
+        "Between one node and the store, in each direction.");
+  s.add("bandwidth", disk.bandwidth, tier_bandwidth(),
+        "Of the whole store, for reads and writes together; reads go first.");
+  s.add("latency", disk.latency, values::quantity(Seconds{}, minute),
+        "Added to each read and write.");
+  s.add("write_timeout", disk.write_timeout, values::quantity(Seconds{}, hour),
+        "A write that would queue for longer is dropped, and counted.");
+}
+
+void declare(Settings& s, CacheSettings& cache) {
+  s.add("enabled", cache.enabled, values::boolean(),
+        "Without the cache every prompt is computed whole, whatever hits the traffic states.");
+  s.add("host", cache.host, values::record<HostTierSettings>(),
+        "The tier in each prefill unit's host memory.");
+  s.add("disk", cache.disk, values::record<DiskTierSettings>(),
+        "The tier on shared storage, modelled on 3FS.");
+}
+
+}  // namespace epsim

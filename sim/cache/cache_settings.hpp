@@ -1,0 +1,32 @@
+#pragma once
+
+#include "config/settings.hpp"
+#include "core/units.hpp"
+
+namespace epsim {
+
+struct HostTierSettings {
+  Bytes capacity = terabyte;                   // assumed: half of a 2 TB node
+  Bandwidth bandwidth = 200 * gigabyte_per_s;  // assumed: 25 GB/s over each of eight PCIe links
+};
+
+/// Defaults are from the README of deepseek-ai/3FS.
+struct DiskTierSettings {
+  Bytes capacity = 180 * 16 * 14 * 1024 * gibibyte;           // published: nodes x drives x 14 TiB
+  Bandwidth node_bandwidth = rate_of(40 * gibibyte, second);  // published
+  Bandwidth bandwidth = rate_of(6.6 * 1024 * gibibyte, second);  // published
+  Seconds latency = millisecond;                                 // assumed
+  Seconds write_timeout = 5 * minute;                            // assumed
+};
+
+struct CacheSettings {
+  bool enabled = true;
+  HostTierSettings host;
+  DiskTierSettings disk;
+};
+
+void declare(Settings& s, HostTierSettings& host);
+void declare(Settings& s, DiskTierSettings& disk);
+void declare(Settings& s, CacheSettings& cache);
+
+}  // namespace epsim

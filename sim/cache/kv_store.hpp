@@ -1,0 +1,157 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "cache/block_index.hpp"
+#include "cache/cache_settings.hpp"
+#include "workload/request.hpp"
+
+namespace epsim {
+
+/// The part of a prompt that the cache holds, and when it will be on the GPU.
+struct CacheLoad {
+  std::uint32_t host_tokens = 0;
+  std::uint32_t disk_tokens = 0;
+  Seconds ready;
+
+  std::uint32_t tokens() const { return host_tokens + disk_tokens; }
+};
+
+/// Sums over every call of `KvStore::load` and every write.
+struct CacheTotals {
+  std::uint64_t input_tokens = 0;
+  std::uint64_t host_tokens = 0;
+  std::uint64_t disk_tokens = 0;
+  std::uint64_t ideal_tokens = 0;  // the hits of an unbounded cache filled in order of arrival
+  Bytes read;                      // these three are the disk tier's
+  Bytes written;
+  Bytes dropped;          // writes that would have queued past the timeout
+  Seconds write_backlog;  // the longest that a write queued
+  /// A tier or the ideal needed more than `max_indexed_blocks`, so its hits are a lower bound.
+  bool overflowed = false;
+};
+
+/// The prefix cache: a host-memory tier in each unit, and a disk tier that all units share.
+/// `now` never decreases from one call to the next.
+class KvStore {
+ public:
+  KvStore(const CacheSettings& settings, Bytes kv_per_token);
+
+  /// For prefill and decode units alike. The number of a closed unit is used again.
+  int open_unit(int nodes);
+  /// The unit's host tier is lost; its writes under way still finish.
+  void close_unit(int unit);
+
+  /// Finds the request's longest cached prefix and queues its transfer. Within a unit, `ready`
+  /// never decreases among loads that hit; for a miss it is `now`.
+  CacheLoad load(int unit, const Request& request, Seconds now) {
+    Unit& to = units_[unit];
+    CacheLoad found{.ready = now};
+    totals_.input_tokens += request.input_tokens;
+    if (request.blocks.empty()) [[likely]] {
+      totals_.ideal_tokens += request.stated_hit_tokens;
+      if (has_disk_) {
+        found.disk_tokens = request.stated_hit_tokens;
+      } else if (has_host_) {
+        found.host_tokens = request.stated_hit_tokens;
+      }
+    } else {
+      found = look_up(to, request, now);
+    }
+    if (found.host_tokens != 0) found.ready = read_host(to, found.host_tokens, now);
+    // Selects in place of a branch: whether a request hits cannot be predicted.
+    const double tokens = found.disk_tokens;
+    totals_.disk_tokens += found.disk_tokens;
+    all_traffic_.add(tokens, now);
+    const Seconds queued = std::max(to.reads.add(tokens, now), all_reads_.add(tokens, now));
+    const Seconds read = std::max(queued, now + tokens * node_token_time_) + settings_.disk.latency;
+    const Seconds ends[] = {found.ready, std::max(found.ready, read)};
+    to.last_ready = std::max(to.last_ready, ends[found.disk_tokens != 0]);
+    const Seconds ready[] = {now, to.last_ready};
+    found.ready = ready[found.tokens() != 0];
+    return found;
+  }
+
+  /// When the request's prefill ends: its blocks enter the unit's host tier now, and the disk tier
+  /// once the last `computed_tokens` of its prompt are written.
+  void store(int unit, const Request& request, std::uint32_t computed_tokens, Seconds now) {
+    const Seconds written = write(units_[unit], computed_tokens, now);
+    if (!request.blocks.empty()) [[unlikely]] {
+      keep(units_[unit], request, computed_tokens, written);
+    }
+  }
+
+  /// Decode's writes, which only take bandwidth.
+  void store_output(int unit, double tokens, Seconds now) { write(units_[unit], tokens, now); }
+
+  /// How much of the prompt is in the unit's host tier. It changes nothing.
+  std::uint32_t host_tokens(int unit, const Request& request) const {
+    return cached_tokens(request, units_[unit].host.match(request.blocks));
+  }
+
+  CacheTotals totals() const;
+
+ private:
+  /// A link that carries tokens in the order that they were added.
+  struct Queue {
+    Seconds token_time;
+    Seconds free_at;
+
+    Seconds add(double tokens, Seconds now) {
+      return free_at = std::max(free_at, now) + tokens * token_time;
+    }
+  };
+
+  struct Unit {
+    Queue reads;
+    Queue writes;
+    Queue host_reads;
+    Seconds last_ready;
+    BlockIndex host{0};
+  };
+
+  struct PendingWrite {
+    std::vector<std::uint64_t> blocks;
+    std::size_t first_new = 0;
+    std::uint32_t block_tokens = 0;
+  };
+
+  /// When the write ends, or never.
+  Seconds write(Unit& from, double tokens, Seconds now) {
+    if (!has_disk_) return Seconds::infinite();
+    const Seconds backlog = std::max(from.writes.free_at, all_traffic_.free_at) - now;
+    if (backlog > settings_.disk.write_timeout) [[unlikely]] {
+      dropped_tokens_ += tokens;
+      return Seconds::infinite();
+    }
+    totals_.write_backlog = std::max(totals_.write_backlog, backlog);
+    written_tokens_ += tokens;
+    const Seconds queued = std::max(from.writes.add(tokens, now), all_traffic_.add(tokens, now));
+    return std::max(queued, now + tokens * node_token_time_) + settings_.disk.latency;
+  }
+
+  CacheLoad look_up(Unit& unit, const Request& request, Seconds now);
+  Seconds read_host(Unit& unit, std::uint32_t tokens, Seconds now);
+  void keep(Unit& unit, const Request& request, std::uint32_t computed_tokens, Seconds written);
+
+  CacheSettings settings_;
+  Bytes kv_per_token_;
+  bool has_host_;
+  bool has_disk_;
+  Seconds node_token_time_;  // one request's tokens pass through one node
+  Queue all_reads_;
+  Queue all_traffic_;  // writes wait for reads, but reads not for writes
+  std::vector<Unit> units_;
+  std::vector<int> closed_;
+  BlockIndex disk_;
+  std::multimap<Seconds, PendingWrite> pending_;
+  IdealCache ideal_;
+  CacheTotals totals_;
+  double written_tokens_ = 0;
+  double dropped_tokens_ = 0;
+};
+
+}  // namespace epsim

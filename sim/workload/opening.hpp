@@ -1,0 +1,25 @@
+#pragma once
+
+#include "workload/workload.hpp"
+
+namespace epsim {
+
+/// Requests in a batch: enough to hide a virtual call, and few enough to stay in the CPU's cache.
+inline constexpr std::size_t batch_requests = 256;
+/// Hash ids after which a batch ends early.
+inline constexpr std::size_t batch_blocks = 1 << 16;
+
+/// What a source takes from the scenario around it.
+struct Opening {
+  std::string key;  // of its settings, for messages
+  std::uint64_t seed = 1;
+  std::optional<Seconds> duration;
+  std::optional<int> concurrency;
+};
+
+/// The settings' window as offsets in traffic that starts at the clock time `start`.
+std::pair<Seconds, Seconds> window_offsets(const SourceSettings& settings, Seconds start,
+                                           const Opening& opening);
+Seconds time_of_day(Seconds time);
+
+}  // namespace epsim

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workload/request.hpp"
+#include "workload/workload_settings.hpp"
+
+namespace epsim {
+
+inline constexpr std::size_t max_traffic_classes = 64;
+
+struct Workload {
+  std::unique_ptr<RequestSource> source;
+  std::string description;
+  /// The scenario's, or else a synthetic or repeated workload's own. Arrivals stop there.
+  std::optional<Seconds> duration;
+  Seconds starts_at;                        // the clock time at the start of the run
+  std::vector<std::string> classes{"all"};  // by Request::traffic_class
+  /// A closed loop keeps this many requests in flight and ignores arrival times, so its source
+  /// goes on past the duration.
+  std::optional<int> concurrency;
+  bool has_blocks = false;  // some requests carry hash ids
+  bool is_endless = false;  // a closed loop that only the duration ends
+};
+
+/// The same arguments give the same requests. `duration` is the scenario's.
+/// Throws SettingError if there is no workload or it is inconsistent.
+Workload open_workload(const WorkloadSettings& settings, std::uint64_t seed,
+                       std::optional<Seconds> duration);
+
+}  // namespace epsim

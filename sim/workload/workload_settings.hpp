@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/values.hpp"
+#include "workload/trace_settings.hpp"
+#include "workload/traffic.hpp"
+
+namespace epsim {
+
+/// A stretch of time, written "22:00..23:00" or "+2h..+121min".
+struct TimeWindow {
+  Moment from;
+  Moment to;
+
+  /// Both ends as offsets in a run that starts at the clock time `start`. A clock time at the end
+  /// is its first occurrence after the beginning.
+  std::pair<Seconds, Seconds> offsets(Seconds start) const;
+};
+
+Value<TimeWindow> window_value();
+
+/// A number of passes through a trace, or else the time to fill with them.
+struct Repeat {
+  int times = 1;
+  std::optional<Seconds> fill;
+};
+
+enum class ScaleBy { time, copies };
+
+/// One trace or one synthetic description, and how it is shaped.
+struct SourceSettings {
+  std::optional<Path> trace;
+  std::optional<Traffic> synthetic;
+  double scale = 1;
+  std::optional<TimeWindow> window;
+  ScaleBy scale_by = ScaleBy::time;
+  Repeat repeat;
+  std::optional<DemandShape> curve;
+  bool spread_ties = false;
+  std::optional<ArrivalProcess> arrivals;
+  TraceSettings reading;
+};
+
+struct ClassSettings : SourceSettings {
+  std::string name;
+};
+
+struct WorkloadSettings : SourceSettings {
+  std::vector<ClassSettings> mix;
+  std::optional<int> concurrency;
+
+  bool is_given() const { return trace || synthetic || !mix.empty(); }
+};
+
+void declare(Settings& s, SourceSettings& source);
+void declare(Settings& s, ClassSettings& traffic_class);
+void declare(Settings& s, WorkloadSettings& workload);
+
+}  // namespace epsim
