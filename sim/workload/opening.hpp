@@ -9,12 +9,15 @@ inline constexpr std::size_t batch_requests = 256;
 /// Hash ids after which a batch ends early.
 inline constexpr std::size_t batch_blocks = 1 << 16;
 
+inline constexpr double max_workload_requests = 1e11;
+
 /// What a source takes from the scenario around it.
 struct Opening {
   std::string key;  // of its settings, for messages
   std::uint64_t seed = 1;
   std::optional<Seconds> duration;
   std::optional<int> concurrency;
+  bool is_mixed = false;
 };
 
 /// The settings' window as offsets in traffic that starts at the clock time `start`.

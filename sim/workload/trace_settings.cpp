@@ -1,6 +1,7 @@
 #include "workload/trace_settings.hpp"
 
 #include "config/values.hpp"
+#include "workload/trace_layout.hpp"
 
 namespace epsim {
 
@@ -15,9 +16,7 @@ void declare(Settings& s, ColumnNames& columns) {
 }
 
 void declare(Settings& s, TraceSettings& trace) {
-  s.add("format", trace.format,
-        values::or_word("auto", values::one_of({"epsim", "azure", "burstgpt", "bailian", "mooncake",
-                                                "vidur", "splitwise", "custom"})),
+  s.add("format", trace.format, values::or_word("auto", values::one_of(trace_format_names())),
         "The trace's format; auto recognises it from its fields.");
   s.add("columns", trace.columns, values::record<ColumnNames>(),
         "The trace's own column names; a dot goes into a JSON object.");

@@ -1,16 +1,108 @@
 #include "workload/workload.hpp"
 
+#include <fmt/format.h>
+
+#include "config/yaml.hpp"
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "workload/mix.hpp"
+#include "workload/replay.hpp"
 #include "workload/synthetic.hpp"
 
 namespace epsim {
+namespace {
+
+/// Refuses any key that is set and would have no effect, being none of `used`.
+void allow_only(const std::vector<std::string>& used, const SourceSettings& settings,
+                const std::string& key, const char* problem, const char* remedy) {
+  const Node defaults = show_settings(SourceSettings{});
+  for (const Node& given : show_settings(settings).children) {
+    if (std::find(used.begin(), used.end(), given.key) != used.end()) continue;
+    if (to_yaml(given) != to_yaml(*defaults.find(given.key))) {
+      throw SettingError(key + "." + given.key, problem, remedy);
+    }
+  }
+}
+
+Workload open_source(const SourceSettings& settings, const Opening& opening) {
+  if (settings.trace.has_value() == settings.synthetic.has_value()) {
+    throw SettingError(opening.key,
+                       settings.trace ? "it has both a trace and synthetic traffic"
+                                      : "there is no traffic to simulate",
+                       settings.trace ? "set one of them to none, or list both under workload.mix"
+                                      : "give `trace: FILE` or `synthetic: deepseek-day`");
+  }
+  if (settings.trace) return open_replay(settings, opening);
+  allow_only({"synthetic", "scale", "window"}, settings, opening.key, "it applies only to a trace",
+             "synthetic traffic takes its rate, curve and duration from its description, as in "
+             "`synthetic: {base: chat, duration: 24h}`");
+  return open_synthetic(settings, opening);
+}
+
+void check_class_name(const std::string& name, const std::vector<std::string>& taken,
+                      const std::string& key) {
+  const auto is_control = [](unsigned char c) { return c < ' '; };
+  if (name.empty() || name.size() > 100 || name != trimmed(name) ||
+      std::any_of(name.begin(), name.end(), is_control) ||
+      std::find(taken.begin(), taken.end(), name) != taken.end()) {
+    throw SettingError(key + ".name", in_quotes(name) + " cannot name this class",
+                       "give each class a short name of its own");
+  }
+}
+
+Workload open_mix(const WorkloadSettings& settings, const Opening& opening) {
+  allow_only({"scale", "window"}, settings, opening.key, "it cannot stand beside mix",
+             "move it into one of the classes");
+  if (settings.mix.size() > max_traffic_classes) {
+    throw SettingError("workload.mix",
+                       fmt::format("there are over {} classes", max_traffic_classes), "group them");
+  }
+  Workload mixed{.classes = {}, .concurrency = opening.concurrency};
+  std::vector<std::unique_ptr<RequestSource>> sources;
+  Seconds longest;
+  for (ClassSettings each : settings.mix) {
+    const std::string key = fmt::format("workload.mix.{}", sources.size());
+    check_class_name(each.name, mixed.classes, key);
+    if (each.window && settings.window) {
+      throw SettingError(key + ".window", "the whole mix has a window too", "keep one of them");
+    }
+    if (settings.window) each.window = settings.window;
+    each.scale *= settings.scale;
+    // Seeded by name, so that adding a class leaves the others as they were.
+    Workload part = open_source(each, {key, Random(opening.seed, each.name)(), opening.duration,
+                                       opening.concurrency, true});
+    if (part.concurrency != opening.concurrency) {
+      throw SettingError(key, "one class cannot be a closed loop by itself",
+                         "set workload.concurrency for the whole mix");
+    }
+    if (sources.empty()) mixed.starts_at = part.starts_at;
+    mixed.description +=
+        fmt::format("{}{}: {}", sources.empty() ? "" : "; ", each.name, part.description);
+    mixed.classes.push_back(each.name);
+    mixed.has_blocks |= part.has_blocks;
+    mixed.is_endless |= part.is_endless;
+    // A closed loop needs one of the durations to end it; otherwise all must have one.
+    longest =
+        std::max(longest, part.duration.value_or(part.concurrency ? longest : Seconds::infinite()));
+    sources.push_back(std::move(part.source));
+  }
+  if (longest > Seconds{} && longest < Seconds::infinite()) mixed.duration = longest;
+  mixed.source = mix_sources(std::move(sources));
+  return mixed;
+}
+
+}  // namespace
 
 Workload open_workload(const WorkloadSettings& settings, std::uint64_t seed,
                        std::optional<Seconds> duration) {
-  if (!settings.synthetic) {
-    throw SettingError("workload", "there is no traffic to simulate",
-                       "give workload.trace or workload.synthetic");
+  const Opening opening{"workload", seed, duration, settings.concurrency};
+  Workload workload =
+      settings.mix.empty() ? open_source(settings, opening) : open_mix(settings, opening);
+  if (workload.concurrency && (settings.scale != 1 || settings.curve)) {
+    throw SettingError(settings.curve ? "workload.curve" : "workload.scale",
+                       "a closed loop has no rate to change", "change its concurrency instead");
   }
-  return open_synthetic(settings, {"workload", seed, duration, settings.concurrency});
+  return workload;
 }
 
 }  // namespace epsim

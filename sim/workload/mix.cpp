@@ -1,0 +1,73 @@
+#include "workload/mix.hpp"
+
+#include <algorithm>
+
+namespace epsim {
+namespace {
+
+class Mix final : public RequestSource {
+ public:
+  explicit Mix(std::vector<std::unique_ptr<RequestSource>> sources) {
+    for (auto& source : sources) parts_.push_back({std::move(source)});
+  }
+
+  std::span<const Request> next_batch() override {
+    for (Part& part : parts_) {
+      if (part.left.empty() && !part.ended)
+        part.ended = (part.left = part.source->next_batch()).empty();
+    }
+    batch_.clear();
+    // Ends when a part's batch does: asking for its next would take the blocks from under this one.
+    for (;;) {
+      const auto first = std::min_element(
+          parts_.begin(), parts_.end(),
+          [](const Part& a, const Part& b) { return a.next_arrival() < b.next_arrival(); });
+      if (first->ended) break;
+      batch_.push_back(first->left.front());
+      batch_.back().traffic_class = static_cast<std::uint16_t>(first - parts_.begin());
+      first->left = first->left.subspan(1);
+      if (first->left.empty()) break;
+    }
+    return batch_;
+  }
+
+  std::vector<std::string> notes() const override {
+    std::vector<std::string> all;
+    for (const Part& part : parts_) {
+      for (std::string& note : part.source->notes()) all.push_back(std::move(note));
+    }
+    return all;
+  }
+
+  std::uint64_t skipped() const override {
+    std::uint64_t rows = 0;
+    for (const Part& part : parts_) rows += part.source->skipped();
+    return rows;
+  }
+
+  double progress() const override {
+    double sum = 0;
+    for (const Part& part : parts_) sum += part.ended ? 1 : part.source->progress();
+    return sum / static_cast<double>(parts_.size());
+  }
+
+ private:
+  struct Part {
+    std::unique_ptr<RequestSource> source;
+    std::span<const Request> left;
+    bool ended = false;
+
+    Seconds next_arrival() const { return ended ? Seconds::infinite() : left.front().arrival; }
+  };
+
+  std::vector<Part> parts_;
+  std::vector<Request> batch_;
+};
+
+}  // namespace
+
+std::unique_ptr<RequestSource> mix_sources(std::vector<std::unique_ptr<RequestSource>> sources) {
+  return std::make_unique<Mix>(std::move(sources));
+}
+
+}  // namespace epsim
