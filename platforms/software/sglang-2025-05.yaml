@@ -1,0 +1,1 @@
+base: deepseek-2025-02

@@ -1,0 +1,81 @@
+#include "experts/peak.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace epsim {
+
+PeakProfile::PeakProfile(std::vector<double> loads) {
+  // Each bin is split from the rest in turn, from the lightest: far cheaper than a sort.
+  std::size_t first = 1;
+  while (first * 2 < loads.size()) first *= 2;
+  for (std::size_t end = loads.size(); end > 0; end = first, first /= 2) {
+    if (first >= end) continue;
+    const auto from = loads.begin() + static_cast<std::ptrdiff_t>(first);
+    const auto to = loads.begin() + static_cast<std::ptrdiff_t>(end);
+    std::nth_element(loads.begin(), from, to, std::greater<>());
+    const auto members = static_cast<double>(end - first);
+    bins_.push_back({std::accumulate(from, to, 0.0) / members, members});
+  }
+  std::reverse(bins_.begin(), bins_.end());
+}
+
+void PeakProfile::blend(const PeakProfile& other, double weight) {
+  if (bins_.empty()) bins_ = other.bins_;
+  for (std::size_t i = 0; i < bins_.size(); ++i)
+    bins_[i].load += weight * (other.bins_[i].load - bins_[i].load);
+}
+
+/// The sum over k of the chance that the maximum exceeds k.
+double PeakProfile::exact_peak(double scale) const {
+  const double top_count = top() * scale;
+  std::vector<double> none_above(static_cast<std::size_t>(top_count + 6 * std::sqrt(top_count) + 6),
+                                 1);
+  for (const Bin& bin : bins_) {
+    const double mean = bin.load * scale;
+    double term = std::exp(-mean);
+    double at_most = 0;
+    for (std::size_t k = 0; k < none_above.size() && at_most < 1 - 1e-7; ++k) {
+      at_most += term;
+      term *= mean / static_cast<double>(k + 1);
+      none_above[k] *= std::pow(at_most, bin.members);
+    }
+  }
+  return static_cast<double>(none_above.size()) -
+         std::accumulate(none_above.begin(), none_above.end(), 0.0);
+}
+
+/// The same as an integral, using that twice a large count's square root is normal with variance 1.
+double PeakProfile::normal_peak(double scale) const {
+  constexpr double reach = 5;
+  constexpr int points = 14;
+  constexpr double step = 2 * reach / points;
+  const auto centre = [&](double load) {
+    return 2 * std::sqrt(std::max(0.0, load * scale - 0.25));
+  };
+  const double lowest = centre(top()) - reach;
+  double peak = lowest * lowest / 4;
+  for (int point = 0; point < points; ++point) {
+    const double root = lowest + (point + 0.5) * step;
+    double none_above = 1;
+    for (const Bin& bin : bins_) {
+      const double z = root - centre(bin.load);
+      if (z > reach || none_above < 1e-6) break;
+      none_above *= std::pow(std::erfc(-z / std::numbers::sqrt2) / 2, bin.members);
+    }
+    peak += (1 - none_above) * root / 2 * step;
+  }
+  return peak;
+}
+
+double PeakProfile::noise_factor(double top_count) const {
+  constexpr double large_count = 24;
+  if (top() <= 0 || top_count <= 0) return 1;
+  const double scale = top_count / top();
+  return std::max(1.0,
+                  (top_count < large_count ? exact_peak(scale) : normal_peak(scale)) / top_count);
+}
+
+}  // namespace epsim

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+namespace epsim {
+
+/// The loads of a set of GPUs or links, reduced to what decides their maximum under sampling noise.
+class PeakProfile {
+ public:
+  PeakProfile() = default;
+  explicit PeakProfile(std::vector<double> loads);
+
+  /// Moves this profile `weight` of the way towards one of as many loads.
+  void blend(const PeakProfile& other, double weight);
+
+  double top() const { return bins_.empty() ? 0 : bins_[0].load; }
+  /// The expected maximum of Poisson counts with means in proportion to the loads, over the largest
+  /// mean, which is `top_count`.
+  double noise_factor(double top_count) const;
+
+ private:
+  struct Bin {
+    double load = 0;
+    double members = 0;
+  };
+
+  double exact_peak(double scale) const;
+  double normal_peak(double scale) const;
+
+  std::vector<Bin> bins_;  // the largest load, the next, the next two, the next four, ...
+};
+
+}  // namespace epsim

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "experts/popularity.hpp"
+#include "hardware/gpu.hpp"
+#include "model/layout.hpp"
+
+namespace epsim {
+
+/// One MoE layer's slots, GPU by GPU. An expert's replicas share its tokens equally.
+struct LayerRouting {
+  std::vector<int> slot_experts;
+  std::vector<double> slot_shares;  // of the unit's routed copies; they sum to 1
+};
+
+/// Where a unit's experts are, and how many tokens each gets.
+struct ExpertRouting {
+  Experts experts;
+  int gpus = 0;
+  int slots_per_gpu = 0;
+  bool noisy = true;  // false for the uniform load, where every slot gets exactly its share
+  std::vector<LayerRouting> layers;
+
+  std::vector<double> gpu_shares(int layer) const;
+  /// The busiest GPU over the mean, averaged over the layers, without sampling noise.
+  double imbalance() const;
+  /// Slots a layer that hold an expert which their GPU already has.
+  double colocated_replicas() const;
+};
+
+/// The placement fitted to the popularity at `fitted_at`, under the popularity at `now`.
+ExpertRouting route_experts(const Model& model, const Layout& layout, const Gpu& gpu,
+                            const ExpertSettings& settings, std::uint64_t seed,
+                            Seconds fitted_at = {}, Seconds now = {});
+
+/// The most expert weights that one GPU must receive to get from one placement to the other.
+Bytes moved_weights(const Model& model, const ExpertRouting& before, const ExpertRouting& after);
+
+}  // namespace epsim

@@ -1,0 +1,78 @@
+#include "kernels/kernels.hpp"
+
+#include <algorithm>
+
+namespace epsim {
+namespace {
+
+constexpr double k_block = 128;
+constexpr int narrowest_tile = 16;
+constexpr int widest_tile = 128;
+
+/// The columns of one-tile-high output that the busiest SM computes. Tiles run in waves of one an
+/// SM, and the library picks the tile width that wastes least of the last wave.
+double columns_per_sm(const GemmShape& shape, int sms) {
+  const double row_tiles = shape.padded / tile_rows;
+  double least = row_tiles * shape.n + widest_tile;
+  for (int width = narrowest_tile; width <= widest_tile; width += 8) {
+    least = std::min(least, width * std::ceil(row_tiles * std::ceil(shape.n / width) / sms));
+  }
+  return least;
+}
+
+}  // namespace
+
+Processor::Processor(const Gpu& gpu, int sms_taken)
+    : sms(gpu.sms - sms_taken),
+      sm_share(static_cast<double>(sms) / gpu.sms),
+      fp8(gpu.fp8 * sm_share),
+      bf16(gpu.bf16 * sm_share),
+      memory_bandwidth(gpu.memory_bandwidth) {}
+
+GemmShape even_gemm(double groups, double rows_each, double n, double k, Precision precision) {
+  return {groups * rows_each, groups * padded_rows(rows_each), groups, n, k, precision};
+}
+
+KernelTime gemm_time(const KernelFit& fit, const Processor& processor, const GemmShape& shape) {
+  if (shape.rows <= 0) return {.total = fit.launch};
+  const FlopRate peak = shape.precision == Precision::fp8 ? processor.fp8 : processor.bf16;
+  const Flops work{2 * tile_rows * columns_per_sm(shape, processor.sms) * processor.sms * shape.k};
+  const Seconds compute = std::max(work / (peak * fit.compute), shape.k / k_block * fit.k_step);
+  const Seconds memory = shape.bytes_read() / (processor.memory_bandwidth * fit.memory);
+  // An SM stores its tile before it starts the next, so writing overlaps nothing.
+  const Seconds epilogue =
+      shape.bytes_written() / processor.memory_bandwidth * fit.epilogue / processor.sm_share;
+  return {fit.launch + smooth_max(compute, memory, fit.contention) + epilogue, compute, memory};
+}
+
+AttentionShape prefill_attention_shape(double heads, double kv_heads, double key_size,
+                                       double value_size) {
+  return {Flops{2 * heads * (key_size + value_size)},
+          kv_heads * (key_size + value_size) * element_size(Precision::bf16)};
+}
+
+AttentionShape decode_attention_shape(double heads, double kv_heads, double queries,
+                                      double key_size, double value_size, Bytes per_entry) {
+  const double rows = kv_heads * padded_rows(queries * heads / kv_heads);
+  return {Flops{2 * rows * (key_size + value_size)}, per_entry};
+}
+
+AttentionKernel::AttentionKernel(const KernelFit& fit, const Processor& processor,
+                                 const AttentionShape& shape)
+    : launch_(fit.launch),
+      per_pair_(shape.per_pair / (processor.bf16 * fit.compute)),
+      per_entry_(shape.per_entry / (processor.memory_bandwidth * fit.memory)),
+      contention_(fit.contention) {}
+
+KernelTime small_kernel_time(const SmallKernels& fit, const Processor& processor, Bytes traffic) {
+  const Seconds memory =
+      traffic * fit.passes / (processor.memory_bandwidth * fit.memory * processor.sm_share);
+  return {.total = fit.launch + memory, .memory = memory};
+}
+
+Seconds message_kernel_time(const Software& software, const Gpu& gpu, Bytes copies) {
+  const LowLatencyMode& mode = software.low_latency;
+  return mode.kernel_launch + copies / gpu.memory_bandwidth * mode.kernel_passes;
+}
+
+}  // namespace epsim

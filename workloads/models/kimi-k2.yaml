@@ -1,0 +1,10 @@
+# Published: the config.json of Moonshot AI's Kimi-K2.
+name: kimi-k2
+context_limit: 131072
+layers: 61
+dense_layers: 1
+dense_width: 18432
+hidden: 7168
+vocabulary: 163840
+attention: {heads: 64, head_size: 128, value_size: 128, q_rank: 1536, kv_rank: 512, rope_size: 64}
+experts: {routed: 384, per_token: 8, width: 2048, shared: 1}
