@@ -133,8 +133,12 @@ void OutputFile::write(std::string_view text) {
   if (gzfwrite(text.data(), 1, text.size(), file_) != text.size()) fail_to_write(path_);
 }
 
+void OutputFile::close() {
+  if (file_ != nullptr && gzclose(std::exchange(file_, nullptr)) != Z_OK) fail_to_write(path_);
+}
+
 void OutputFile::commit() {
-  if (gzclose(std::exchange(file_, nullptr)) != Z_OK) fail_to_write(path_);
+  close();
   if (!partial_.empty()) std::filesystem::rename(partial_, path_);
   partial_.clear();
 }

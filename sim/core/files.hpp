@@ -52,6 +52,8 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view text);
+  /// Finishes writing, which is what can fail; `commit` does it if need be.
+  void close();
   void commit();
 
  private:

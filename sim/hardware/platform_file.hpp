@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/files.hpp"
+#include "hardware/gpu.hpp"
+
+namespace epsim {
+
+inline constexpr int max_platform_gpus = 65'536;
+
+/// Consecutive nodes of one type.
+struct NodeGroup {
+  Gpu gpu;
+  int nodes = 0;
+};
+
+/// A SimGrid platform and how its hosts make up nodes. The GPUs are the hosts gpu-0, gpu-1, ...,
+/// node by node, and NIC `rail` of node `n` is the host nic-(rail * rail_stride + n).
+struct PlatformFile {
+  Path path;  // empty for a generated platform
+  std::string xml;
+  std::vector<NodeGroup> groups;
+  int rail_stride = 0;
+  double oversubscription = 1;  // links above the leaves get this much less bandwidth
+  Seconds spine_latency;        // of each link above the leaves
+
+  int nodes() const;
+};
+
+/// A rail-optimised two-level fat tree over `groups`, whose leaves serve up to `leaf_nodes` nodes.
+PlatformFile generate_platform(const std::vector<NodeGroup>& groups, double oversubscription = 1,
+                               int leaf_nodes = 32);
+
+/// Checks a platform for everything that SimGrid would abort on or silently accept.
+PlatformFile parse_platform(std::string xml, const Path& path);
+
+}  // namespace epsim

@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "hardware/platform_file.hpp"
+
+namespace epsim {
+namespace {
+
+// Published (DeepSeek, "Insights into DeepSeek-V3"): 2.8 us within a leaf, which is two links, and
+// 3.7 us across leaves, which is two more. Assumed: 1 us between two GPUs of a node.
+constexpr const char* nic_link_latency = "1.4us";
+constexpr const char* spine_link_latency = "0.45us";
+constexpr const char* nvlink_latency = "0.5us";
+
+pugi::xml_node add_element(pugi::xml_node parent, const char* name,
+                           std::initializer_list<std::pair<const char*, std::string>> attributes) {
+  pugi::xml_node element = parent.append_child(name);
+  for (const auto& [key, value] : attributes) element.append_attribute(key) = value.c_str();
+  return element;
+}
+
+void add_property(pugi::xml_node cluster, const std::string& id, const std::string& value) {
+  add_element(cluster, "prop", {{"id", id}, {"value", value}});
+}
+
+void add_comment(pugi::xml_node parent, const char* text) {
+  parent.append_child(pugi::node_comment).set_value(text);
+}
+
+pugi::xml_node add_cluster(pugi::xml_node zone, const std::string& id, const char* prefix,
+                           int first, int count, const std::string& bandwidth,
+                           const char* latency) {
+  return add_element(zone, "cluster",
+                     {{"id", id},
+                      {"prefix", prefix},
+                      {"suffix", ""},
+                      {"radical", fmt::format("{}-{}", first, first + count - 1)},
+                      {"speed", "1f"},
+                      {"bw", bandwidth},
+                      {"lat", latency},
+                      {"sharing_policy", "SPLITDUPLEX"}});
+}
+
+void add_gpus(pugi::xml_node zone, const std::vector<NodeGroup>& groups) {
+  add_comment(zone, " GPUs, node by node. bw is NVLink, which is used only within a node. ");
+  int first = 0;
+  for (const auto& [gpu, nodes] : groups) {
+    const pugi::xml_node cluster = add_cluster(
+        zone, fmt::format("gpus-from-{}", first), "gpu-", first, nodes * gpu.gpus_per_node,
+        fmt::format("{}GBps", gpu.nvlink_bandwidth / gigabyte_per_s), nvlink_latency);
+    for (const Node& fact : show_settings(gpu).children) {
+      if (fact.key != "nvlink_bandwidth" && fact.key != "nic_bandwidth")
+        add_property(cluster, fact.key, fact.text);
+    }
+    first += nodes * gpu.gpus_per_node;
+  }
+}
+
+}  // namespace
+
+PlatformFile generate_platform(const std::vector<NodeGroup>& groups, double oversubscription,
+                               int leaf_nodes) {
+  int nodes = 0;
+  int rails = 0;
+  double gpus = 0;
+  for (const NodeGroup& group : groups) {
+    nodes += group.nodes;
+    gpus += static_cast<double>(group.nodes) * group.gpu.gpus_per_node;
+    rails = std::max(rails, group.gpu.nics_per_node);
+    if (group.gpu.nic_bandwidth != groups[0].gpu.nic_bandwidth) {
+      throw SettingError("decode.gpu",
+                         "the two pools' NICs differ in bandwidth, but share one fat tree",
+                         "give both data sheets the same nic_bandwidth");
+    }
+  }
+  if (gpus > max_platform_gpus) {
+    throw SettingError("platform",
+                       fmt::format("{} GPUs are over the limit of {}", gpus, max_platform_gpus),
+                       "simulate a part of the fleet with a part of the traffic");
+  }
+  const int leaf = std::max(2, std::min(nodes, leaf_nodes));
+  const int leaves = rails * ((nodes + leaf - 1) / leaf);
+
+  pugi::xml_document document;
+  document.append_child(pugi::node_doctype)
+      .set_value(R"(platform SYSTEM "https://simgrid.org/simgrid.dtd")");
+  const pugi::xml_node zone = add_element(add_element(document, "platform", {{"version", "4.1"}}),
+                                          "zone", {{"id", "site"}, {"routing", "None"}});
+  add_gpus(zone, groups);
+  add_comment(zone,
+              " NICs, rail by rail, so that a leaf switch joins one rail of neighbouring nodes. ");
+  pugi::xml_node tree = add_cluster(
+      zone, "nics", "nic-", 0, leaves * leaf,
+      fmt::format("{}Gbps", groups[0].gpu.nic_bandwidth / gigabyte_per_s * 8), nic_link_latency);
+  tree.append_attribute("topology") = "FAT_TREE";
+  tree.append_attribute("topo_parameters") =
+      fmt::format("2;{0},{1};1,{0};1,1", leaf, leaves).c_str();
+  add_property(tree, "rails", std::to_string(rails));
+  add_property(tree, "oversubscription", fmt::format("{}", oversubscription));
+  add_property(tree, "spine_latency", spine_link_latency);
+
+  std::ostringstream xml;
+  document.save(xml, "  ");
+  return parse_platform(xml.str(), {});
+}
+
+}  // namespace epsim
