@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "metrics/request_record.hpp"
+
+namespace epsim {
+
+/// The fleet at the end of a minute.
+struct FleetGauges {
+  double prefill_queue = 0;  // requests whose prefill has not begun
+  double decode_queue = 0;   // prefilled requests that wait for decode memory
+  double decoding = 0;
+  double kv_use = 0;               // the share of the decode pool's KV memory
+  double prefill_utilisation = 0;  // over the minute
+  double prefill_imbalance = 0;    // the busiest GPU's expert load over the mean
+  double decode_imbalance = 0;
+  Bandwidth storage_reads;  // over the minute
+  Bandwidth storage_writes;
+};
+
+/// One minute of a run. Tokens, latencies and revenue are those of the requests completed in it.
+struct MinuteRow {
+  std::uint64_t arrived = 0;
+  std::uint64_t completed = 0;
+  std::uint64_t dropped = 0;  // rejected or failed
+  std::uint64_t met_slo = 0;
+  TokenCounts tokens;
+  Seconds ttft_p50;  // latencies are NaN where no request has one
+  Seconds ttft_p99;
+  Seconds tpot_p50;
+  Seconds tpot_p99;
+  FleetGauges gauges;
+  double prefill_nodes = 0;  // means over the billed part of the minute
+  double decode_nodes = 0;
+  Dollars cost;
+  Dollars revenue;
+};
+
+}  // namespace epsim

@@ -1,0 +1,96 @@
+#include "metrics/prices.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/values.hpp"
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+bool applies(const Tariff& tariff, const std::string& traffic_class, Seconds clock) {
+  if (tariff.traffic_class && tariff.traffic_class != traffic_class) return false;
+  const Seconds time{std::fmod(clock.value, day.value)};
+  if (tariff.from < tariff.until) return time >= tariff.from && time < tariff.until;
+  return time >= tariff.from || time < tariff.until;
+}
+
+}  // namespace
+
+void declare(Settings& settings, Tariff& tariff) {
+  const auto price = values::or_word("list", values::dollars());
+  settings.add("class", tariff.traffic_class, values::or_word("all", values::text()),
+               "The class of traffic that it is for.");
+  settings.add("from", tariff.from, values::clock_time(), "Its first minute each day.");
+  settings.add("until", tariff.until, values::clock_time(),
+               "Its end each day; the same as `from` for all day.");
+  settings.add("input_hit", tariff.input_hit, price, "$ per million cached input tokens.");
+  settings.add("input_miss", tariff.input_miss, price, "$ per million computed input tokens.");
+  settings.add("output", tariff.output, price, "$ per million output tokens.");
+  settings.add("discount", tariff.discount, values::fraction(),
+               "The share taken off these prices.");
+}
+
+void declare(Settings& settings, GpuPrice& price) {
+  settings.require("gpu", price.gpu, values::text(), "The name on the GPU's data sheet.");
+  settings.require("gpu_hour", price.gpu_hour, values::dollars(), "$ per hour for one such GPU.");
+}
+
+void declare(Settings& settings, Prices& prices) {
+  using Fleet = Prices::Fleet;
+  settings.add("gpu_hour", prices.gpu_hour, values::dollars(), "$ per GPU-hour.");
+  settings.add("input_hit", prices.input_hit, values::dollars(),
+               "$ per million cached input tokens.");
+  settings.add("input_miss", prices.input_miss, values::dollars(),
+               "$ per million computed input tokens.");
+  settings.add("output", prices.output, values::dollars(), "$ per million output tokens.");
+  settings.add("gpus", prices.gpus, values::list_of(values::record<GpuPrice>()),
+               "Prices by GPU type, in place of `gpu_hour`.");
+  settings.add(
+      "fleet", prices.fleet,
+      values::choice<Fleet>({{"rented", Fleet::rented}, {"owned", Fleet::owned}}),
+      "A rented fleet pays for the nodes in use; an owned one pays for its peak all the time.");
+  settings.add("storage_hour", prices.storage_hour, values::dollars(),
+               "$ per hour for the KV cache's storage cluster.");
+  settings.add("paid_share", prices.paid_share, values::fraction(),
+               "The share of tokens that is paid for.");
+  settings.add(
+      "tariffs", prices.tariffs, values::list_of(values::record<Tariff>()),
+      "Prices by class and time of day. A request pays the first that applies when it completes.");
+}
+
+Dollars Prices::gpu_hour_of(const std::string& gpu) const {
+  for (const GpuPrice& price : gpus) {
+    if (lower_case(price.gpu) == lower_case(gpu)) return price.gpu_hour;
+  }
+  return gpu_hour;
+}
+
+Dollars Prices::revenue(const TokenCounts& tokens, const std::string& traffic_class,
+                        Seconds clock) const {
+  const auto found = std::find_if(tariffs.begin(), tariffs.end(), [&](const Tariff& each) {
+    return applies(each, traffic_class, clock);
+  });
+  const Tariff tariff = found != tariffs.end() ? *found : Tariff{};
+  const Dollars listed =
+      tariff.input_hit.value_or(input_hit) * static_cast<double>(tokens.cache_hit) +
+      tariff.input_miss.value_or(input_miss) *
+          static_cast<double>(tokens.input - tokens.cache_hit) +
+      tariff.output.value_or(output) * static_cast<double>(tokens.output);
+  return listed / 1e6 * (1 - tariff.discount) * paid_share;
+}
+
+void check_tariffs(const Prices& prices, const std::vector<std::string>& classes) {
+  for (std::size_t i = 0; i < prices.tariffs.size(); ++i) {
+    const std::optional<std::string>& name = prices.tariffs[i].traffic_class;
+    if (name && std::find(classes.begin(), classes.end(), *name) == classes.end()) {
+      throw SettingError(fmt::format("prices.tariffs.{}.class", i),
+                         "the workload has no class " + in_quotes(*name), suggest(*name, classes));
+    }
+  }
+}
+
+}  // namespace epsim

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "metrics/histogram.hpp"
+#include "metrics/minute_row.hpp"
+#include "metrics/prices.hpp"
+#include "metrics/slo.hpp"
+
+namespace epsim {
+
+/// What became of a set of requests. Tokens and latencies are those of the completed ones.
+struct RequestTotals {
+  std::uint64_t arrived = 0;
+  std::array<std::uint64_t, outcome_names.size()> outcomes{};
+  std::uint64_t met_slo = 0;
+  TokenCounts tokens;
+  Seconds decode_time;
+  Dollars revenue;
+  Histogram ttft;
+  Histogram tpot;
+  Histogram e2e;
+
+  std::uint64_t count(Outcome outcome) const { return outcomes[static_cast<std::size_t>(outcome)]; }
+  std::uint64_t rejected() const { return count(Outcome::too_long) + count(Outcome::turned_away); }
+  std::uint64_t failed() const { return count(Outcome::timed_out) + count(Outcome::lost); }
+  double attainment() const { return static_cast<double>(met_slo) / static_cast<double>(arrived); }
+  /// Output tokens after the first, over the time spent producing them.
+  double output_speed() const {
+    return static_cast<double>(tokens.output - count(Outcome::completed)) / decode_time.value;
+  }
+
+  /// Adds all of this to `total` and leaves this empty.
+  void move_into(RequestTotals& total);
+};
+
+/// Completed requests that missed the SLO, each under one cause: over the TTFT limit by its longest
+/// stage before the first token, and otherwise under `decode`.
+struct SloMisses {
+  PerStage<std::uint64_t> requests{};
+  PerStage<std::uint64_t> computed_tokens{};  // their prompts, less the cache hits
+  std::uint64_t over_ttft = 0;  // these two count a request under each limit it missed
+  std::uint64_t over_tpot = 0;
+};
+
+struct Measurements {
+  RequestTotals all;
+  std::vector<RequestTotals> classes;  // one per class, if there are several
+  PerStage<Seconds> stage_time;        // summed over the completed requests
+  SloMisses misses;
+  std::vector<MinuteRow> minutes;
+  Seconds last_completion;
+  std::uint64_t tokens_arrived = 0;  // input and output
+  std::uint64_t tokens_left = 0;     // the same, with any outcome
+};
+
+/// Turns the stream of requests into totals, in memory that does not grow with their number.
+class Recorder {
+ public:
+  Recorder(const Slo& slo, Prices prices, std::vector<std::string> classes, Seconds starts_at);
+
+  void arrived(std::uint16_t traffic_class, std::uint64_t tokens) {
+    ++minute_.arrived;
+    measured_.tokens_arrived += tokens;
+    if (by_class_) ++measured_.classes[traffic_class].arrived;
+  }
+
+  void left(const RequestRecord& request) {
+    measured_.tokens_left += request.tokens.input + request.tokens.output;
+    Seconds tpot;
+    bool met = false;
+    if (request.outcome == Outcome::completed) {
+      const auto later_tokens = static_cast<std::int64_t>(request.tokens.output) - 1;
+      if (later_tokens > 0)
+        tpot = request.stage(RequestStage::decode) / static_cast<double>(later_tokens);
+      met = request.ttft <= ttft_limit_ && tpot <= tpot_limit_ && request.e2e <= e2e_limit_;
+      if (!met) explain_miss(request, tpot);
+#pragma GCC unroll 6
+      for (std::size_t i = 0; i < request.stages.size(); ++i)
+        measured_.stage_time[i] += request.stages[i];
+      measured_.last_completion = request.arrival + request.e2e;
+      minute_tokens_[request.traffic_class] += request.tokens;
+    }
+    count(minute_, request, tpot, met);
+    if (by_class_) count(measured_.classes[request.traffic_class], request, tpot, met);
+  }
+
+  void close_minute(const FleetGauges& gauges);
+  Measurements take() { return std::move(measured_); }
+
+ private:
+  [[gnu::always_inline]] static void count(RequestTotals& totals, const RequestRecord& request,
+                                           Seconds tpot, bool met) {
+    ++totals.outcomes[static_cast<std::size_t>(request.outcome)];
+    if (request.outcome != Outcome::completed) return;
+    totals.met_slo += met ? 1 : 0;
+    totals.decode_time += request.stage(RequestStage::decode);
+    totals.ttft.add(request.ttft);
+    totals.e2e.add(request.e2e);
+    if (request.tokens.output > 1) totals.tpot.add(tpot);
+  }
+  void explain_miss(const RequestRecord& request, Seconds tpot);
+
+  Seconds ttft_limit_;
+  Seconds tpot_limit_;
+  Seconds e2e_limit_;
+  Prices prices_;
+  std::vector<std::string> classes_;
+  Seconds starts_at_;
+  bool by_class_;
+  RequestTotals minute_;
+  std::vector<TokenCounts> minute_tokens_;  // per class
+  Measurements measured_;
+};
+
+}  // namespace epsim

@@ -1,0 +1,17 @@
+#include "metrics/slo.hpp"
+
+#include "config/values.hpp"
+
+namespace epsim {
+
+void declare(Settings& settings, Slo& slo) {
+  const auto limit = values::or_word("none", values::quantity(microsecond, 30 * day));
+  settings.add("ttft", slo.ttft, limit, "Limit on a request's time to its first token.");
+  settings.add("tpot", slo.tpot, limit,
+               "Limit on a request's time per output token after the first.");
+  settings.add("e2e", slo.e2e, limit, "Limit on a request's whole time.");
+  settings.add("attainment", slo.attainment, values::fraction(),
+               "The share of arrived requests that must meet every limit.");
+}
+
+}  // namespace epsim

@@ -1,0 +1,70 @@
+#include "policy/autoscaler.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/values.hpp"
+
+namespace epsim {
+namespace {
+
+// Assumed, as in common autoscalers: each reading moves the estimate half way, and a unit goes only
+// if the rest then have 5% to spare, so that noise does not bring it straight back.
+constexpr double smoothing = 0.5;
+constexpr double spare_to_shrink = 1.05;
+
+int whole_units(double units) { return static_cast<int>(std::ceil(std::min(units, 1e6))); }
+
+}  // namespace
+
+void declare(Settings& settings, AutoscalerSettings& autoscaler) {
+  using Policy = AutoscalerSettings::Policy;
+  const auto count = values::integer(1, 4096);
+  settings.add(
+      "policy", autoscaler.policy,
+      values::choice<Policy>({{"reactive", Policy::reactive}, {"forecast", Policy::forecast}}),
+      "`reactive` follows load, queue and latency; `forecast` also starts units ahead of "
+      "yesterday's curve.");
+  settings.add("utilisation", autoscaler.utilisation,
+               values::or_word("auto", values::fraction(0.01, 1)),
+               "The share of a unit's capacity to aim for; `auto` is 0.7 for prefill and 1 for "
+               "decode, whose capacity is what it carries within `latency`.");
+  settings.add("latency", autoscaler.latency,
+               values::or_word("auto", values::quantity(millisecond, hour)),
+               "The mean TPOT (decode) or mean time to the end of prefill to stay under; `auto` is "
+               "90% of the SLO's TPOT, and no limit for prefill.");
+  settings.add("min", autoscaler.min, count, "The fewest units.");
+  settings.add("max", autoscaler.max, count, "The most units.");
+  settings.add("initial", autoscaler.initial, values::or_word("auto", count),
+               "Units at the start; `auto` fits the first minute's traffic, as if the service were "
+               "already running.");
+  settings.add("cool_down", autoscaler.cool_down, values::quantity(Seconds{}, day),
+               "How long a unit must be needless before it is drained.");
+}
+
+int Autoscaler::initial_units(double load) const {
+  return settings_.initial.value_or(
+      std::clamp(whole_units(load / target_), settings_.min, settings_.max));
+}
+
+int Autoscaler::decide(const PoolReading& reading) {
+  smoothed_load_ = std::lerp(smoothed_load_.value_or(reading.load), reading.load, smoothing);
+  const bool looks_ahead = settings_.policy == AutoscalerSettings::Policy::forecast;
+  const double expected =
+      *smoothed_load_ * (looks_ahead ? std::max(1.0, reading.coming_growth) : 1);
+  const double need = std::max(expected / target_, expected + reading.backlog);
+
+  const int to_grow = std::max(whole_units(need), reading.too_slow ? reading.units + 1 : 0);
+  if (recent_.empty()) recent_.push_back({reading.time, reading.units});
+  recent_.push_back({reading.time, std::max(to_grow, whole_units(need * spare_to_shrink))});
+  while (recent_.size() > 1 && recent_.front().time <= reading.time - settings_.cool_down)
+    recent_.pop_front();
+  int to_keep = 0;
+  for (const Need& earlier : recent_) to_keep = std::max(to_keep, earlier.units);
+
+  was_capped_ |= to_grow > settings_.max;
+  return std::clamp(std::max(to_grow, std::min(to_keep, reading.units)), settings_.min,
+                    settings_.max);
+}
+
+}  // namespace epsim

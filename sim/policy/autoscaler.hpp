@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "config/settings.hpp"
+#include "core/units.hpp"
+
+namespace epsim {
+
+struct AutoscalerSettings {
+  enum class Policy { reactive, forecast };
+
+  Policy policy = Policy::reactive;
+  std::optional<double> utilisation;  // default: see `target_utilisation`
+  std::optional<Seconds> latency;
+  int min = 1;
+  int max = 64;
+  std::optional<int> initial;
+  Seconds cool_down = 10 * minute;
+};
+
+void declare(Settings& settings, AutoscalerSettings& autoscaler);
+
+/// What an operator's monitoring shows of a pool's last minute. Loads are in units at capacity.
+struct PoolReading {
+  Seconds time;
+  int units = 0;             // serving or starting
+  double load = 0;           // the work done
+  double backlog = 0;        // the extra that would clear the queue in a few minutes
+  bool too_slow = false;     // latency was over its target with all units serving
+  double coming_growth = 1;  // yesterday's demand just ahead, over its demand at this time
+};
+
+/// Sizes a pool: up at once, and down only as far as every reading of the cool-down allows.
+class Autoscaler {
+ public:
+  Autoscaler(const AutoscalerSettings& settings, double target_utilisation)
+      : settings_(settings), target_(target_utilisation) {}
+
+  /// The pool to start with, for a first minute of `load`.
+  int initial_units(double load) const;
+  int decide(const PoolReading& reading);
+  bool was_capped() const { return was_capped_; }
+
+ private:
+  struct Need {
+    Seconds time;
+    int units;
+  };
+
+  AutoscalerSettings settings_;
+  double target_;
+  std::optional<double> smoothed_load_;
+  std::deque<Need> recent_;
+  bool was_capped_ = false;
+};
+
+}  // namespace epsim

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace epsim {
+
+/// Work in two parts, on one scale. For prefill they are the time that input tokens and attention
+/// take; for decode, requests (times the mean KV length) and KV tokens.
+struct Work {
+  float size = 0;
+  float attention = 0;
+};
+
+/// The load of a target that can take no more.
+inline constexpr Work closed_target{std::numeric_limits<float>::max() / 4, 0};
+
+/// What a balancer may know of a request, which never includes its output length.
+struct Assignment {
+  Work work;
+  /// Per target, the work that its own cache would save; empty unless the balancer asks for it.
+  std::span<const float> cache_savings;
+};
+
+/// Chooses among the units of a pool, or among the ranks of a unit.
+class Balancer {
+ public:
+  virtual ~Balancer() = default;
+
+  /// Replaces what is known of the targets.
+  virtual void observe(std::span<const Work> loads) = 0;
+  /// Passes over `target` until the next `observe`.
+  virtual void close(std::size_t target) = 0;
+  /// An open target, of which there must be one. The request counts as its load from now on.
+  virtual std::size_t choose(const Assignment& request) = 0;
+  virtual bool wants_cache_savings() const { return false; }
+};
+
+std::vector<std::string> balancer_names();
+std::unique_ptr<Balancer> make_balancer(const std::string& name);
+
+}  // namespace epsim

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "config/settings.hpp"
+#include "core/quantities.hpp"
+
+namespace epsim {
+
+struct ScheduleEntry {
+  Moment from;
+  int units = 1;
+};
+
+void declare(Settings& settings, ScheduleEntry& entry);
+
+/// The number of units billed at each time. Entries in clock time repeat every day.
+class Schedule {
+ public:
+  /// Throws a SettingError under `key` for entries that are ambiguous.
+  Schedule(const std::vector<ScheduleEntry>& entries, Seconds starts_at, const std::string& key);
+
+  int units_at(Seconds time) const;
+  /// The first entry after `time`, or infinity.
+  Seconds next_change(Seconds time) const;
+  /// The fewest units at any time from `from` to `to`.
+  int fewest_between(Seconds from, Seconds to) const;
+
+ private:
+  struct Change {
+    Seconds time;
+    int units;
+  };
+  /// How many changes have happened by `time`, and the change of a given number, over all days.
+  std::size_t changes_by(Seconds time) const;
+  Change change(std::size_t number) const;
+
+  std::vector<Change> changes_;
+  bool daily_ = false;
+};
+
+}  // namespace epsim
