@@ -1,0 +1,149 @@
+#include "run/diagnosis.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+struct Suspect {
+  std::uint64_t requests;
+  Limit limit;
+};
+
+std::string count_text(std::uint64_t count) { return with_commas(static_cast<double>(count)); }
+
+std::string requests_text(std::uint64_t count) {
+  return count_text(count) + (count == 1 ? " request" : " requests");
+}
+
+double longest_queue(const RunResult& result, double FleetGauges::*queue) {
+  double longest = 0;
+  for (const MinuteRow& row : result.fleet.measured.minutes)
+    longest = std::max(longest, row.gauges.*queue);
+  return longest;
+}
+
+bool decode_held_back(const RunResult& result) {
+  return longest_queue(result, &FleetGauges::decode_queue) > 0;
+}
+
+std::vector<Suspect> suspects(const RunResult& result) {
+  const SloMisses& misses = result.fleet.measured.misses;
+  const RequestTotals& totals = result.totals();
+  const auto at = [](const auto& per_stage, RequestStage stage) {
+    return per_stage[static_cast<std::size_t>(stage)];
+  };
+  const std::uint64_t long_prompts = at(misses.requests, RequestStage::prefill);
+  const std::uint64_t queued = at(misses.requests, RequestStage::queue);
+  const bool is_held_back = decode_held_back(result);
+  return {
+      {is_held_back ? 0 : queued,
+       {"prefill_capacity", "waited too long in the prefill queue; add prefill units"}},
+      {long_prompts,
+       {"prompt_length",
+        fmt::format("were late because of their own prefill: they have {} uncached tokens on "
+                    "average, a prompt runs on one rank, and a "
+                    "step goes at its slowest rank's pace; raise prefill.attention_tp or slo.ttft",
+                    count_text(at(misses.computed_tokens, RequestStage::prefill) /
+                               std::max<std::uint64_t>(1, long_prompts)))}},
+      {at(misses.requests, RequestStage::cache_load),
+       {"cache_load", "waited too long for their cached prefixes; give the cache more bandwidth"}},
+      {at(misses.requests, RequestStage::transfer),
+       {"kv_transfer",
+        "waited too long for their KV to reach decode; use faster NICs or an FP8 KV cache"}},
+      {at(misses.requests, RequestStage::decode_wait) + (is_held_back ? queued : 0),
+       {"decode_memory",
+        "waited too long because decode had no room, which also holds prefill back; add decode "
+        "units"}},
+      {at(misses.requests, RequestStage::decode),
+       {"decode_speed",
+        "were decoded too slowly; add decode units to shrink the batches, or use MTP"}},
+      {totals.count(Outcome::too_long),
+       {"request_length", "were longer than the model's context or a GPU's KV memory"}},
+      {totals.count(Outcome::turned_away) + totals.count(Outcome::timed_out),
+       {"admission", fmt::format("were turned away or timed out; add {} units",
+                                 is_held_back ? "decode" : "prefill")}},
+      {totals.count(Outcome::lost),
+       {"failures", "were lost with their units; allow more failures.retries"}},
+      {totals.count(Outcome::unfinished),
+       {"overload", fmt::format("were unfinished when the run ended; add {} units",
+                                is_held_back ? "decode" : "prefill")}},
+  };
+}
+
+/// Requests still waiting when arrivals stop, if they are more than arrive in the TTFT limit.
+double lasting_backlog(const RunResult& result) {
+  const std::vector<MinuteRow>& minutes = result.fleet.measured.minutes;
+  const auto whole_minutes = static_cast<std::size_t>(result.fleet.arrivals_end / minute);
+  const MinuteRow& last =
+      minutes[std::min(std::max<std::size_t>(whole_minutes, 1), minutes.size()) - 1];
+  const double waiting = last.gauges.prefill_queue + last.gauges.decode_queue;
+  const Seconds tolerated = std::max(result.scenario.slo.ttft.value_or(Seconds{}), 10 * second);
+  return waiting > 10 + static_cast<double>(last.arrived) * (tolerated / minute) ? waiting : 0;
+}
+
+}  // namespace
+
+Limit find_limit(const RunResult& result) {
+  if (result.meets_slo()) return {};
+  const std::vector<Suspect> all = suspects(result);
+  const Suspect& worst =
+      *std::max_element(all.begin(), all.end(),
+                        [](const Suspect& a, const Suspect& b) { return a.requests < b.requests; });
+  return {worst.limit.cause,
+          fmt::format("{} of {} {}", count_text(worst.requests),
+                      requests_text(result.totals().arrived), worst.limit.explanation)};
+}
+
+std::vector<std::string> find_warnings(const RunResult& result) {
+  const RequestTotals& totals = result.totals();
+  const FleetOutcome& fleet = result.fleet;
+  std::vector<std::string> warnings;
+  const auto report = [&](std::uint64_t count, const std::string& what) {
+    if (count > 0) warnings.push_back(requests_text(count) + " " + what);
+  };
+  if (totals.arrived == 0)
+    warnings.emplace_back(
+        "no request arrived; check the workload's rate and window, and the duration");
+  if (const double backlog = lasting_backlog(result); backlog > 0) {
+    warnings.push_back(fmt::format("overload: {} requests were still queued when arrivals stopped",
+                                   with_commas(backlog)));
+  }
+  report(totals.count(Outcome::unfinished),
+         fmt::format("left unfinished {} after arrivals stopped (fleet.run_out): overload, or very "
+                     "long outputs",
+                     rounded_text(result.scenario.fleet.run_out)));
+  report(totals.count(Outcome::turned_away),
+         "rejected in overload (admission.max_queued, admission.max_wait)");
+  report(totals.count(Outcome::timed_out), "timed out in overload (admission.timeout)");
+  report(totals.count(Outcome::too_long),
+         fmt::format("rejected as longer than the model's context ({} tokens) or a GPU's KV memory",
+                     with_commas(result.designs.decode.model.context_limit)));
+  report(totals.count(Outcome::lost), "lost in failures");
+  if (fleet.incidents.preemptions > 0) {
+    warnings.push_back(fmt::format("decode ran out of KV memory, and preempted requests {} times",
+                                   count_text(fleet.incidents.preemptions)));
+  }
+  if (fleet.cache.dropped > Bytes{}) {
+    warnings.push_back(fmt::format("storage could not keep up, and {} of KV was not written",
+                                   rounded_text(fleet.cache.dropped)));
+  }
+  if (fleet.cache.overflowed)
+    warnings.emplace_back(
+        "the cache has more blocks than the simulator indexes, so its hit rates are lower bounds");
+  for (const Phase pool : both_pools) {
+    if (fleet.pools[pool].tally.steps == 0) continue;
+    for (std::string& warning :
+         calibration_warnings(result.designs[pool], fleet.pools[pool].tally.mean_load())) {
+      if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end())
+        warnings.push_back(std::move(warning));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace epsim

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "core/json.hpp"
+#include "run/run.hpp"
+
+namespace epsim {
+
+/// What `run --json` prints and summary.json holds. A figure with no meaning in the run is null.
+Json summary_json(const RunResult& result);
+
+/// The same for a terminal.
+std::string summary_text(const RunResult& result);
+
+/// A row per minute.
+std::string timeseries_csv(const RunResult& result);
+
+/// Writes scenario.yaml, timeseries.csv and, last, summary.json.
+void write_results(const RunResult& result, const Path& folder);
+
+}  // namespace epsim

@@ -1,0 +1,258 @@
+#include "serving/decode_unit.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace epsim {
+
+DecodeUnit::DecodeUnit(UnitSite where, RequestBook& jobs, const std::string& balancer,
+                       std::optional<int> max_batch, std::uint64_t seed)
+    : Unit(std::move(where)),
+      jobs_(jobs),
+      balancer_(make_balancer(balancer)),
+      speculation_(site.design->layout.draft_tokens, site.design->layout.acceptance),
+      random_(seed, "speculation", site.slot),
+      capacity_(site.design->memory.kv_tokens_per_rank),
+      max_requests_(max_batch ? static_cast<float>(*max_batch * site.design->layout.attention_tp)
+                              : closed_target.size),
+      kv_(site.design->layout.ranks),
+      growth_(kv_.size()),
+      reserved_(kv_.size()),
+      count_(kv_.size()),
+      expected_(kv_.size()),
+      rank_loads_(kv_.size()) {}
+
+void DecodeUnit::show_balancer(double fallback_length) {
+  const float length = mean_length_ =
+      static_cast<float>(requests() > 0 ? committed_kv() / requests() : fallback_length);
+  const std::size_t ranks = kv_.size();
+  const double* kv = kv_.data();
+  const double* reserved = reserved_.data();
+  const float* count = count_.data();
+  const float* expected = expected_.data();
+  Work* loads = rank_loads_.data();
+#pragma omp simd
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    loads[rank].size = (count[rank] + expected[rank]) * length;
+    loads[rank].attention = static_cast<float>(kv[rank] + reserved[rank]);
+  }
+  balancer_->observe(rank_loads_);
+  balancer_is_stale_ = false;
+}
+
+bool DecodeUnit::has_room(std::size_t rank, double tokens) const {
+  const float requests = count_[rank] + expected_[rank];
+  return (kv_[rank] + reserved_[rank] + tokens <= capacity_ * (1 - kv_headroom) &&
+          requests < max_requests_) ||
+         requests == 0;
+}
+
+std::optional<std::size_t> DecodeUnit::emptiest_rank_with_room(double tokens) const {
+  std::optional<std::size_t> best;
+  for (std::size_t rank = 0; rank < kv_.size(); ++rank) {
+    if (has_room(rank, tokens) &&
+        (!best || kv_[rank] + reserved_[rank] < kv_[*best] + reserved_[*best]))
+      best = rank;
+  }
+  return best;
+}
+
+bool DecodeUnit::accept(JobId id, int from_gpu, Backend& backend, Seconds now) {
+  Job& job = jobs_[id];
+  const double tokens = job.context();
+  if (balancer_is_stale_) show_balancer(tokens);
+  std::size_t rank = balancer_->choose({{mean_length_, static_cast<float>(tokens)}});
+  if (!has_room(rank, tokens)) [[unlikely]] {
+    balancer_is_stale_ = true;
+    const std::optional<std::size_t> other = emptiest_rank_with_room(tokens);
+    if (!other) return false;
+    rank = *other;
+  }
+  job.rank = static_cast<std::uint16_t>(rank);
+  expected_[rank] += 1;
+  reserved_[rank] += tokens;
+  total_reserved_ += tokens;
+  const Seconds ready =
+      backend.transfer(from_gpu, site.gpu_of_rank(job.rank),
+                       site.design->memory.kv_per_token * tokens, now, *this, next_ticket_);
+  inbox_.push_back({now, ready, id, next_ticket_++});
+  alarm.ring();
+  return true;
+}
+
+void DecodeUnit::transfer_ended(std::uint32_t ticket) {
+  const auto incoming = std::find_if(inbox_.begin(), inbox_.end(),
+                                     [&](const Incoming& each) { return each.ticket == ticket; });
+  if (incoming == inbox_.end()) return;  // the unit was emptied meanwhile
+  incoming->ready = now();
+  alarm.ring();
+}
+
+Seconds DecodeUnit::next_transfer() const {
+  Seconds first = Seconds::infinite();
+  for (const Incoming& incoming : inbox_) first = std::min(first, incoming.ready);
+  return first;
+}
+
+void DecodeUnit::unreserve(const Job& job) {
+  expected_[job.rank] -= 1;
+  reserved_[job.rank] -= job.context();
+  total_reserved_ -= job.context();
+}
+
+void DecodeUnit::admit(const Incoming& incoming, Seconds now) {
+  Job& job = jobs_[incoming.id];
+  unreserve(job);
+  if (job.generated == 0) {
+    job.generated = 1;
+    job.transfer_time = static_cast<float>((incoming.ready - incoming.sent).value);
+    job.first_token = job.age(now);
+  }
+  const std::uint32_t remaining = job.output - job.generated;
+  job.steps = speculation_.draw_steps(remaining, random_);
+  job.growth = static_cast<float>(remaining) / static_cast<float>(job.steps);
+  job.cursor = step_ + job.steps;
+  calendar_[job.cursor % calendar_steps].push_back(incoming.id);
+  count_[job.rank] += 1;
+  kv_[job.rank] += job.context();
+  growth_[job.rank] += job.growth;
+  running_ += 1;
+  total_kv_ += job.context();
+  total_growth_ += job.growth;
+}
+
+double DecodeUnit::stop(const Job& job) {
+  const double produced = static_cast<double>(job.growth) * (job.steps - (job.cursor - step_));
+  count_[job.rank] -= 1;
+  kv_[job.rank] -= job.context() + produced;
+  growth_[job.rank] -= job.growth;
+  running_ -= 1;
+  total_kv_ -= job.context() + produced;
+  total_growth_ -= job.growth;
+  return produced;
+}
+
+void DecodeUnit::interrupt(JobId id) {
+  Job& job = jobs_[id];
+  job.generated = std::min(job.output - 1, job.generated + static_cast<std::uint32_t>(stop(job)));
+  balancer_is_stale_ = true;
+}
+
+std::optional<StepLoad> DecodeUnit::plan_step(Seconds now, std::vector<JobId>& preempted) {
+  std::size_t kept = 0;
+  for (const Incoming& incoming : inbox_) {
+    if (incoming.ready <= now) {
+      admit(incoming, now);
+    } else {
+      inbox_[kept++] = incoming;
+    }
+  }
+  inbox_.resize(kept);
+  if (running_ == 0) return {};
+
+  const auto measure = [this] {
+    const std::size_t ranks = kv_.size();
+    const double* kv = kv_.data();
+    const float* count = count_.data();
+    float most_kv = 0;
+    float most_requests = 0;
+#pragma omp simd reduction(max : most_kv, most_requests)
+    for (std::size_t rank = 0; rank < ranks; ++rank) {
+      const auto tokens = static_cast<float>(kv[rank]);
+      const float requests = count[rank];
+      most_kv = most_kv > tokens ? most_kv : tokens;
+      most_requests = most_requests > requests ? most_requests : requests;
+    }
+    const double requests = running_ / static_cast<double>(ranks);
+    return StepLoad{{most_requests, most_requests, most_kv},
+                    {requests, requests, total_kv_ / static_cast<double>(ranks)}};
+  };
+  const StepLoad load = measure();
+  if (load.peak.kv_tokens + load.peak.requests * (site.design->layout.draft_tokens + 1) <=
+      capacity_)
+    return load;
+  preempt(preempted);
+  return measure();
+}
+
+// The youngest go first, and never a rank's last job, so the oldest always advances.
+void DecodeUnit::preempt(std::vector<JobId>& preempted) {
+  bool any_overflows = false;
+  for (std::size_t rank = 0; rank < kv_.size(); ++rank) any_overflows |= overflows(rank);
+  if (!any_overflows) return;
+  std::vector<JobId> candidates;
+  for (const std::vector<JobId>& due : calendar_) {
+    std::copy_if(due.begin(), due.end(), std::back_inserter(candidates),
+                 [&](JobId id) { return overflows(jobs_[id].rank); });
+  }
+  std::sort(candidates.begin(), candidates.end(), [&](JobId a, JobId b) {
+    return std::pair(jobs_[a].arrival.value, a) > std::pair(jobs_[b].arrival.value, b);
+  });
+  for (const JobId id : candidates) {
+    if (!overflows(jobs_[id].rank)) continue;
+    std::erase(calendar_[jobs_[id].cursor % calendar_steps], id);
+    interrupt(id);
+    preempted.push_back(id);
+  }
+}
+
+double DecodeUnit::finish_step(Seconds now) {
+  ++step_;
+  const std::size_t ranks = kv_.size();
+  double* kv = kv_.data();
+  const double* growth = growth_.data();
+#pragma omp simd
+  for (std::size_t rank = 0; rank < ranks; ++rank) kv[rank] += growth[rank];
+  total_kv_ += total_growth_;
+  balancer_is_stale_ = true;
+
+  // These jobs were last touched many steps ago, and are in no cache.
+  for (const JobId id : calendar_[(step_ + 1) % calendar_steps]) __builtin_prefetch(&jobs_[id]);
+  __builtin_prefetch(calendar_[(step_ + 2) % calendar_steps].data());
+
+  std::vector<JobId>& due = calendar_[step_ % calendar_steps];
+  std::size_t kept = 0;
+  double produced = 0;
+  for (const JobId id : due) {
+    if (jobs_[id].cursor == step_) {
+      produced += stop(jobs_[id]);
+      jobs_.complete(id, now);
+    } else {
+      due[kept++] = id;
+    }
+  }
+  due.resize(kept);
+  return produced;
+}
+
+std::vector<JobId> DecodeUnit::evacuate() {
+  std::vector<JobId> left;
+  for (std::vector<JobId>& due : calendar_) {
+    for (const JobId id : due) interrupt(id);
+    left.insert(left.end(), due.begin(), due.end());
+    due.clear();
+  }
+  for (const Incoming& incoming : inbox_) {
+    unreserve(jobs_[incoming.id]);
+    left.push_back(incoming.id);
+  }
+  inbox_.clear();
+  total_kv_ = 0;  // sheds rounding errors, which the ranks' smaller sums do not have
+  balancer_is_stale_ = true;
+  return left;
+}
+
+std::vector<RankWork> DecodeUnit::rank_work() const {
+  std::vector<RankWork> work;
+  work.reserve(kv_.size());
+  for (std::size_t rank = 0; rank < kv_.size(); ++rank)
+    work.push_back({count_[rank], count_[rank], kv_[rank]});
+  return work;
+}
+
+double DecodeUnit::kv_tokens() const {
+  return std::accumulate(kv_.begin(), kv_.end(), 0.0) +
+         std::accumulate(reserved_.begin(), reserved_.end(), 0.0);
+}
+
+}  // namespace epsim

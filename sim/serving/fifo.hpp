@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace epsim {
+
+/// A queue in one array, which unlike std::deque allocates nothing in a steady state.
+template <class T>
+class Fifo {
+ public:
+  bool empty() const { return head_ == items_.size(); }
+  std::size_t size() const { return items_.size() - head_; }
+  const T& front() const { return items_[head_]; }
+  std::span<const T> items() const { return std::span(items_).subspan(head_); }
+
+  void push(const T& item) {
+    if (items_.size() == items_.capacity() && head_ > size()) [[unlikely]] {
+      items_.erase(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(head_));
+      head_ = 0;
+    }
+    items_.push_back(item);
+  }
+  void pop() { ++head_; }
+  void clear() {
+    items_.clear();
+    head_ = 0;
+  }
+
+ private:
+  std::vector<T> items_;
+  std::size_t head_ = 0;
+};
+
+}  // namespace epsim

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cache/kv_store.hpp"
+#include "metrics/bill.hpp"
+#include "metrics/recorder.hpp"
+#include "serving/backend.hpp"
+#include "serving/incidents.hpp"
+#include "serving/observer.hpp"
+#include "serving/service_settings.hpp"
+#include "workload/workload.hpp"
+
+namespace epsim {
+
+/// No run is longer, so that its minutes fit in memory.
+inline constexpr Seconds max_run_time = 400 * day;
+
+struct PoolOutcome {
+  StepTally tally;
+  StepBreakdown typical_step;  // of the tally's mean load
+  double expert_imbalance = 1;
+  double colocated_replicas = 0;
+  int rebalances = 0;
+  Seconds rebalance_pause;  // per unit, in all
+};
+
+struct FleetOutcome {
+  Measurements measured;
+  std::vector<NodeCount> ledger;
+  Bill bill;
+  PerPool<PoolOutcome> pools;
+  Incidents incidents;
+  CacheTotals cache;
+  Seconds arrivals_end;
+  std::vector<std::string> notes;
+};
+
+/// Serves the whole workload on the platform, and checks the conservation laws.
+FleetOutcome simulate_fleet(const ServiceSettings& settings, const PerPool<UnitDesign>& designs,
+                            Workload& workload, Platform& platform, Backend& backend,
+                            const std::vector<Observer*>& observers);
+
+}  // namespace epsim

@@ -1,0 +1,43 @@
+#include "serving/live_experts.hpp"
+
+namespace epsim {
+
+ExpertRouting initial_routing(const ServiceSettings& settings, const UnitDesign& design) {
+  return route_experts(design.model, design.layout, design.gpu, settings.experts, settings.seed);
+}
+
+LiveExperts::LiveExperts(const ServiceSettings& settings, PoolPhysics& physics, Roster& roster)
+    : settings_(settings),
+      physics_(physics),
+      roster_(roster),
+      period_(settings.fleet.rebalance.value_or(10 * minute)),
+      next_(settings.experts.drift ? period_ : Seconds::infinite()) {
+  count_period();
+}
+
+// Each period runs on the popularity at its middle. EPLB knows only the period before, whose mean
+// load is close to the popularity at that one's middle.
+void LiveExperts::apply_due(Seconds now) {
+  if (now < next_) return;
+  const UnitDesign& design = physics_.design();
+  const bool rebalances = settings_.fleet.rebalance && settings_.experts.eplb;
+  ExpertRouting routing =
+      route_experts(design.model, design.layout, design.gpu, settings_.experts, settings_.seed,
+                    rebalances ? next_ - period_ / 2 : Seconds{}, next_ + period_ / 2);
+  const Bandwidth per_gpu =
+      design.gpu.nic_bandwidth * design.gpu.nics_per_node / design.gpu.gpus_per_node;
+  const Seconds pause = moved_weights(design.model, physics_.routing(), routing) / per_gpu;
+  roster_.reroute(std::move(routing), pause);
+  rebalances_ += rebalances ? 1 : 0;
+  pause_time_ += pause;
+  next_ += period_;
+  count_period();
+}
+
+void LiveExperts::count_period() {
+  periods_ += 1;
+  imbalance_sum_ += physics_.routing().imbalance();
+  colocated_sum_ += physics_.routing().colocated_replicas();
+}
+
+}  // namespace epsim

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "serving/roster.hpp"
+
+namespace epsim {
+
+/// The expert loads and placement at the start of a run.
+ExpertRouting initial_routing(const ServiceSettings& settings, const UnitDesign& design);
+
+/// Follows the drift of the experts' popularity in one pool, and EPLB's answer to it.
+class LiveExperts {
+ public:
+  LiveExperts(const ServiceSettings& settings, PoolPhysics& physics, Roster& roster);
+
+  Seconds next_time() const { return next_; }
+  void apply_due(Seconds now);
+
+  /// Means over the run so far.
+  double mean_imbalance() const { return imbalance_sum_ / periods_; }
+  double mean_colocated_replicas() const { return colocated_sum_ / periods_; }
+  int rebalances() const { return rebalances_; }
+  /// The time that one unit has paused to move weights.
+  Seconds pause_time() const { return pause_time_; }
+
+ private:
+  void count_period();
+
+  const ServiceSettings& settings_;
+  PoolPhysics& physics_;
+  Roster& roster_;
+  Seconds period_;
+  Seconds next_;
+  double periods_ = 0;
+  double imbalance_sum_ = 0;
+  double colocated_sum_ = 0;
+  int rebalances_ = 0;
+  Seconds pause_time_;
+};
+
+}  // namespace epsim

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "config/settings.hpp"
+#include "core/quantities.hpp"
+#include "model/layout.hpp"
+
+// The settings for running a fleet, as opposed to those of its units.
+
+namespace epsim {
+
+struct FleetSettings {
+  Seconds startup = 2 * minute;
+  Seconds drain = minute;
+  std::optional<int> max_nodes;
+  std::optional<Seconds> rebalance = 10 * minute;
+  Seconds run_out = 2 * hour;
+};
+
+struct AdmissionSettings {
+  int max_queued = 2'000'000;
+  std::optional<Seconds> max_wait;
+  std::optional<Seconds> timeout;
+};
+
+struct Fault {
+  enum class Kind { node_loss, gpu_loss, slow_gpu, slow_nic };
+
+  Kind kind = Kind::node_loss;
+  Phase pool = Phase::decode;
+  int node = 0;
+  int gpu = 0;
+  std::optional<double> speed;
+  Moment at;
+  std::optional<Moment> until;
+
+  bool is_loss() const { return kind == Kind::node_loss || kind == Kind::gpu_loss; }
+};
+
+struct FailureSettings {
+  std::vector<Fault> events;
+  std::optional<Seconds> node_mtbf;
+  int retries = 2;
+};
+
+void declare(Settings& settings, FleetSettings& fleet);
+void declare(Settings& settings, AdmissionSettings& admission);
+void declare(Settings& settings, Fault& fault);
+void declare(Settings& settings, FailureSettings& failures);
+
+}  // namespace epsim

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "serving/decode_pool.hpp"
+#include "serving/incidents.hpp"
+#include "serving/prefill_pool.hpp"
+#include "serving/service_settings.hpp"
+
+namespace epsim {
+
+/// The path of a request: arrival, prefill, transfer, decode. It has an actor per unit. Arrivals
+/// are no events: whichever actor wakes first routes those since the last wake, which is exact
+/// because nothing else changes in between.
+class Pipeline {
+ public:
+  Pipeline(const ServiceSettings& settings, const PerPool<UnitDesign>& designs,
+           const PrefillCosts& costs, Arrivals& arrivals, Recorder& recorder, Backend& backend,
+           const std::vector<Observer*>& observers);
+
+  void start();
+  /// Routes the arrivals up to the present, which it returns. Call it before changing anything.
+  Seconds catch_up();
+
+  Unit& add_unit(UnitSite site);
+  void bring_up(Unit& unit);
+  void set_feeding(Unit& unit, bool takes_requests);
+  /// Takes the unit down. Its jobs move, or if its memory `is_lost` they start again or fail.
+  void take_down(Unit& unit, bool is_lost);
+  /// Ends the run: what is left is unfinished, and all memory must then be free.
+  void abandon();
+
+  std::size_t in_flight() const { return jobs_.in_flight(); }
+  const PrefillPool& prefill() const { return prefill_; }
+  const DecodePool& decode() const { return decode_; }
+  const StepTally& tally(Phase phase) const { return tallies_[phase]; }
+  /// Sums since the start: prefill's work, and the time from arrival to its end.
+  Seconds prefill_work() const { return prefill_work_; }
+  Seconds prefill_latency() const { return prefill_latency_; }
+  std::uint64_t prefilled() const { return prefilled_; }
+  const Incidents& incidents() const { return incidents_; }
+  CacheTotals cache_totals() const { return cache_.totals(); }
+
+ private:
+  void watch_arrivals();
+  void run_prefill(PrefillUnit& unit);
+  void run_decode(DecodeUnit& unit);
+  /// Blocks for the step; false if the unit was emptied meanwhile.
+  bool run_step(Unit& unit, const StepLoad& load, Seconds start);
+  void hand_over(PrefillUnit& unit, JobId id, Seconds now);
+  void restart(JobId id, Seconds now);
+  std::vector<JobId> evacuate(Unit& unit);
+
+  Arrivals& arrivals_;
+  Backend& backend_;
+  std::vector<Observer*> observers_;
+  int retries_;
+  std::uint32_t context_limit_;
+  PerPool<double> kv_capacity_;
+  RequestBook jobs_;
+  KvStore cache_;
+  PrefillPool prefill_;
+  DecodePool decode_;
+  Alarm arrival_alarm_;
+  int idle_prefill_units_ = 0;
+  PerPool<StepTally> tallies_;
+  Seconds prefill_work_;
+  Seconds prefill_latency_;
+  std::uint64_t prefilled_ = 0;
+  Incidents incidents_;
+};
+
+}  // namespace epsim

@@ -1,0 +1,141 @@
+#include "serving/pool_sizer.hpp"
+
+#include <fmt/core.h>
+
+#include "serving/decode_capacity.hpp"
+
+namespace epsim {
+namespace {
+
+// Assumed: a backlog should be gone in three minutes, and latency takes as long to answer to a new
+// unit.
+constexpr Seconds settling_time = 3 * minute;
+
+}  // namespace
+
+PoolSizer::PoolSizer(const ServiceSettings& settings, const UnitDesign& design,
+                     std::shared_ptr<UnitPhysics> profile, DemandPreview* preview,
+                     Seconds starts_at)
+    : pool_(settings.pools[design.layout.phase]),
+      design_(design),
+      profile_(std::move(profile)),
+      preview_(preview),
+      drain_(settings.fleet.drain),
+      schedule_(schedule_of(settings, design.layout.phase, starts_at)) {
+  if (!pool_.units.autoscaler) return;
+  const AutoscalerSettings& scaling = *pool_.units.autoscaler;
+  const bool is_decode = design.layout.phase == Phase::decode;
+  autoscaler_.emplace(scaling, scaling.utilisation.value_or(is_decode ? 1 : 0.7));
+  if (is_decode && settings.slo.tpot) latency_target_ = 0.9 * *settings.slo.tpot;
+  latency_target_ = scaling.latency.value_or(latency_target_);
+  if (is_decode &&
+      decode_capacity(design_, profile_->model, {{1, 1, 1}, {1, 1, 1}}, latency_target_, {}) == 0) {
+    throw SettingError(
+        "decode.units.autoscaler.latency",
+        fmt::format("no number of these units reaches a TPOT of {}", rounded_text(latency_target_)),
+        "raise it, or choose a faster layout with `epsim step`");
+  }
+}
+
+PoolSize PoolSizer::size_at(Seconds time) const {
+  if (decisions_.empty())
+    return {schedule_.units_at(time), schedule_.fewest_between(time, time + drain_)};
+  PoolSize size{decisions_.back().units, decisions_.back().units};
+  for (std::size_t next = 1; next < decisions_.size(); ++next) {
+    if (decisions_[next].time + drain_ > time)
+      size.billed = std::max(size.billed, decisions_[next - 1].units);
+  }
+  return size;
+}
+
+Seconds PoolSizer::next_change(Seconds time) const {
+  for (const Decision& decision : decisions_) {
+    if (decision.time + drain_ > time) return decision.time + drain_;
+  }
+  // Adding the drain back may round to just short of the change.
+  const Seconds drains = schedule_.next_change(time + drain_) - drain_ + microsecond;
+  return std::min(schedule_.next_change(time), drains);
+}
+
+int PoolSizer::claim(Seconds time) const {
+  return autoscaler_ ? size_at(time).billed : pool_.units.most();
+}
+
+double PoolSizer::capacity(const StepLoad& shape) const {
+  const double within_target =
+      decode_capacity(design_, profile_->model, shape, latency_target_, pool_.max_batch);
+  // Where contexts put the target out of reach, one request per rank comes closest.
+  return within_target > 0
+             ? within_target
+             : decode_capacity(design_, profile_->model, shape, Seconds::infinite(), 1);
+}
+
+double PoolSizer::first_minute_load() {
+  const DemandPreview::Minute& first = preview_->at(0);
+  if (design_.layout.phase == Phase::prefill) return first.prefill_work / minute;
+  if (first.output_tokens == 0) return 0;
+  const RankWork one_request{1, 1, first.kv_tokens / first.output_tokens};
+  return first.output_tokens / minute.value / capacity({one_request, one_request});
+}
+
+PoolReading PoolSizer::read_prefill(const Pipeline& pipeline) {
+  const Seconds work = pipeline.prefill_work() - std::exchange(work_, pipeline.prefill_work());
+  const Seconds latency =
+      pipeline.prefill_latency() - std::exchange(latency_, pipeline.prefill_latency());
+  const std::uint64_t prefilled =
+      pipeline.prefilled() - std::exchange(prefilled_, pipeline.prefilled());
+  // While decode holds prefill back, more prefill units would not help.
+  if (pipeline.decode().waiting() > 0) return {.load = work / minute};
+  return {.load = work / minute,
+          .backlog = pipeline.prefill().queued_work() / settling_time,
+          .too_slow = prefilled > 0 && latency / static_cast<double>(prefilled) > latency_target_};
+}
+
+PoolReading PoolSizer::read_decode(const Pipeline& pipeline) {
+  const StepTally last = pipeline.tally(Phase::decode).since(tally_);
+  tally_ = pipeline.tally(Phase::decode);
+  if (last.steps == 0) return {};
+  const Layout& layout = design_.layout;
+  const double tokens = last.request_steps * layout.tokens_per_step();
+  const Seconds request_time{last.load_time.mean.requests * layout.ranks};
+  const double load = tokens / minute.value / capacity(last.mean_load());
+  const double running = request_time / minute;
+  return {
+      .load = load,
+      .backlog = load * std::min(1.0, static_cast<double>(pipeline.decode().waiting()) / running),
+      .too_slow = request_time / tokens > latency_target_};
+}
+
+void PoolSizer::decide(Seconds now, const Pipeline& pipeline, const Roster& roster, int room) {
+  if (!autoscaler_) return;
+  int units = 0;
+  if (decisions_.empty()) {
+    units = autoscaler_->initial_units(first_minute_load());
+  } else {
+    const Phase phase = design_.layout.phase;
+    PoolReading reading = phase == Phase::prefill ? read_prefill(pipeline) : read_decode(pipeline);
+    reading.time = now;
+    reading.units = decisions_.back().units;
+    reading.too_slow &= now >= roster.last_start() + settling_time;
+    if (pool_.units.autoscaler->policy == AutoscalerSettings::Policy::forecast) {
+      reading.coming_growth = preview_->growth(phase, now, roster.startup() + minute);
+    }
+    units = autoscaler_->decide(reading);
+  }
+  ran_out_of_nodes_ |= units > room;
+  units = std::min(units, room);
+  if (decisions_.empty() || units != decisions_.back().units) decisions_.push_back({now, units});
+  while (decisions_.size() > 1 && decisions_[1].time + drain_ <= now) decisions_.pop_front();
+}
+
+std::string PoolSizer::note() const {
+  const char* name = phase_name(design_.layout.phase);
+  if (ran_out_of_nodes_)
+    return fmt::format(
+        "the {} autoscaler wanted more nodes than the platform or fleet.max_nodes has", name);
+  if (autoscaler_ && autoscaler_->was_capped())
+    return fmt::format("the {0} autoscaler wanted more units than {0}.units.autoscaler.max", name);
+  return "";
+}
+
+}  // namespace epsim

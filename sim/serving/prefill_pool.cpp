@@ -1,0 +1,106 @@
+#include "serving/prefill_pool.hpp"
+
+namespace epsim {
+namespace {
+
+// With `max_queued`, this bounds the simulator's memory in overload: 256 MB of hash ids.
+constexpr std::size_t max_blocks_held = 32'000'000;
+
+}  // namespace
+
+PrefillPool::PrefillPool(const PoolSettings& settings, const AdmissionSettings& admission,
+                         const PrefillCosts& costs, RequestBook& jobs, KvStore& cache)
+    : balancer_name_(settings.balancer),
+      max_queued_(admission.max_queued),
+      max_wait_(admission.max_wait.value_or(Seconds::infinite())),
+      costs_(costs),
+      jobs_(jobs),
+      cache_(cache),
+      balancer_(make_balancer(settings.balancer)),
+      wants_savings_(balancer_->wants_cache_savings()) {}
+
+PrefillUnit& PrefillPool::add_unit(UnitSite site) {
+  loads_.push_back(closed_target);
+  unit_queues_.push_back(0);
+  balancer_is_stale_ = true;
+  return *units_.emplace_back(
+      std::make_unique<PrefillUnit>(std::move(site), jobs_, costs_, balancer_name_));
+}
+
+void PrefillPool::admit(JobId id, Seconds now) {
+  const bool is_full =
+      queued() >= max_queued_ || (jobs_.blocks_held() > max_blocks_held && queued() > 0);
+  if (is_full) [[unlikely]]
+    return jobs_.drop(id, Outcome::turned_away, now);
+  route(id, now, max_wait_);
+}
+
+void PrefillPool::route(JobId id, Seconds now, Seconds max_wait) {
+  if (!has_open_unit_) [[unlikely]]
+    return unrouted_.push_back(id);
+  if (std::exchange(balancer_is_stale_, false)) balancer_->observe(loads_);
+  Job& job = jobs_[id];
+  const Request request = jobs_.request_of(id);
+  Work work = costs_.work(job.hit, job.context() - job.hit);
+  const std::size_t slot =
+      balancer_->choose({work, wants_savings_ ? cache_savings(request) : std::span<const float>{}});
+  PrefillUnit& unit = *units_[slot];
+  if (Seconds{loads_[slot].size + loads_[slot].attention} > max_wait) [[unlikely]] {
+    balancer_is_stale_ = true;
+    return jobs_.drop(id, Outcome::turned_away, now);
+  }
+  Seconds ready = now;
+  if (!std::exchange(job.looked_up, true)) {
+    const CacheLoad found = cache_.load(unit.cache_port, request, now);
+    ready = found.ready;
+    job.load_time = static_cast<float>((ready - now).value);
+    if (found.tokens() != job.hit) {
+      job.hit = found.tokens();
+      work = costs_.work(job.hit, job.context() - job.hit);
+      balancer_is_stale_ = true;
+    }
+  }
+  if (!unit.waits_for_memory) unit.alarm.ring();
+  unit.enqueue(id, work, now, ready);
+  loads_[slot].size += work.size;
+  loads_[slot].attention += work.attention;
+  ++unit_queues_[slot];
+  ++queued_;
+}
+
+std::span<const float> PrefillPool::cache_savings(const Request& request) {
+  savings_.assign(units_.size(), 0);
+  for (const auto& unit : units_) {
+    const std::uint32_t tokens =
+        unit->takes_requests ? cache_.host_tokens(unit->cache_port, request) : 0;
+    const Work saved = costs_.work(0, tokens);
+    savings_[unit->site.slot] = saved.size + saved.attention;
+  }
+  return savings_;
+}
+
+void PrefillPool::unit_changed(const PrefillUnit& unit) {
+  const int slot = unit.site.slot;
+  loads_[slot] = unit.takes_requests ? unit.backlog() : closed_target;
+  queued_ -= std::exchange(unit_queues_[slot], unit.queued());
+  queued_ += unit.queued();
+  balancer_is_stale_ = true;
+}
+
+void PrefillPool::membership_changed(Seconds now) {
+  has_open_unit_ = false;
+  for (const auto& unit : units_) {
+    unit_changed(*unit);
+    has_open_unit_ |= unit->takes_requests;
+  }
+  for (const JobId id : take_unrouted()) route(id, now);
+}
+
+Seconds PrefillPool::queued_work() const {
+  Seconds work;
+  for (const auto& unit : units_)
+    work += Seconds{unit->backlog().size + unit->backlog().attention} - unit->step_work();
+  return std::max(work, Seconds{});
+}
+
+}  // namespace epsim
