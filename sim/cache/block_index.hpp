@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <vector>
 
@@ -64,22 +63,5 @@ inline std::uint32_t cached_tokens(const Request& request, std::size_t blocks) {
   const auto tokens = static_cast<std::uint32_t>(blocks) * request.block_tokens;
   return tokens < request.input_tokens ? tokens : tokens - request.block_tokens;
 }
-
-/// The hits of an unbounded cache that holds each prompt from the moment it arrives.
-class IdealCache {
- public:
-  std::uint32_t hit_tokens(const Request& request) {
-    if (request.blocks.empty()) return request.stated_hit_tokens;
-    const std::size_t matched = seen_.match(request.blocks);
-    seen_.insert(request.blocks, request.block_tokens);
-    return cached_tokens(request, matched);
-  }
-
-  /// If so, the hits are a lower bound.
-  bool overflowed() const { return seen_.overflowed(); }
-
- private:
-  BlockIndex seen_{std::numeric_limits<double>::infinity()};
-};
 
 }  // namespace epsim

@@ -7,6 +7,7 @@
 
 #include "cache/block_index.hpp"
 #include "cache/cache_settings.hpp"
+#include "cache/ideal_cache.hpp"
 #include "workload/request.hpp"
 
 namespace epsim {

@@ -1,0 +1,160 @@
+#include "cache/kv_store.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "config/yaml.hpp"
+#include "support/support.hpp"
+#include "workload/workload.hpp"
+
+namespace epsim {
+namespace {
+
+/// With 1 MB a token, 1,000 tokens take 1 s through a node and 0.1 s from host memory.
+CacheSettings round_settings() {
+  return {
+      .host = {.capacity = 10 * gigabyte, .bandwidth = 10 * gigabyte_per_s},
+      .disk = {.node_bandwidth = gigabyte_per_s, .bandwidth = 100 * gigabyte_per_s, .latency = {}}};
+}
+
+Request stating(std::uint32_t hit) { return {.input_tokens = hit + 1, .stated_hit_tokens = hit}; }
+
+Request with_blocks(const std::vector<std::uint64_t>& ids) {
+  return {.input_tokens = static_cast<std::uint32_t>(1000 * ids.size() + 500),
+          .block_tokens = 1000,
+          .blocks = ids};
+}
+
+/// One unit that computes every prompt the moment it is loaded.
+CacheTotals mooncake_totals(const CacheSettings& settings, const std::string& keys = "") {
+  const std::string path = testing::public_data("traces/mooncake_conversation.jsonl");
+  const Workload workload = open_workload(
+      read_settings<WorkloadSettings>(parse_yaml("{trace: " + path + ", " + keys + "}", "s.yaml")),
+      1, {});
+  KvStore store(settings, Bytes{70'272});
+  const int unit = store.open_unit(4);
+  for (auto batch = workload.source->next_batch(); !batch.empty();
+       batch = workload.source->next_batch()) {
+    for (const Request& request : batch) {
+      const CacheLoad found = store.load(unit, request, request.arrival);
+      store.store(unit, request, request.input_tokens - found.tokens(), request.arrival);
+    }
+  }
+  return store.totals();
+}
+
+}  // namespace
+
+TEST_CASE("stated hits come from disk and queue for the unit's links") {
+  KvStore store(round_settings(), megabyte);
+  const int unit = store.open_unit(2);
+  CHECK(store.load(unit, stating(1000), second).ready.value == Approx(2));  // through one node
+  CHECK(store.load(unit, stating(1000), second).ready.value == Approx(2));  // and the other
+  CHECK(store.load(unit, stating(1000), second).ready.value == Approx(2.5));
+  CHECK(store.load(unit, stating(0), second).ready == second);
+  CHECK(store.totals().read == 3 * gigabyte);
+  CHECK(store.totals().ideal_tokens == 3000);
+}
+
+TEST_CASE("loads of a unit are ready in order") {
+  KvStore store(round_settings(), megabyte);
+  const int unit = store.open_unit(8);
+  const Seconds first = store.load(unit, stating(5000), {}).ready;
+  CHECK(store.load(unit, stating(1), {}).ready == first);
+}
+
+TEST_CASE("units share the store's bandwidth and reads go before writes") {
+  CacheSettings settings = round_settings();
+  settings.disk.bandwidth = 0.5 * gigabyte_per_s;
+  KvStore store(settings, megabyte);
+  const int a = store.open_unit(1);
+  const int b = store.open_unit(1);
+  store.store_output(a, 5000, {});
+  CHECK(store.load(a, stating(1000), {}).ready.value == Approx(2));
+  CHECK(store.load(b, stating(1000), {}).ready.value == Approx(4));
+  store.store_output(b, 1, {});
+  CHECK(store.totals().write_backlog.value == Approx(14));
+}
+
+TEST_CASE("blocks exist only once computed and reach other units once written") {
+  KvStore store(round_settings(), megabyte);
+  const int a = store.open_unit(1);
+  const int b = store.open_unit(1);
+  const std::vector<std::uint64_t> ids = {1, 2};
+  const Request request = with_blocks(ids);
+  CHECK(store.load(a, request, {}).tokens() == 0);
+  CHECK(store.load(a, request, {}).tokens() == 0);
+  store.store(a, request, 2500, second);
+  CHECK(store.host_tokens(a, request) == 2000);
+  CHECK(store.host_tokens(b, request) == 0);
+  const CacheLoad near = store.load(a, request, second);
+  CHECK(near.host_tokens == 2000);
+  CHECK(near.ready.value == Approx(1.2));
+  CHECK(store.load(b, request, 3.4 * second).tokens() == 0);
+  const CacheLoad far = store.load(b, request, 3.6 * second);
+  CHECK(far.disk_tokens == 2000);
+  CHECK(far.ready.value == Approx(5.6));
+  const CacheTotals totals = store.totals();
+  CHECK(totals.ideal_tokens == 8000);
+  CHECK(totals.host_tokens == 2000);
+  CHECK(totals.written == 2.5 * gigabyte);
+}
+
+TEST_CASE("a prefix continues on disk where host memory ends and outlives its unit") {
+  CacheSettings settings = round_settings();
+  settings.host.capacity = gigabyte;
+  KvStore store(settings, megabyte);
+  int unit = store.open_unit(2);
+  const std::vector<std::uint64_t> ids = {1, 2, 3};
+  Request request = with_blocks(ids);
+  store.store(unit, request, 3500, {});
+  const CacheLoad split = store.load(unit, request, minute);
+  CHECK(split.host_tokens == 2000);
+  CHECK(split.disk_tokens == 1000);
+  store.close_unit(unit);
+  unit = store.open_unit(2);
+  CHECK(store.load(unit, request, minute).disk_tokens == 3000);
+  request.input_tokens = 3000;  // wholly cached, yet its last block must be computed
+  CHECK(store.load(unit, request, minute).tokens() == 2000);
+}
+
+TEST_CASE("writes past the timeout are dropped and counted") {
+  CacheSettings settings = round_settings();
+  settings.host.capacity = {};
+  settings.disk.write_timeout = second;
+  KvStore store(settings, megabyte);
+  const int unit = store.open_unit(1);
+  const std::vector<std::uint64_t> ids = {1};
+  store.store_output(unit, 2000, {});
+  store.store(unit, with_blocks(ids), 1500, {});
+  CHECK(store.load(unit, with_blocks(ids), hour).tokens() == 0);
+  CHECK(store.totals().dropped == 1.5 * gigabyte);
+}
+
+TEST_CASE("a cache that is off neither hits nor writes") {
+  KvStore store({.enabled = false}, megabyte);
+  const int unit = store.open_unit(1);
+  const std::vector<std::uint64_t> ids = {1};
+  store.store(unit, with_blocks(ids), 1500, {});
+  CHECK(store.load(unit, with_blocks(ids), hour).tokens() == 0);
+  CHECK(store.load(unit, stating(9), hour).tokens() == 0);
+  CHECK(store.totals().written == Bytes{});
+}
+
+TEST_CASE("on Mooncake the hit rate rises with capacity to the ideal") {
+  CacheTotals last;
+  for (const double terabytes : {0.01, 0.1, 10.0}) {
+    const CacheTotals totals = mooncake_totals({.host = {terabytes * terabyte}, .disk = {Bytes{}}});
+    CHECK(totals.host_tokens > last.host_tokens);
+    last = totals;
+  }
+  CHECK(last.host_tokens == last.ideal_tokens);
+  CHECK(1.0 * last.ideal_tokens / last.input_tokens == Approx(0.37338).margin(1e-6));
+}
+
+TEST_CASE("repeating Mooncake keeps its ideal hit rate") {
+  const CacheTotals totals = mooncake_totals({.enabled = false}, "repeat: 24");
+  CHECK(totals.input_tokens == 24 * 144'793'823ULL);
+  CHECK(1.0 * totals.ideal_tokens / totals.input_tokens == Approx(0.37338).margin(1e-6));
+}
+
+}  // namespace epsim

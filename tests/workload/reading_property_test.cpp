@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+#include <rapidcheck.h>
+
+#include <catch2/catch.hpp>
+
+#include "workload/trace_file.hpp"
+#include "workload_support.hpp"
+
+namespace epsim::testing {
+namespace {
+
+struct PlainRow {
+  int millis = 0;
+  std::uint32_t input = 0;
+  std::uint32_t output = 0;
+
+  bool operator==(const PlainRow&) const = default;
+};
+
+std::vector<PlainRow> pick_rows() {
+  std::vector<PlainRow> rows(*rc::gen::inRange(1, 60));
+  for (PlainRow& row : rows) {
+    row = {125 * *rc::gen::resize(100, rc::gen::inRange(0, 40)), *rc::gen::inRange(1U, 5000U),
+           *rc::gen::inRange(1U, 5000U)};
+  }
+  return rows;
+}
+
+std::string pick_spelling(const std::vector<PlainRow>& rows) {
+  const char separator = *rc::gen::element(',', ';', '\t', '|');
+  const std::string end = *rc::gen::element<std::string>("\n", "\r\n", "\r", "\r\r\n", "\n\n");
+  const std::string quote = *rc::gen::element<std::string>("", "\"", " ");
+  const char mark = separator != ',' || quote == "\"" ? *rc::gen::element('.', ',') : '.';
+  const int style = *rc::gen::element(0, 1, 2);
+  const auto line = [&](const auto& time, const auto& input, const auto& output) {
+    return fmt::format("{0}{2}{0}{1}{0}{3}{0}{1}{0}{4}{0}{5}", quote, separator, output, time,
+                       input, end);
+  };
+  std::string text = *rc::gen::element<std::string>("", "\xEF\xBB\xBF", "Export, May" + end);
+  text += line("Arrived At", "NUM_PREFILL_TOKENS", "num_decode_tokens");
+  for (const PlainRow& row : rows) {
+    const char* lead = style == 0 ? "" : style == 1 ? "174000000" : "2025-02-27 12:00:0";
+    text += line(fmt::format("{}{}{}{:03}0", lead, row.millis / 1000, mark, row.millis % 1000),
+                 row.input, row.output);
+  }
+  return text;
+}
+
+std::vector<PlainRow> rows_read(const TraceFile& file) {
+  std::vector<PlainRow> rows;
+  const std::unique_ptr<RowCursor> cursor = file.rows();
+  for (Request row; cursor->next(row);) {
+    rows.push_back(
+        {static_cast<int>(row.arrival.value * 1000), row.input_tokens, row.output_tokens});
+  }
+  return rows;
+}
+
+std::vector<PlainRow> in_time_order(std::vector<PlainRow> rows) {
+  std::stable_sort(rows.begin(), rows.end(),
+                   [](const PlainRow& a, const PlainRow& b) { return a.millis < b.millis; });
+  const int first = rows[0].millis;
+  for (PlainRow& row : rows) row.millis -= first;
+  return rows;
+}
+
+}  // namespace
+
+TEST_CASE("any spelling and order of a table gives its rows in time order in any memory") {
+  const TempDir dir;
+  CHECK(rc::check([&] {
+    std::vector<PlainRow> rows = pick_rows();
+    if (*rc::gen::arbitrary<bool>()) rows = in_time_order(rows);
+    const auto memory = *rc::gen::element<std::size_t>(1, 300, sort_memory_bytes);
+    const TraceFile file(dir.write("t", pick_spelling(rows)), {}, memory);
+    RC_ASSERT(rows_read(file) == in_time_order(rows));
+    RC_ASSERT(rows_read(file).size() == file.summary().requests);
+  }));
+}
+
+TEST_CASE("hash ids survive sorting through a file") {
+  const TempDir dir;
+  std::string text;
+  for (int row = 0; row < 20; ++row) {
+    const int time = row * 7 % 20;
+    const std::vector<int> ids(500 * time + 1, time);  // some rows are larger than a run's buffer
+    text += fmt::format(R"({{"timestamp":{},"input_length":{},"output_length":1,"hash_ids":[{}]}})"
+                        "\n",
+                        time, 512 * ids.size(), fmt::join(ids, ","));
+  }
+  const TraceFile file(dir.write("t", text), {}, 100'000);
+  const std::unique_ptr<RowCursor> cursor = file.rows();
+  std::uint64_t time = 0;
+  for (Request row; cursor->next(row); ++time) {
+    CHECK(std::vector(row.blocks.begin(), row.blocks.end()) == std::vector(500 * time + 1, time));
+  }
+  CHECK(time == 20);
+}
+
+TEST_CASE("lines are the same wherever a read ends") {
+  const TempDir dir;
+  const std::string end = GENERATE("\n", "\r\n", "\r", "\r\r\n");
+  for (std::size_t length = (1 << 17) - 5; length <= (1 << 17) + 1; ++length) {
+    LineReader lines(dir.write("t", std::string(length, 'a') + end + "b" + end));
+    CHECK((lines.next() && lines.line().size() == length));
+    CHECK((lines.next() && lines.line() == "b" && lines.number() == 2));
+    CHECK_FALSE(lines.next());
+  }
+}
+
+TEST_CASE("a damaged trace is read or refused with its name") {
+  const TempDir dir;
+  const std::string sample = GENERATE("requests.csv", "conversations.jsonl");
+  const std::string clean = read_file(source_path("workloads/samples/" + sample)).substr(0, 900);
+  CHECK(rc::check([&] {
+    const auto place = rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, 800));
+    std::string text = clean.substr(0, clean.rfind('\n'));
+    for (int edits = *rc::gen::inRange(1, 4); edits > 0; --edits) {
+      text.replace(std::min(*place, text.size()), *rc::gen::element(0, 1, 9),
+                   *rc::gen::element<std::string>("", "\"", ",", "\n", "-", "e99", "[", "{", ".",
+                                                  "\xFF", "9999999999"));
+    }
+    const Path path = dir.write("t", text);
+    const std::string message = refusal([&] { read_whole_trace(path, 200); });
+    RC_ASSERT(message == "(accepted)" || message.starts_with(path.string()));
+  }));
+}
+
+}  // namespace epsim::testing

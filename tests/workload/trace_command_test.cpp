@@ -1,0 +1,49 @@
+#include <catch2/catch.hpp>
+#include <nlohmann/json.hpp>
+
+#include "support/support.hpp"
+
+namespace epsim::testing {
+
+TEST_CASE("trace stats gives totals and percentiles and the rate over time") {
+  const TempDir dir;
+  std::string text = "at,in,out\n";
+  for (int i = 1; i <= 100; ++i) {
+    text += std::to_string(i <= 90 ? i - 1 : 600) + "," + std::to_string(i) + ",2\n";
+  }
+  const std::string path = dir.write("t.csv", text + "600,5,0\n");
+  const Json stats = epsim_json({"trace", "stats", path, "--set", "workload.time_unit=s", "--set",
+                                 "columns={time: at, input: in, output: out}"});
+  CHECK(stats["requests"] == 100);
+  CHECK(stats["skipped"] == 1);
+  CHECK(stats["input_tokens"] == 5050);
+  CHECK(stats["span_s"] == 600);
+  CHECK(stats["input_length"] ==
+        Json{{"mean", 50.5}, {"p50", 50}, {"p90", 90}, {"p99", 99}, {"max", 100}});
+  CHECK(stats["requests_per_s"]["busiest_minute"] == 1);
+  CHECK(stats["requests_per_s"]["over_time"][1]["rate"] == 0.5);
+  CHECK(stats["requests_per_s"]["over_time"][9]["requests"] == 10);
+  CHECK_FALSE(stats.contains("ideal_hit_rate"));
+
+  const ProcessResult unmapped = run_epsim({"trace", "stats", path});
+  CHECK(unmapped.status == 2);
+  CHECK_THAT(unmapped.err, Catch::Contains("t.csv:1:"));
+}
+
+TEST_CASE("trace stats agrees with every field of the public traces' totals") {
+  const Json expected = read_json(public_data("traces/expected.json"));
+  for (const auto& file : expected.items()) {
+    const Json stats = epsim_json({"trace", "stats", public_data("traces/" + file.key())});
+    for (const auto& field : file.value().items()) {
+      INFO(file.key() << " " << field.key());
+      if (field.key() == "ideal_hit_rate") {
+        CHECK(stats.at(field.key()).get<double>() ==
+              Approx(field.value().get<double>()).epsilon(0).margin(1e-6));
+      } else {
+        CHECK(stats.at(field.key()) == field.value());
+      }
+    }
+  }
+}
+
+}  // namespace epsim::testing
