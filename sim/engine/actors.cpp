@@ -1,6 +1,5 @@
 #include "engine/actors.hpp"
 
-#include <simgrid/version.h>
 #include <simgrid/Exception.hpp>
 
 #include <algorithm>

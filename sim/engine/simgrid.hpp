@@ -4,6 +4,9 @@
 
 #include <simgrid/s4u.hpp>
 
+// It compiles only after another of SimGrid's headers.
+#include <simgrid/version.h>
+
 #include <functional>
 #include <string>
 
