@@ -1,6 +1,6 @@
 base: ideal
 small_kernels: {launch: 2us}
-low_latency: {uses_nvlink: false, kernel_launch: 8us, kernel_passes: 2.5}
+low_latency: {uses_nvlink: false, kernel_launch: 6us, kernel_passes: 3}
 launch_gap: 0.8us
 prefill_overhead: 5ms
 decode_overhead: 4ms

@@ -8,8 +8,8 @@ kernels:
   gqa_decode: {launch: 15us, compute: 0.62, memory: 0.93}
 small_kernels: {memory: 0.75}
 normal:
-  dispatch: {latency: 50us, nic: 0.66, nvlink: 0.67}
-  combine: {latency: 50us, nic: 0.66, nvlink: 0.67}
+  dispatch: {latency: 30us, nic: 0.9, nvlink: 0.67, forwarding: 50GB/s}
+  combine: {latency: 30us, nic: 0.9, nvlink: 0.67, forwarding: 50GB/s}
   sms: 24
   notify_per_token: 0.09us
 fp8_absorption: true

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 #include "experts/eplb.hpp"
 #include "model/sizes.hpp"
@@ -18,23 +19,23 @@ std::vector<int> experts_on(const ExpertRouting& routing, const LayerRouting& la
   return experts;
 }
 
+}  // namespace
+
 std::vector<int> experts_in_order(int experts, int slots) {
   std::vector<int> placement(slots);
   for (int slot = 0; slot < slots; ++slot) placement[slot] = slot % experts;
   return placement;
 }
 
-std::vector<double> shares_of_slots(const std::vector<int>& placement,
-                                    const std::vector<double>& popularity) {
-  std::vector<int> replicas(popularity.size());
+LayerRouting route_layer(const std::vector<int>& placement, const std::vector<double>& load) {
+  const double total = std::accumulate(load.begin(), load.end(), 0.0);
+  std::vector<int> replicas(load.size());
   for (const int expert : placement) ++replicas[expert];
-  std::vector<double> shares;
-  shares.reserve(placement.size());
-  for (const int expert : placement) shares.push_back(popularity[expert] / replicas[expert]);
-  return shares;
+  LayerRouting layer{.slot_experts = placement};
+  for (const int expert : placement)
+    layer.slot_shares.push_back(load[expert] / total / replicas[expert]);
+  return layer;
 }
-
-}  // namespace
 
 std::vector<double> ExpertRouting::gpu_shares(int layer) const {
   std::vector<double> shares(gpus);
@@ -80,11 +81,11 @@ ExpertRouting route_experts(const Model& model, const Layout& layout, const Gpu&
                         .slots_per_gpu = layout.slots_per_gpu,
                         .noisy = settings.load != ExpertSettings::Load::uniform};
   for (std::size_t index = 0; index < fitted.size(); ++index) {
-    LayerRouting& layer = routing.layers.emplace_back();
-    layer.slot_experts = settings.eplb ? place_experts(fitted[index], shape)
-                                       : experts_in_order(model.experts.routed, shape.slots);
-    layer.slot_shares = routing.noisy ? shares_of_slots(layer.slot_experts, current[index])
-                                      : std::vector<double>(shape.slots, 1.0 / shape.slots);
+    const std::vector<int> placement = settings.eplb
+                                           ? place_experts(fitted[index], shape)
+                                           : experts_in_order(model.experts.routed, shape.slots);
+    LayerRouting& layer = routing.layers.emplace_back(route_layer(placement, current[index]));
+    if (!routing.noisy) layer.slot_shares.assign(shape.slots, 1.0 / shape.slots);
   }
   return routing;
 }

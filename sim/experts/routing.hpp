@@ -15,6 +15,10 @@ struct LayerRouting {
   std::vector<double> slot_shares;  // of the unit's routed copies; they sum to 1
 };
 
+/// The placement without EPLB: the redundant slots repeat the first experts.
+std::vector<int> experts_in_order(int experts, int slots);
+LayerRouting route_layer(const std::vector<int>& placement, const std::vector<double>& load);
+
 /// Where a unit's experts are, and how many tokens each gets.
 struct ExpertRouting {
   Experts experts;

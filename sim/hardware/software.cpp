@@ -76,6 +76,8 @@ void declare(Settings& settings, KernelFit& fit) {
                "Matrix products: time to write the output, in units of its time at HBM speed.");
   settings.add("k_step", fit.k_step, software_delay(),
                "Matrix products: least time for a tile to advance 128 along the inner dimension.");
+  settings.add("thin_tile", fit.thin_tile, values::number(0, 100),
+               "Matrix products: how much longer that takes for a nearly empty tile, as a share.");
 }
 
 void declare(Settings& settings, KernelFits& fits) {
@@ -93,6 +95,9 @@ void declare(Settings& settings, ExchangeFit& fit) {
   settings.add("latency", fit.latency, software_delay(), "Fixed time, beyond the route's latency.");
   settings.add("nic", fit.nic, achieved_share(), "Share of the network's line rate achieved.");
   settings.add("nvlink", fit.nvlink, achieved_share(), "Share of NVLink's line rate achieved.");
+  settings.add("forwarding", fit.forwarding, values::quantity(gigabyte_per_s, 1e6 * gigabyte_per_s),
+               "Normal mode: the most that a GPU's kernel passes between nodes' copies and NVLink, "
+               "its own node's copies included.");
 }
 
 void declare(Settings& settings, NormalMode& mode) {

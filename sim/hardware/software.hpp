@@ -15,8 +15,9 @@ struct KernelFit {
   double memory = 1;      // share of the HBM bandwidth
   double contention = 0;  // time added where compute and memory take equally long, as a share
   // Matrix products only:
-  double epilogue = 0;  // time to write the output, in units of its time at HBM speed
-  Seconds k_step;       // the least time for a tile to advance 128 along the inner dimension
+  double epilogue = 0;   // time to write the output, in units of its time at HBM speed
+  Seconds k_step;        // the least time for a tile to advance 128 along the inner dimension
+  double thin_tile = 0;  // how much longer that takes with no real row than with all
 
   bool operator==(const KernelFit&) const = default;
 };
@@ -36,8 +37,9 @@ struct KernelFits {
 /// One direction of one kind of all-to-all.
 struct ExchangeFit {
   Seconds latency;
-  double nic = 1;     // share of the line rate of NICs and switches
-  double nvlink = 1;  // share of NVLink's
+  double nic = 1;                               // share of the line rate of NICs and switches
+  double nvlink = 1;                            // share of NVLink's
+  Bandwidth forwarding = 1e6 * gigabyte_per_s;  // normal mode only
 
   bool operator==(const ExchangeFit&) const = default;
 };

@@ -37,8 +37,12 @@ KernelTime gemm_time(const KernelFit& fit, const Processor& processor, const Gem
   if (shape.rows <= 0) return {.total = fit.launch};
   const FlopRate peak = shape.precision == Precision::fp8 ? processor.fp8 : processor.bf16;
   const Flops work{2 * tile_rows * columns_per_sm(shape, processor.sms) * processor.sms * shape.k};
-  const Seconds compute = std::max(work / (peak * fit.compute), shape.k / k_block * fit.k_step);
-  const Seconds memory = shape.bytes_read() / (processor.memory_bandwidth * fit.memory);
+  const Seconds compute = work / (peak * fit.compute);
+  // However few tiles there are, each must walk the whole of k, one load after another.
+  const double emptiness = std::max(0.0, 1 - shape.rows / tile_rows);
+  const Seconds walk = shape.k / k_block * fit.k_step * (1 + fit.thin_tile * emptiness);
+  const Seconds memory = smooth_max(shape.bytes_read() / (processor.memory_bandwidth * fit.memory),
+                                    walk, fit.contention);
   // An SM stores its tile before it starts the next, so writing overlaps nothing.
   const Seconds epilogue =
       shape.bytes_written() / processor.memory_bandwidth * fit.epilogue / processor.sm_share;
@@ -51,9 +55,11 @@ AttentionShape prefill_attention_shape(double heads, double kv_heads, double key
           kv_heads * (key_size + value_size) * element_size(Precision::bf16)};
 }
 
-AttentionShape decode_attention_shape(double heads, double kv_heads, double queries,
+AttentionShape decode_attention_shape(bool latent, double heads, double kv_heads, double queries,
                                       double key_size, double value_size, Bytes per_entry) {
-  const double rows = kv_heads * padded_rows(queries * heads / kv_heads);
+  // Grouped-query kernels have few rows to fill a tile with, and use the smallest instruction.
+  const double tile = latent ? tile_rows : 16;
+  const double rows = kv_heads * tile * std::ceil(queries * heads / kv_heads / tile);
   return {Flops{2 * rows * (key_size + value_size)}, per_entry};
 }
 

@@ -64,7 +64,7 @@ AttentionShape prefill_attention_shape(double heads, double kv_heads, double key
                                        double value_size);
 /// A pair here is one request's `queries` tokens with one entry. The heads that share an entry form
 /// the rows of a tile. Latent attention has one KV head, whose values are part of its keys.
-AttentionShape decode_attention_shape(double heads, double kv_heads, double queries,
+AttentionShape decode_attention_shape(bool latent, double heads, double kv_heads, double queries,
                                       double key_size, double value_size, Bytes per_entry);
 
 /// An attention kernel reduced to rates, since it is evaluated at every step.

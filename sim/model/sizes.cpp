@@ -78,8 +78,8 @@ Bytes kv_entry_size(const Attention& attention, Precision precision, int attenti
   return local_kv_heads(attention, attention_tp) * per_head * element_size(precision);
 }
 
-Bytes hidden_state_size(const Model& model, Precision precision) {
-  return model.hidden * (precision == Precision::fp8 ? Bytes{1 + 4 / scale_block} : Bytes{2});
+Bytes hidden_state_size(int hidden, Precision precision) {
+  return hidden * (precision == Precision::fp8 ? Bytes{1 + 4 / scale_block} : Bytes{2});
 }
 
 }  // namespace epsim

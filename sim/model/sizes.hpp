@@ -18,6 +18,6 @@ int local_kv_heads(const Attention& attention, int attention_tp);
 Bytes kv_entry_size(const Attention& attention, Precision precision, int attention_tp = 1);
 
 /// One token's hidden state as it travels to or from an expert, scales included.
-Bytes hidden_state_size(const Model& model, Precision precision);
+Bytes hidden_state_size(int hidden, Precision precision);
 
 }  // namespace epsim

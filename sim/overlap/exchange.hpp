@@ -1,8 +1,5 @@
 #pragma once
 
-#include <array>
-#include <span>
-
 #include "hardware/fabric.hpp"
 #include "overlap/stage_graph.hpp"
 #include "overlap/unit_design.hpp"
@@ -31,6 +28,8 @@ struct ExchangeCost {
 
 /// `exchange` is StageKind::dispatch or StageKind::combine. Software::slowdown is included.
 ExchangeCost exchange_cost(const UnitDesign& design, StageKind exchange);
+ExchangeCost exchange_cost(const Software& software, const Gpu& gpu, int nodes, Phase phase,
+                           StageKind exchange, int hidden, Precision precision);
 
 /// The GPU in `expert_gpu`'s node through which normal mode passes the tokens of `token_gpu`.
 constexpr int forwarding_gpu(int token_gpu, int expert_gpu, int gpus_per_node) {

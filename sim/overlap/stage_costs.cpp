@@ -29,10 +29,10 @@ AttentionShape attention_shape(const UnitDesign& design, const Stage& stage) {
     return prefill_attention_shape(heads, a.latent() ? heads : kv_heads, a.head_size + a.rope_size,
                                    a.value_size);
   }
-  return decode_attention_shape(heads, kv_heads, queries_per_token(design.layout, stage),
-                                a.latent() ? a.kv_rank + a.rope_size : a.head_size,
-                                a.latent() ? a.kv_rank : a.value_size,
-                                kv_entry_size(a, design.layout.kv, tp));
+  return decode_attention_shape(
+      a.latent(), heads, kv_heads, queries_per_token(design.layout, stage),
+      a.latent() ? a.kv_rank + a.rope_size : a.head_size, a.latent() ? a.kv_rank : a.value_size,
+      kv_entry_size(a, design.layout.kv, tp));
 }
 
 /// Lists the kernels of one stage on one GPU.
@@ -139,8 +139,8 @@ class OperatorList {
            {work.rows, work.padded, work.active, n, k, model_.weights});
     };
     if (!decode_) {
-      small("permute", work.rows * (hidden_state_size(model_, design_.layout.dispatch) +
-                                    hidden_state_size(model_, model_.weights)));
+      small("permute", work.rows * (hidden_state_size(model_.hidden, design_.layout.dispatch) +
+                                    hidden_state_size(model_.hidden, model_.weights)));
     }
     product("routed up and gate", 2 * width, hidden_);
     swiglu(work.rows * width).category = Category::experts;

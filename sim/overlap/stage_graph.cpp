@@ -47,14 +47,12 @@ class ScheduleBuilder {
       compute(exchange == Kind::dispatch ? Kind::dispatch_send : Kind::combine_send, pass);
   }
 
-  /// Makes the compute stream wait for the microbatch's exchange.
+  /// Makes the compute stream wait for the microbatch's exchange. Dispatched copies are unpacked as
+  /// they come, but combined ones can be summed only when all are there.
   void receive(Kind exchange, const Pass& pass) {
+    if (exchange == Kind::dispatch && low_latency_) compute(Kind::dispatch_receive, pass);
     awaited_ = in_flight_[pass.microbatch == 1 ? 1 : 0];
-    if (exchange == Kind::combine) {
-      compute(Kind::combine_receive, pass);
-    } else if (low_latency_) {
-      compute(Kind::dispatch_receive, pass);
-    }
+    if (exchange == Kind::combine) compute(Kind::combine_receive, pass);
   }
 
   void run_experts(const Pass& pass) {

@@ -12,7 +12,7 @@ namespace {
 /// Prefill's largest live tensors: each routed copy's input, inner activations and output.
 Bytes prefill_activations(const Model& model, const Layout& layout) {
   const double copies = static_cast<double>(layout.tokens_per_gpu) * model.experts.per_token;
-  return copies * (hidden_state_size(model, model.weights) +
+  return copies * (hidden_state_size(model.hidden, model.weights) +
                    (2 * model.experts.width + model.hidden) * element_size(Precision::bf16));
 }
 

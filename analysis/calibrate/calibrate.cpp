@@ -1,0 +1,163 @@
+#include "analysis/calibrate/calibrate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "analysis/calibrate/least_squares.hpp"
+#include "config/values.hpp"
+#include "config/yaml.hpp"
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+using Rows = std::vector<const Measurement*>;
+
+/// A log error whose square grows only linearly beyond a few percent, so that a noisy row cannot
+/// pull the fit away from the others.
+double robust_residual(double log_error) {
+  constexpr double knee = 0.04;
+  return log_error * std::sqrt(2 / (1 + std::hypot(1, log_error / knee)));
+}
+
+FitErrors errors_of(const Rows& rows, const Software& software) {
+  if (rows.empty()) return {};
+  std::vector<std::pair<double, long long>> errors;
+  for (const Measurement* row : rows)
+    errors.emplace_back(std::abs(row->predict(software) / row->time - 1), row->line);
+  std::sort(errors.begin(), errors.end());
+  const double median =
+      (errors[errors.size() / 2].first + errors[(errors.size() - 1) / 2].first) / 2;
+  return {static_cast<int>(rows.size()), median, errors.back().first, errors.back().second};
+}
+
+void fit_rows(const std::vector<Parameter>& parameters, const Rows& rows,
+              const Software& software) {
+  // A weak pull towards the base profile settles what the rows leave open.
+  constexpr double pull = 0.02;
+  std::vector<double> start;
+  start.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) start.push_back(*parameter.value);
+  minimise(parameters, [&] {
+    std::vector<double> residuals;
+    for (const Measurement* row : rows)
+      residuals.push_back(robust_residual(std::log(row->predict(software) / row->time)));
+    for (std::size_t i = 0; i < start.size(); ++i) {
+      residuals.push_back(pull * (*parameters[i].value - start[i]) /
+                          (parameters[i].highest - parameters[i].lowest));
+    }
+    return residuals;
+  });
+}
+
+/// Rounds the parameters as the profile will hold them, so that the errors are the profile's.
+Node rounded_parameters(const std::vector<Parameter>& parameters) {
+  Node map{.kind = Node::Kind::map};
+  for (const Parameter& parameter : parameters) {
+    const double shown = std::round(*parameter.value / parameter.unit * 1000) / 1000;
+    *parameter.value = shown * parameter.unit;
+    map.children.push_back({.kind = parameter.unit != 1 ? Node::Kind::text : Node::Kind::literal,
+                            .text = fmt::format("{}{}", shown, parameter.unit_name),
+                            .key = parameter.key});
+  }
+  return map;
+}
+
+std::string percent_or_dash(const FitErrors& errors, double value) {
+  return errors.rows > 0 ? fmt::format("{:.1f}%", 100 * value) : "-";
+}
+
+Json errors_json(const FitErrors& errors) {
+  if (errors.rows == 0) return {{"rows", 0}, {"median_error", nullptr}, {"max_error", nullptr}};
+  return {{"rows", errors.rows}, {"median_error", errors.median}, {"max_error", errors.worst}};
+}
+
+}  // namespace
+
+Calibration calibrate(const std::vector<Measurement>& measurements, const Gpu& gpu,
+                      const Software& base) {
+  Software software = base;
+  software.kernels = base.kernels_on(gpu.name);
+  Calibration result{.gpu = lower_case(gpu.name)};
+  for (const Family& family : kernel_families()) {
+    Rows all;
+    Rows fitted;
+    Rows held_out;
+    for (const Measurement& row : measurements) {
+      if (row.family != &family) continue;
+      all.push_back(&row);
+      (all.size() % 4 == 0 ? held_out : fitted).push_back(&row);
+    }
+    if (all.empty()) continue;
+    FamilyFit& fit = result.families.emplace_back(
+        FamilyFit{.family = &family, .before = errors_of(all, software)});
+    const std::vector<Parameter> parameters = family.parameters(software);
+    fit_rows(parameters, fitted, software);
+    fit.parameters = rounded_parameters(parameters);
+    fit.fitted = errors_of(fitted, software);
+    fit.held_out = errors_of(held_out, software);
+    for (const Measurement* row : all)
+      fit.rows.push_back({row->line, row->time, row->predict(software)});
+  }
+  return result;
+}
+
+std::string profile_text(const Calibration& calibration, const std::string& base) {
+  Node profile{.kind = Node::Kind::map};
+  profile.children.emplace_back(values::text().show(base)).key = "base";
+  for (const FamilyFit& fit : calibration.families) {
+    const std::vector<std::string> keys = fit.family->keys(calibration.gpu);
+    Node nested = fit.parameters;
+    for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
+      nested.key = *key;
+      nested = Node{.kind = Node::Kind::map, .children = {nested}};
+    }
+    overlay(profile, nested);
+  }
+  return "# Fitted by `epsim calibrate`. All else comes from the base.\n" + to_yaml(profile);
+}
+
+std::string calibration_text(const Calibration& calibration) {
+  std::vector<std::vector<std::string>> rows{{"kernel", "rows", "median error: before",
+                                              "fitted rows", "held-out rows", "worst row",
+                                              "on line"}};
+  std::string notes;
+  for (const FamilyFit& fit : calibration.families) {
+    const FitErrors& worst = fit.held_out.worst > fit.fitted.worst ? fit.held_out : fit.fitted;
+    rows.push_back({fit.family->name, std::to_string(fit.before.rows),
+                    percent_or_dash(fit.before, fit.before.median),
+                    percent_or_dash(fit.fitted, fit.fitted.median),
+                    percent_or_dash(fit.held_out, fit.held_out.median),
+                    percent_or_dash(worst, worst.worst), std::to_string(worst.worst_line)});
+    if (fit.fitted.rows < 2 * std::ssize(fit.parameters.children)) {
+      notes += fmt::format(
+          "{} has few rows for its {} parameters, so its fit leans on the base profile.\n",
+          fit.family->name, fit.parameters.children.size());
+    }
+  }
+  return fmt::format("Kernel fits for {}; every fourth row of each kernel was held out.\n\n{}\n{}",
+                     in_quotes(calibration.gpu), text_table(rows, "lrrrrrr"), notes);
+}
+
+Json calibration_json(const Calibration& calibration) {
+  Json kernels = Json::object();
+  for (const FamilyFit& fit : calibration.families) {
+    Json rows = Json::array();
+    for (const FittedRow& row : fit.rows) {
+      rows.push_back({{"line", row.line},
+                      {"measured_us", row.measured / microsecond},
+                      {"modelled_us", row.modelled / microsecond}});
+    }
+    kernels[fit.family->name] = {{"before", errors_json(fit.before)},
+                                 {"fitted", errors_json(fit.fitted)},
+                                 {"held_out", errors_json(fit.held_out)},
+                                 {"parameters", to_json(fit.parameters)},
+                                 {"rows", rows}};
+  }
+  return {{"gpu", calibration.gpu}, {"kernels", kernels}};
+}
+
+}  // namespace epsim

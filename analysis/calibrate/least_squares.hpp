@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "analysis/calibrate/measurements.hpp"
+
+namespace epsim {
+
+/// Moves the parameters, within their bounds, to where the sum of the squared residuals is least
+/// (Levenberg-Marquardt). One that the residuals do not depend on keeps its value.
+void minimise(const std::vector<Parameter>& parameters,
+              const std::function<std::vector<double>()>& residuals);
+
+}  // namespace epsim
