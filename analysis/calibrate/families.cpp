@@ -46,7 +46,7 @@ std::vector<Parameter> Family::parameters(Software& software) const {
   // Experts come in numbers that fill the GPU, so the walk along k never limits them.
   if (kernel == &KernelFits::grouped_gemm || kernel == &KernelFits::masked_gemm) return list;
   list.push_back({"k_step", &fit.k_step.value, 0, 2e-6, microsecond.value, "us"});
-  list.push_back({"thin_tile", &fit.thin_tile, 0, 4});
+  if (kernel == &KernelFits::gemm) list.push_back({"thin_tile", &fit.thin_tile, 0, 4});
   return list;
 }
 

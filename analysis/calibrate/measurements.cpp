@@ -107,8 +107,9 @@ class MeasurementReader {
     const int rows = size("m");
     const int n = size("n");
     const int k = size("k");
+    const auto shape_of = family.kernel == &KernelFits::batched_gemm ? batched_gemm : even_gemm;
     const GemmShape shape =
-        even_gemm(groups, rows, n, k, word("precision", precision_value(), Precision::fp8));
+        shape_of(groups, rows, n, k, word("precision", precision_value(), Precision::fp8));
     return [shape, kernel = family.kernel, processor = Processor(gpu_)](const Software& software) {
       return gemm_time(software.kernels.*kernel, processor, shape).total;
     };

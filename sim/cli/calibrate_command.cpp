@@ -10,11 +10,11 @@ class CalibrateCommand : public Command {
  public:
   std::vector<Argument> arguments() override {
     return {
-        {"MEASUREMENTS", &measurements_, "A CSV file of kernel timings; see docs/calibration.md."},
-        {"--gpu NAME", &gpu_, "The GPU that they were taken on: a built-in or a data sheet."},
-        {"--out PROFILE", &out_, "The software profile to write."},
+        {"MEASUREMENTS", &measurements_, "A CSV file of kernel timings; see docs/calibration.md"},
+        {"--gpu NAME", &gpu_, "The GPU that they were taken on: a built-in or a data sheet"},
+        {"--out PROFILE", &out_, "The software profile to write"},
         {"--base PROFILE", &base_,
-         "The profile that gives all that is not fitted (default: deepseek-2025-02)."}};
+         "The profile that gives all that is not fitted (default: deepseek-2025-02)"}};
   }
 
   Answer run() override {

@@ -33,11 +33,11 @@ class EplbCommand : public Command {
  public:
   std::vector<Argument> arguments() override {
     return {
-        {"LOAD", &load_, "A JSON file with SGLang's logical_count: tokens by layer and expert."},
-        {"--slots N", &slots_, "Expert slots in a layer, redundant ones included."},
-        {"--groups N", &groups_, "Expert groups. Each stays on one node if the nodes divide them."},
-        {"--nodes N", &nodes_, "Nodes in the unit."},
-        {"--gpus N", &gpus_, "GPUs in the unit."}};
+        {"LOAD", &load_, "A JSON file with SGLang's logical_count: tokens by layer and expert"},
+        {"--slots N", &slots_, "Expert slots in a layer, redundant ones included"},
+        {"--groups N", &groups_, "Expert groups. Each stays on one node if the nodes divide them"},
+        {"--nodes N", &nodes_, "Nodes in the unit"},
+        {"--gpus N", &gpus_, "GPUs in the unit"}};
   }
 
   Answer run() override {

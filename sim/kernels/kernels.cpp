@@ -6,6 +6,7 @@ namespace epsim {
 namespace {
 
 constexpr double k_block = 128;
+constexpr double small_tile_rows = 16;
 constexpr int narrowest_tile = 16;
 constexpr int widest_tile = 128;
 
@@ -33,6 +34,11 @@ GemmShape even_gemm(double groups, double rows_each, double n, double k, Precisi
   return {groups * rows_each, groups * padded_rows(rows_each), groups, n, k, precision};
 }
 
+GemmShape batched_gemm(double heads, double rows_each, double n, double k, Precision precision) {
+  const double padded = small_tile_rows * std::ceil(rows_each / small_tile_rows);
+  return {heads * rows_each, heads * padded, heads, n, k, precision};
+}
+
 KernelTime gemm_time(const KernelFit& fit, const Processor& processor, const GemmShape& shape) {
   if (shape.rows <= 0) return {.total = fit.launch};
   const FlopRate peak = shape.precision == Precision::fp8 ? processor.fp8 : processor.bf16;
@@ -58,7 +64,7 @@ AttentionShape prefill_attention_shape(double heads, double kv_heads, double key
 AttentionShape decode_attention_shape(bool latent, double heads, double kv_heads, double queries,
                                       double key_size, double value_size, Bytes per_entry) {
   // Grouped-query kernels have few rows to fill a tile with, and use the smallest instruction.
-  const double tile = latent ? tile_rows : 16;
+  const double tile = latent ? tile_rows : small_tile_rows;
   const double rows = kv_heads * tile * std::ceil(queries * heads / kv_heads / tile);
   return {Flops{2 * rows * (key_size + value_size)}, per_entry};
 }

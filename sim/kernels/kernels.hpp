@@ -52,6 +52,8 @@ struct GemmShape {
 };
 
 GemmShape even_gemm(double groups, double rows_each, double n, double k, Precision precision);
+/// Per-head products come from a library that also has tiles for few rows.
+GemmShape batched_gemm(double heads, double rows_each, double n, double k, Precision precision);
 KernelTime gemm_time(const KernelFit& fit, const Processor& processor, const GemmShape& shape);
 
 /// An attention kernel's work for each query-key pair and each KV entry read.

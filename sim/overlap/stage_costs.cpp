@@ -205,7 +205,7 @@ class OperatorList {
 
   void absorption(const char* name, double n, double k) {
     const Precision precision = software_.fp8_absorption ? model_.weights : Precision::bf16;
-    gemm(name, Category::gemm, fits_.batched_gemm, even_gemm(heads_, tokens_, n, k, precision));
+    gemm(name, Category::gemm, fits_.batched_gemm, batched_gemm(heads_, tokens_, n, k, precision));
   }
 
   void cast(double values) {
