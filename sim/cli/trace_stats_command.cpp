@@ -55,6 +55,13 @@ class TraceStatsCommand final : public Command {
  private:
   static std::string whole(std::uint64_t count) { return with_commas(static_cast<double>(count)); }
 
+  /// In one unit for all the intervals.
+  static std::string offset_text(Seconds offset, Seconds step) {
+    if (step >= hour) return fmt::format("+{:g}h", offset / hour);
+    return step >= minute ? fmt::format("+{:g}min", offset / minute)
+                          : fmt::format("+{:g}s", offset / second);
+  }
+
   TraceSettings reading() const {
     Node keys{.kind = Node::Kind::map};
     const std::string_view prefix = "workload.";
@@ -108,7 +115,8 @@ class TraceStatsCommand final : public Command {
                                    {"length_s", interval.length.value},
                                    {"requests", interval.requests},
                                    {"rate", interval.rate()}});
-      rows.push_back({moment_text({interval.from}), fmt::format("{:.4g}", interval.rate()),
+      rows.push_back({offset_text(interval.from, stats.rates[0].length),
+                      fmt::format("{:.4g}", interval.rate()),
                       std::string(std::lround(40 * interval.rate() / tallest), '#')});
     }
     return fmt::format(

@@ -20,10 +20,8 @@ class Batch {
 
   /// Adds `request` with room for `blocks` ids, which the caller fills at once.
   std::span<std::uint64_t> add(const Request& request, std::size_t blocks) {
-    requests_.push_back(request);
-    requests_.back().blocks = {};
-    if (blocks == 0) return {};
     if (ids_.size() + blocks > ids_.capacity()) grow(ids_.size() + blocks);
+    requests_.push_back(request);
     ids_.resize(ids_.size() + blocks);
     const std::span<std::uint64_t> ids = std::span(ids_).last(blocks);
     requests_.back().blocks = ids;

@@ -39,10 +39,6 @@ struct QuotedRow {
   bool ended = false;
 };
 
-std::string_view trimmed_field(std::string_view field) {
-  return !field.empty() && field.front() > ' ' && field.back() > ' ' ? field : trimmed(field);
-}
-
 }  // namespace
 
 std::string column_key(std::string_view name) {
@@ -155,7 +151,9 @@ bool CsvReader::split_row(bool is_data) {
   } else {
     for (std::size_t begin = 0; begin <= line.size() && fields_.size() <= max_columns;) {
       const std::size_t end = std::min(line.find(separator_, begin), line.size());
-      fields_.push_back(trimmed_field({line.data() + begin, end - begin}));
+      const bool is_bare = begin == end || (line[begin] > ' ' && line[end - 1] > ' ');
+      std::string_view& field = fields_.emplace_back(line.data() + begin, end - begin);
+      if (!is_bare) field = trimmed(field);
       begin = end + 1;
     }
   }
@@ -179,9 +177,8 @@ bool CsvReader::split_quoted(bool is_data) {
   return true;
 }
 
-double CsvReader::read_number(std::size_t column, bool whole) {
+void CsvReader::refuse_number(std::size_t column) const {
   const std::string_view field = fields_[column];
-  if (const std::optional<double> value = numbers_.read(field, whole)) return *value;
   throw InputError(where(),
                    field.empty() ? in_quotes(header_[column]) + " is empty"
                                  : fmt::format("{} in column {} {}", in_quotes(field),

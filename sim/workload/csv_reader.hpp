@@ -50,7 +50,13 @@ class CsvReader {
   bool split_row(bool is_data);
   bool split_quoted(bool is_data);
   bool repeats_header() const;
-  double read_number(std::size_t column, bool whole);
+  [[noreturn]] void refuse_number(std::size_t column) const;
+
+  double read_number(std::size_t column, bool whole) {
+    const double value = numbers_.read(fields_[column], whole);
+    if (std::isnan(value)) refuse_number(column);
+    return value;
+  }
 
   std::unique_ptr<LineReader> lines_;
   char separator_ = ',';

@@ -2,6 +2,7 @@
 #include <simdjson.h>
 
 #include <cmath>
+#include <utility>
 
 #include "core/text.hpp"
 #include "workload/csv_reader.hpp"
@@ -42,14 +43,14 @@ class JsonRecords final : public Records {
 
   bool next() override {
     if (!lines_->next_content()) return false;
-    values_.fill({});
+    present_.fill(false);
     std::size_t place = 0;
     visit(parse_line(), "", [&](std::string_view name, dom::element value) {
       if (place == seen_.size()) seen_.emplace_back();
       auto& [seen_name, field] = seen_[place++];
       if (seen_name != name) field = layout_.field_of(column_key(seen_name = name));
       if (!field || value.is_null()) return;
-      if (values_[*field]) {
+      if (std::exchange(present_[*field], true)) {
         throw InputError(where(), "the row has " + in_quotes(name) + " twice", "remove one");
       }
       values_[*field] = value;
@@ -57,20 +58,17 @@ class JsonRecords final : public Records {
     return true;
   }
 
-  bool has(Field field) const override { return values_[field].has_value(); }
-
   std::string_view text(Field field) override {
-    const dom::element value = *values_[field];
+    const dom::element value = values_[field];
     if (value.is_string()) return trimmed(value.get_string().value_unsafe());
-    const bool beyond_double = value.is_int64() && value.get_int64().value_unsafe() > (1LL << 53);
-    if (field == Field::time && !beyond_double) return {};
     return spelled_ = simdjson::minify(value);
   }
 
   double number(Field field) override {
-    const dom::element value = *values_[field];
+    const dom::element value = values_[field];
     if (value.is_number()) return value.get_double().value_unsafe();
-    if (const auto read = numbers_.read(text(field), field != Field::time)) return *read;
+    const double read = numbers_.read(text(field), field != Field::time);
+    if (!std::isnan(read)) return read;
     throw InputError(where(),
                      fmt::format("{} in field {} {}", in_quotes(simdjson::minify(value)),
                                  in_quotes(name(field)), numbers_.problem()),
@@ -78,7 +76,7 @@ class JsonRecords final : public Records {
   }
 
   void read_ids(std::vector<std::uint64_t>& ids) override {
-    const dom::element value = *values_[Field::hash_ids];
+    const dom::element value = values_[Field::hash_ids];
     if (!value.is_array()) return read_id(value, ids);
     for (const dom::element id : dom::array(value)) read_id(id, ids);
   }
@@ -154,7 +152,7 @@ class JsonRecords final : public Records {
   NumberReader numbers_;
   /// The last row's names in order, which spares looking the same ones up again.
   std::vector<std::pair<std::string, std::optional<Field>>> seen_;
-  ByField<std::optional<dom::element>> values_;
+  ByField<dom::element> values_;
   std::size_t fields_ = 0;
   std::string spelled_;
 };

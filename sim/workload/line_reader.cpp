@@ -25,7 +25,7 @@ LineReader::LineReader(const Path& path)
     : name_(path.string()), file_(path), bytes_left_(byte_limit(path)) {
   refill();
   if (std::string_view(buffer_.data(), end_).starts_with("\xEF\xBB\xBF")) begin_ = 3;
-  if (find('\0', 0, end_) < std::min<std::size_t>(end_, 512)) {
+  if (find('\0', 0, end_) < std::min<std::size_t>(end_, 32)) {
     throw InputError({name_, 1}, "this is not UTF-8 text (it may be UTF-16, or a binary format)",
                      "save it as UTF-8 CSV or JSON Lines");
   }

@@ -1,8 +1,6 @@
 #include "workload/number_reader.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 
 #include "core/text.hpp"
 
@@ -47,13 +45,7 @@ std::optional<double> with_decimal_mark(std::string text, char mark) {
 
 }  // namespace
 
-std::optional<double> NumberReader::read(std::string_view text, bool whole) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error == std::errc{} && end == text.end() && std::isfinite(value) &&
-      (decimal_mark_ == '.' || text.find('.') == std::string_view::npos)) {
-    return value;
-  }
+std::optional<double> NumberReader::read_with_marks(std::string_view text, bool whole) {
   const std::string plain = with_plain_signs(text.size() <= 100 ? text : "");
   const std::optional<double> with_point = with_decimal_mark(plain, '.');
   const std::optional<double> with_comma = with_decimal_mark(plain, ',');

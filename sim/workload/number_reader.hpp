@@ -1,5 +1,8 @@
 #pragma once
 
+#include <charconv>
+#include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,12 +16,27 @@ class NumberReader {
   /// The file's field separator says which mark to expect until a value shows it.
   explicit NumberReader(char separator = ',') : separator_(separator) {}
 
-  /// Nothing if `text` is not a number or may be either of two; `problem` then says which.
+  /// NaN if `text` is not a number or may be either of two; `problem` then says which.
   /// `whole` tells that the column holds counts, so that 1,234 has no fraction.
-  std::optional<double> read(std::string_view text, bool whole);
+  double read(std::string_view text, bool whole) {
+    const char* const end = text.data() + text.size();
+    if (std::uint32_t count = 0; whole) {
+      const auto result = std::from_chars(text.data(), end, count);
+      if (result.ec == std::errc{} && result.ptr == end) return count;
+    }
+    double value = 0;
+    const auto result = std::from_chars(text.data(), end, value);
+    if (result.ec == std::errc{} && result.ptr == end && std::isfinite(value) &&
+        (decimal_mark_ == '.' || text.find('.') == std::string_view::npos)) {
+      return value;
+    }
+    return read_with_marks(text, whole).value_or(std::nan(""));
+  }
+
   const char* problem() const { return problem_; }
 
  private:
+  std::optional<double> read_with_marks(std::string_view text, bool whole);
   char decimal_mark_of(const std::string& text, bool whole) const;
 
   char separator_;

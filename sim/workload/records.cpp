@@ -23,13 +23,16 @@ class CsvRecords final : public Records {
     for (std::size_t i = 0; i < field_count; ++i) {
       const auto field = static_cast<Field>(i);
       if (!layout_.keys[field].empty()) columns_[field] = table_.column(layout_.keys[field][0]);
+      if (columns_[field]) in_header_.push_back(field);
     }
   }
 
-  bool next() override { return table_.next(); }
-  bool has(Field field) const override {
-    return columns_[field] && !table_.text(*columns_[field]).empty();
+  bool next() override {
+    if (!table_.next()) return false;
+    for (const Field field : in_header_) present_[field] = !text(field).empty();
+    return true;
   }
+
   std::string_view text(Field field) override { return table_.text(*columns_[field]); }
   double number(Field field) override {
     return field == Field::time ? table_.number(*columns_[field]) : table_.count(*columns_[field]);
@@ -43,6 +46,7 @@ class CsvRecords final : public Records {
  private:
   CsvReader table_;
   ByField<std::optional<std::size_t>> columns_;
+  std::vector<Field> in_header_;
 };
 
 template <class Whole>

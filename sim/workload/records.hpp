@@ -20,8 +20,7 @@ class Records {
 
   virtual bool next() = 0;
   /// False for a field that is absent, empty or null.
-  virtual bool has(Field field) const = 0;
-  /// Empty for a JSON value that is not a string, unless it is a class or a huge whole number.
+  bool has(Field field) const { return present_[field]; }
   virtual std::string_view text(Field field) = 0;
   virtual double number(Field field) = 0;
   virtual void read_ids(std::vector<std::uint64_t>& ids) = 0;
@@ -36,6 +35,7 @@ class Records {
   void append_ids(std::string_view text, std::vector<std::uint64_t>& ids) const;
 
   TraceLayout layout_;
+  ByField<bool> present_{};
 };
 
 std::unique_ptr<Records> open_records(const Path& path, const TraceSettings& settings);

@@ -76,14 +76,13 @@ bool TraceParser::next(Request& row) {
   return false;
 }
 
-void TraceParser::require(Field field) const {
-  if (records_->has(field)) return;
+void TraceParser::refuse_absent(Field field) const {
   throw InputError(where(), "the row has no value for " + in_quotes(records_->name(field)),
                    "complete or remove the row, and check whether the file was cut short");
 }
 
 std::uint32_t TraceParser::read_count(Field field, std::uint32_t most) {
-  require(field);
+  if (!records_->has(field)) refuse_absent(field);
   const double count = records_->number(field);
   if (count >= 0 && count <= most && count == static_cast<std::uint32_t>(count)) {
     return static_cast<std::uint32_t>(count);
@@ -93,14 +92,14 @@ std::uint32_t TraceParser::read_count(Field field, std::uint32_t most) {
                                field == Field::cache_hit ? ", the row's input" : ""));
 }
 
-Timestamp TraceParser::read_timestamp() {
-  require(Field::time);
+Timestamp TraceParser::read_date() {
   const std::string_view text = records_->text(Field::time);
-  if (looks_like_date(text)) {
-    if (const std::optional<Timestamp> date = dates_.read(text)) return *date;
-    throw InputError(where(), fmt::format("the time {} {}", in_quotes(text), dates_.problem()),
-                     dates_.remedy());
-  }
+  if (const std::optional<Timestamp> date = dates_.read(text)) return *date;
+  throw InputError(where(), fmt::format("the time {} {}", in_quotes(text), dates_.problem()),
+                   dates_.remedy());
+}
+
+Timestamp TraceParser::read_numeric_time() {
   const double value = records_->number(Field::time);
   if (std::abs(value) > largest_time) {
     throw InputError(where(), fmt::format("the time {} is out of range", value),
@@ -110,22 +109,22 @@ Timestamp TraceParser::read_timestamp() {
   // A double holds such a time to the microsecond, or in nanoseconds not even to the unit.
   const double whole = std::floor(value);
   Timestamp time{static_cast<std::int64_t>(whole), std::round((value - whole) * 1e6) / 1e6};
-  if (std::int64_t exact = 0; value > 0x1p53 &&
-                              std::from_chars(text.begin(), text.end(), exact).ptr == text.end() &&
-                              static_cast<double>(exact) == value) {
-    time.whole = exact;
+  if (value > 0x1p53) {
+    const std::string_view text = records_->text(Field::time);
+    std::int64_t exact = 0;
+    std::from_chars(text.begin(), text.end(), exact);
+    if (static_cast<double>(exact) == value) time.whole = exact;
   }
   return time;
 }
 
 Seconds TraceParser::read_arrival() {
-  const Timestamp time = read_timestamp();
+  if (!records_->has(Field::time)) refuse_absent(Field::time);
+  const bool is_date = first_ ? first_->is_date : looks_like_date(records_->text(Field::time));
+  const Timestamp time = is_date ? read_date() : read_numeric_time();
   if (!first_) choose_unit(first_.emplace(time));
-  if (time.is_date != first_->is_date || time.zone.has_value() != first_->zone.has_value()) {
-    throw InputError(where(),
-                     time.is_date != first_->is_date
-                         ? "the file mixes dates and numeric times"
-                         : "the file mixes times with and without a zone",
+  if (time.zone.has_value() != first_->zone.has_value()) {
+    throw InputError(where(), "the file mixes times with and without a zone",
                      "write every time in the same way");
   }
   if (unit_is_mooncakes_ && time.fraction != std::floor(time.fraction)) facts_.unit_in_doubt = true;

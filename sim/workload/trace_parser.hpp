@@ -52,9 +52,10 @@ class TraceParser final : public RowCursor {
   Location where() const { return records_->where(); }
 
  private:
-  void require(Field field) const;
+  [[noreturn]] void refuse_absent(Field field) const;
   std::uint32_t read_count(Field field, std::uint32_t most);
-  Timestamp read_timestamp();
+  Timestamp read_date();
+  Timestamp read_numeric_time();
   Seconds read_arrival();
   void choose_unit(const Timestamp& first);
   std::uint16_t read_class();

@@ -1,9 +1,8 @@
 #include "workload/trace_writer.hpp"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
-#include <iterator>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "core/progress.hpp"
@@ -55,7 +54,7 @@ class RowFormatter {
       put(Field::hash_ids, std::string_view("["));
       for (const std::uint64_t& id : request.blocks) {
         if (&id != request.blocks.data()) put(as_json_ ? "," : " ");
-        fmt::format_to(fmt::appender(text_), FMT_COMPILE("{}"), id);
+        put_value(id);
       }
       put("]");
     }
@@ -65,17 +64,28 @@ class RowFormatter {
   }
 
   void flush_to(OutputFile& file) {
-    file.write({text_.data(), text_.size()});
+    file.write(text_);
     text_.clear();
   }
 
  private:
-  void put(std::string_view text) { text_.append(text); }
+  void put(std::string_view text) { text_ += text; }
+
+  /// A number in the fewest digits that read back the same.
+  template <class T>
+  void put_value(const T& value) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      std::array<char, 32> digits;
+      put({digits.begin(), std::to_chars(digits.begin(), digits.end(), value).ptr});
+    } else {
+      put(value);
+    }
+  }
 
   template <class T>
   void put(Field field, const T& value) {
     put(before_[field]);
-    fmt::format_to(fmt::appender(text_), FMT_COMPILE("{}"), value);
+    put_value(value);
   }
 
   bool as_json_;
@@ -83,7 +93,7 @@ class RowFormatter {
   ByField<std::string> before_;
   std::vector<std::string> classes_;
   std::string recorded_;  // goes in the first row only
-  fmt::memory_buffer text_;
+  std::string text_;
 };
 
 }  // namespace

@@ -114,7 +114,7 @@ TEST_CASE("bad rows are refused with their line and cause") {
       {good + "1e300,9,2", "t:3: the time"},
       {good + "1740000000,9,2", "t:3: this time is over ten years"},
       {good + "\"1,5\",9,2", "t:3: '1,5' in column 'arrived_at' does not use points"},
-      {good + "2025-02-27,9,2", "t:3: the file mixes dates"},
+      {good + "2025-02-27,9,2", "t:3: '2025-02-27'"},
       {good + "1,9,\"2\n\n", "t:3: a quoted field never ends"},
       {"arrived_at;num_prefill_tokens;num_decode_tokens\n1.024;1;1",
        "t:2: '1.024' in column 'arrived_at' may have"},
