@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -62,6 +63,12 @@ class BlockIndex {
 inline std::uint32_t cached_tokens(const Request& request, std::size_t blocks) {
   const auto tokens = static_cast<std::uint32_t>(blocks) * request.block_tokens;
   return tokens < request.input_tokens ? tokens : tokens - request.block_tokens;
+}
+
+/// Those of a request with blocks that were cached before the run began.
+inline std::span<const std::uint64_t> earlier_blocks(const Request& request) {
+  return request.blocks.first(std::min<std::size_t>(
+      request.stated_hit_tokens / request.block_tokens, request.blocks.size()));
 }
 
 }  // namespace epsim

@@ -14,7 +14,8 @@ class IdealCache {
  public:
   std::uint32_t hit_tokens(const Request& request) {
     if (request.blocks.empty()) return request.stated_hit_tokens;
-    const std::size_t matched = seen_.match(request.blocks);
+    const std::size_t matched =
+        std::max(seen_.match(request.blocks), earlier_blocks(request).size());
     seen_.insert(request.blocks, request.block_tokens);
     return cached_tokens(request, matched);
   }

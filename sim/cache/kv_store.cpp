@@ -51,6 +51,7 @@ CacheLoad KvStore::look_up(Unit& unit, const Request& request, Seconds now) {
     disk_.refresh(blocks.first(write.first_new));
     pending_.erase(pending_.begin());
   }
+  (has_disk_ ? disk_ : unit.host).insert(earlier_blocks(request), request.block_tokens);
   totals_.ideal_tokens += ideal_.hit_tokens(request);
   const std::size_t in_host = unit.host.match(request.blocks);
   const std::size_t in_either = in_host + disk_.match(request.blocks.subspan(in_host));

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <queue>
+#include <utility>
 
 #include "workload/batch.hpp"
 #include "workload/demand_curve.hpp"
@@ -30,19 +31,21 @@ class ConversationRequests final : public Generator {
     Seconds next_turn;
     std::uint64_t salt = 0;
     std::uint32_t system_prompt = 0;
-    std::uint32_t history = 0;  // tokens after the system prompt
+    std::uint32_t history = 0;         // tokens after the system prompt
+    std::uint32_t cached_earlier = 0;  // its last prompt, if that came before the run
 
     bool operator<(const Conversation& other) const { return next_turn > other.next_turn; }
   };
 
-  /// Starts with the conversations of a steady state, so that the rate needs no warming up.
+  /// Starts with the conversations of a steady state, so that neither the rate nor the cache
+  /// needs warming up.
   void join_under_way(double count) {
     for (long i = std::lround(count); i > 0; --i) {
       // What is left of a gap is uniform in its fixed half, or else a whole gap.
       Conversation talk =
           begin(random_.uniform() < 0.5 ? random_.uniform() * shape_.turn_gap / 2 : draw_gap());
       do {
-        take_turn(talk);
+        talk.cached_earlier = take_turn(talk).input_tokens;
       } while (goes_on());
       waiting_.push(talk);
     }
@@ -78,10 +81,14 @@ class ConversationRequests final : public Generator {
     if (system + talk.history + output > static_cast<std::uint32_t>(shape_.max_context)) {
       talk.history = first_inputs_.next();
       talk.salt = random_();
+      talk.cached_earlier = 0;
     }
+    const std::uint32_t cached = std::exchange(talk.cached_earlier, 0);
     const Request request{.arrival = talk.next_turn,
                           .input_tokens = std::min(system + talk.history, max_request_tokens),
                           .output_tokens = output,
+                          .stated_hit_tokens = std::min(cached - cached % shape_.block_tokens,
+                                                        max_request_tokens - 1),
                           .block_tokens = static_cast<std::uint16_t>(shape_.block_tokens)};
     talk.history += static_cast<std::uint32_t>(std::lround(shape_.output_kept * output));
     return request;

@@ -26,6 +26,9 @@ class Replay final : public RequestSource {
       arrivals_.emplace(*settings.arrivals, DemandShape{}, Seconds{},
                         Random(opening.seed, "arrivals"));
     }
+    const auto& recorded = file_.summary().recorded;
+    concurrency_ =
+        opening.concurrency || arrivals_ || !recorded ? opening.concurrency : recorded->concurrency;
     plan_passes(settings, opening);
     describe(settings, opening);
     check_size(settings);
@@ -86,12 +89,18 @@ class Replay final : public RequestSource {
       throw SettingError(key_ + (settings.window ? ".window" : ".spread_ties"),
                          name_ + " has no times", "remove the key");
     }
-    if (!summary.has_times && !arrivals_ && (!opening.concurrency || opening.is_mixed)) {
+    if (!summary.has_times && !arrivals_ && (!concurrency_ || opening.is_mixed)) {
       throw SettingError(key_ + ".trace", name_ + " has lengths but no arrival times",
                          "add `arrivals: {rate: 10}` or `concurrency: 64`, or name its time column "
                          "under columns.time");
     }
-    const auto [from, to] = window_offsets(settings, summary.starts_at, opening);
+    auto [from, to] = window_offsets(settings, summary.starts_at, opening);
+    // A trace that starts at 00:00:01 lies in 00:00..01:00 on its first day, not its second.
+    if (settings.window && settings.window->from.is_clock && settings.window->to.is_clock &&
+        to > day) {
+      from = {};
+      to -= day;
+    }
     plan_ = {from, to, trace_period(file_, settings.spread_ties), settings.spread_ties,
              copies_ > 1};
     pass_length_ = std::min(to, plan_.period) - from;
@@ -100,7 +109,7 @@ class Replay final : public RequestSource {
                          fmt::format("the trace starts at {} and spans {}",
                                      clock_text(summary.starts_at), rounded_text(summary.span)));
     }
-    if (passes_ > 1 && pass_length_ <= Seconds{} && !arrivals_ && !opening.concurrency) {
+    if (passes_ > 1 && pass_length_ <= Seconds{} && !arrivals_ && !concurrency_) {
       throw SettingError(key_ + ".repeat", name_ + " spans no time",
                          "add `arrivals: {rate: 10}` to give its requests new times");
     }
@@ -111,14 +120,11 @@ class Replay final : public RequestSource {
     workload_ = {.description = file_.description(),
                  .starts_at = time_of_day(summary.starts_at + plan_.from),
                  .classes = summary.classes,
-                 .concurrency = opening.concurrency,
+                 .concurrency = concurrency_,
                  .has_blocks = summary.has_blocks};
     if (settings.curve && settings.curve->starts_at)
       workload_.starts_at = *settings.curve->starts_at;
-    if (summary.recorded && !opening.concurrency && !arrivals_) {
-      workload_.concurrency = summary.recorded->concurrency;
-    }
-    const bool is_closed = workload_.concurrency.has_value();
+    const bool is_closed = concurrency_.has_value();
     const bool has_own_end = summary.recorded && summary.recorded->duration;
     std::optional<Seconds> own = settings.repeat.fill;
     if (!own && has_own_end && is_closed) own = summary.recorded->duration;
@@ -132,7 +138,7 @@ class Replay final : public RequestSource {
   }
 
   void check_size(const SourceSettings& settings) const {
-    if (workload_.concurrency) return;
+    if (concurrency_) return;
     const auto rows = static_cast<double>(file_.summary().requests);
     const Seconds pass_time =
         (arrivals_ ? rows / settings.arrivals->rate * second : pass_length_) / speed_;
@@ -179,6 +185,7 @@ class Replay final : public RequestSource {
   double copies_;
   double passes_;
   std::optional<Arrivals> arrivals_;
+  std::optional<int> concurrency_;
   TracePass::Plan plan_;
   Seconds pass_length_;
   Seconds end_ = Seconds::infinite();

@@ -19,7 +19,9 @@ struct Request {
   Seconds arrival;  // from the start of the run
   std::uint32_t input_tokens = 0;
   std::uint32_t output_tokens = 0;
-  std::uint32_t stated_hit_tokens = 0;  // for traffic without hash ids; below input_tokens
+  /// Below `input_tokens`. Without blocks, the request's hit; with them, the part of its prompt
+  /// that was cached before the run began.
+  std::uint32_t stated_hit_tokens = 0;
   std::uint16_t traffic_class = 0;
   std::uint16_t block_tokens = 0;
   /// One id per whole block of the prompt. An id stands for the entire prefix up to its block.

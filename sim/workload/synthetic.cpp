@@ -17,6 +17,12 @@ std::optional<Seconds> own_duration(const Traffic& traffic) {
   return demand.levels.empty() ? hour : demand.step * static_cast<double>(demand.levels.size());
 }
 
+std::string synthetic_name(const Traffic& traffic) {
+  if (!traffic.base) return "synthetic";
+  return (traffic.is_edited ? "synthetic, based on " : "synthetic ") +
+         traffic.base->stem().string();
+}
+
 double peak_over_mean(const DemandShape& demand) {
   const std::vector<double>& levels = demand.levels;
   if (levels.empty()) return 1;
@@ -55,12 +61,11 @@ Workload open_synthetic(const SourceSettings& settings, const Opening& opening) 
   traffic.arrivals.rate *= settings.scale;
   const Seconds start = traffic.demand.starts_at.value_or(Seconds{});
   const auto [from, to] = window_offsets(settings, start, opening);
-  Workload workload{
-      .description = traffic.file ? "synthetic " + traffic.file->stem().string() : "synthetic",
-      .duration = opening.duration,
-      .starts_at = time_of_day(start + from),
-      .concurrency = opening.concurrency ? opening.concurrency : traffic.concurrency,
-      .has_blocks = traffic.conversations.has_value()};
+  Workload workload{.description = synthetic_name(traffic),
+                    .duration = opening.duration,
+                    .starts_at = time_of_day(start + from),
+                    .concurrency = opening.concurrency ? opening.concurrency : traffic.concurrency,
+                    .has_blocks = traffic.conversations.has_value()};
   if (!workload.duration) workload.duration = settings.window ? to - from : own_duration(traffic);
   workload.is_endless = workload.concurrency && !traffic.requests;
   check_size(traffic, workload, opening);

@@ -41,7 +41,7 @@ class TraceFile::Rows final : public RowCursor {
     if (row.block_tokens == 0) row.block_tokens = std::max(summary.block_tokens, 1);
     row.blocks = row.blocks.first(
         std::min<std::size_t>(row.blocks.size(), row.input_tokens / row.block_tokens));
-    row.stated_hit_tokens = 0;
+    if (!summary.recorded) row.stated_hit_tokens = 0;
     return true;
   }
 
@@ -85,7 +85,7 @@ bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again) {
     if (!row.blocks.empty()) {
       block_size.add(row, parser);
       summary_.has_blocks = true;
-      if (row.stated_hit_tokens != 0) ++summary_.overridden_hits;
+      if (row.stated_hit_tokens != 0 && !parser.facts().recorded) ++summary_.overridden_hits;
     }
     if (sorter_ && may_read_again && summary_.out_of_order == 0 && sorter_->is_full()) {
       sorter_.reset();

@@ -43,7 +43,7 @@ TraceStats trace_stats(const TraceFile& file) {
   for (Request row; rows->next(row);) {
     stats.input.add(row.input_tokens);
     stats.output.add(row.output_tokens);
-    stats.stated_hit_tokens += row.stated_hit_tokens;
+    if (row.blocks.empty()) stats.stated_hit_tokens += row.stated_hit_tokens;
     ++stats.requests_by_class[row.traffic_class];
     if (stats.rates.empty()) continue;
     if (!first) first = row.arrival;

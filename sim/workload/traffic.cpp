@@ -96,9 +96,9 @@ void read_traffic_keys(const Node& map, const std::string& key, Traffic& traffic
 Value<Path> description_file() { return values::builtin_or_file("workloads/traffic"); }
 
 Traffic named_traffic(const Node& name, const std::string& key) {
-  Traffic traffic;
-  description_file().read(name, key, traffic.file.emplace());
-  read_traffic_keys(load_yaml(*traffic.file), "", traffic);
+  Traffic traffic{.is_edited = false};
+  description_file().read(name, key, traffic.base.emplace());
+  read_traffic_keys(load_yaml(*traffic.base), "", traffic);
   return traffic;
 }
 
@@ -194,10 +194,15 @@ Value<Traffic> traffic_value() {
             Node own = node;
             std::erase_if(own.children, [](const Node& child) { return child.key == "base"; });
             read_traffic_keys(own, key, traffic);
-            traffic.file.reset();
+            traffic.is_edited = true;
           },
           [](const Traffic& traffic) {
-            return traffic.file ? description_file().show(*traffic.file) : show_settings(traffic);
+            Node keys = show_settings(traffic);
+            if (!traffic.base) return keys;
+            Node base = description_file().show(*traffic.base);
+            if (!traffic.is_edited) return base;
+            keys.children.insert(keys.children.begin(), base)->key = "base";
+            return keys;
           },
           [](const Traffic& /*traffic*/) {
             SettingInfo info = describe_settings<Traffic>();

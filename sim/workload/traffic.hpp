@@ -59,8 +59,8 @@ struct Traffic {
   StatedHits cache_hit;
   std::optional<Conversations> conversations;
 
-  /// The description that these values came from, unless some were given in its place.
-  std::optional<Path> file;
+  std::optional<Path> base;  // the description that these values started from
+  bool is_edited = true;
 };
 
 void declare(Settings& s, Lengths& lengths);

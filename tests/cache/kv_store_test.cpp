@@ -117,6 +117,15 @@ TEST_CASE("a prefix continues on disk where host memory ends and outlives its un
   CHECK(store.load(unit, request, minute).tokens() == 2000);
 }
 
+TEST_CASE("a prefix from before the run is on disk") {
+  KvStore store(round_settings(), megabyte);
+  const std::vector<std::uint64_t> ids = {1, 2, 3};
+  Request request = with_blocks(ids);
+  request.stated_hit_tokens = 2000;
+  CHECK(store.load(store.open_unit(1), request, {}).disk_tokens == 2000);
+  CHECK(store.totals().ideal_tokens == 2000);
+}
+
 TEST_CASE("writes past the timeout are dropped and counted") {
   CacheSettings settings = round_settings();
   settings.host.capacity = {};

@@ -49,6 +49,13 @@ TEST_CASE("a window of clock times may cross midnight") {
   CHECK(got.workload.starts_at == 23 * hour);
 }
 
+TEST_CASE("a trace that starts inside a window of clock times starts there") {
+  const Drained got = replayed(
+      "time,isl,osl\n2025-02-27 00:00:01,1,1\n2025-02-27 01:00,2,1\n2025-02-28 00:30,3,1\n",
+      "window: 00:00..01:00");
+  CHECK(got.input == 1);
+}
+
 TEST_CASE("scale compresses time or adds copies with fresh ids") {
   const Drained faster = shaped({0, 10, 20}, "scale: 2");
   CHECK(faster.times == Times{0, 5, 10});

@@ -158,7 +158,10 @@ TEST_CASE("conversations grow a shared prefix at a steady rate from the start") 
   for (const Request& request : got.requests) {
     REQUIRE(request.blocks.size() == request.input_tokens / 64);
     systems.insert(request.blocks[1]);
-    talks.insert(request.blocks[2]);
+    // Only a conversation that began before the run has a history when first seen.
+    const bool is_new = talks.insert(request.blocks[2]).second;
+    const bool is_under_way = is_new && request.input_tokens > 128 + 64;
+    REQUIRE(request.stated_hit_tokens == (is_under_way ? request.input_tokens - 128 : 0));
   }
   CHECK(systems.size() == 2);
   // 40/s begin, and 160/s x 30 s are under way, nearly all of which speak within the minute.

@@ -46,4 +46,25 @@ TEST_CASE("trace stats agrees with every field of the public traces' totals") {
   }
 }
 
+TEST_CASE("a generated trace runs to the same result as its scenario") {
+  const TempDir dir;
+  const std::string scenario = dir.write("s.yaml", R"(
+workload:
+  mix:
+    - {name: chat, synthetic: {base: chat, duration: 20s, rate: 10, conversations: {turn_gap: 4s}}}
+    - {name: api, synthetic: {base: deepseek-day, duration: 20s, rate: 5}}
+decode: {ep: 32}
+)");
+  const std::string replay = dir.write("r.yaml", "workload: {trace: t.csv}\ndecode: {ep: 32}\n");
+  const Json written = epsim_json({"trace", "generate", scenario, "--out", dir / "t.csv"});
+  const Json want = epsim_json({"run", scenario});
+  const Json got = epsim_json({"run", replay});
+  CHECK(want["requests"]["arrived"] == written["requests"]);
+  for (const char* key :
+       {"requests", "tokens", "ttft_ms", "tpot_ms", "money", "cache", "classes"}) {
+    CHECK(got.at(key) == want.at(key));
+  }
+  CHECK(run_epsim({"trace", "generate", replay, "--out", dir / "t.csv"}).status == 2);
+}
+
 }  // namespace epsim::testing
