@@ -1,0 +1,22 @@
+#pragma once
+
+#include "run/run.hpp"
+#include "run/step.hpp"
+
+// A result as one flat object: `status`, `reason`, the two figures below, and then every field of
+// `run --json` or `step --json` under its dotted name.
+
+namespace epsim {
+
+/// Dollars for all nodes; for a prefill step it is per million input tokens.
+inline constexpr const char* cost_field = "cost_per_million_output_tokens";
+/// Tokens per second as one request sees them.
+inline constexpr const char* speed_field = "speed_per_user";
+
+Json run_record(const RunResult& result);
+Json step_record(const StepResult& result, const Prices& prices);
+
+/// The number under `field`, or NaN where there is none.
+double figure_of(const Json& record, const std::string& field);
+
+}  // namespace epsim

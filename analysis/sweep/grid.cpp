@@ -1,0 +1,229 @@
+#include "analysis/sweep/grid.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/values.hpp"
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+constexpr std::size_t left_out = -1;  // as a position on an axis
+constexpr std::size_t most_value_warnings = 5;
+
+bool is_step_key(const std::string& key) { return key == "batch" || key == "context"; }
+
+bool has_key(const Axis& axis, const std::string& key) {
+  return std::count(axis.keys.begin(), axis.keys.end(), key) > 0;
+}
+
+/// The key of "KEY=VALUE", as an axis would name it.
+std::string key_set_by(const std::string& assignment) {
+  const std::string key(trimmed(assignment.substr(0, assignment.find('='))));
+  return key == "sweep.batch" || key == "sweep.context" ? key.substr(key.find('.') + 1) : key;
+}
+
+/// A kept row must not depend on where its settings were written.
+void forget_locations(Node& node) {
+  node.where = {};
+  for (Node& child : node.children) forget_locations(child);
+}
+
+Node load_sweep_source(const SweepRequest& request) {
+  const Path shipped = find_builtin_or_file(sweep_folder, request.file);
+  const bool is_shipped = is_builtin(shipped) && !std::filesystem::is_regular_file(request.file);
+  return load_scenario_source(is_shipped ? shipped.string() : request.file, request.overrides);
+}
+
+}  // namespace
+
+void declare(Settings& settings, SweepSettings& sweep) {
+  settings.add("phase", sweep.phase, values::or_word("none", phase_value()),
+               "Sweeps single steps of this pool, in place of whole runs.");
+  settings.add("batch", sweep.batch, values::or_word("none", batch_value()),
+               "A step's batch per GPU, unless `batch` is varied.");
+  settings.add("context", sweep.context, values::or_word("none", context_value()),
+               "A step's context, unless `context` is varied.");
+  settings.add("seeds", sweep.seeds, values::integer(1, max_seeds),
+               "Runs each point with this many seeds, from the scenario's upwards.");
+  const Value<std::vector<Axis>> axes{
+      [](const Node& node, const std::string& /*key*/, std::vector<Axis>& field) {
+        field = read_axes(node);
+      },
+      [](const std::vector<Axis>& /*field*/) { return Node{.kind = Node::Kind::map}; },
+      [](const std::vector<Axis>& /*field*/) {
+        return SettingInfo{.accepts = "dotted keys, each with a list or range",
+                           .json_types = {"object"}};
+      }};
+  settings.add("vary", sweep.vary, axes, "The grid.");
+}
+
+Grid::Grid(const SweepRequest& request) : source_(load_sweep_source(request)) {
+  if (const Node* section = source_.find("sweep")) settings_of(settings_).read(*section, "sweep");
+  std::erase_if(source_.children, [](const Node& child) { return child.key == "sweep"; });
+  if (source_.find("name") == nullptr)
+    set_value(source_, "name", {.kind = Node::Kind::text, .text = Path(source_.where.file).stem()});
+  add_axes(request);
+  check_keys();
+
+  double runs = settings_.seeds;
+  for (const Axis& axis : axes()) runs *= static_cast<double>(axis.values.size());
+  if (runs > max_sweep_runs) {
+    throw InputError({},
+                     fmt::format("the grid has {} runs, past the limit of {}", with_commas(runs),
+                                 with_commas(max_sweep_runs)),
+                     "use fewer values or seeds, or split the sweep");
+  }
+  points_ = static_cast<std::size_t>(runs) / settings_.seeds;
+  check_values();
+}
+
+// The command line prevails over the file: --vary replaces an axis, and --set holds one still.
+void Grid::add_axes(const SweepRequest& request) {
+  std::vector<Axis> typed;
+  typed.reserve(request.vary.size());
+  for (const std::string& assignment : request.vary) typed.push_back(parse_axis(assignment));
+  const auto drop_from_file = [&](const std::string& key) {
+    std::erase_if(settings_.vary, [&](const Axis& axis) { return axis.keys == std::vector{key}; });
+  };
+  for (const Axis& axis : typed) {
+    std::erase_if(settings_.vary, [&](const Axis& other) { return other.keys == axis.keys; });
+  }
+  for (const std::string& assignment : request.overrides) drop_from_file(key_set_by(assignment));
+  settings_.vary.insert(settings_.vary.end(), typed.begin(), typed.end());
+  for (const std::string& assignment : request.overrides) {
+    const std::string key = key_set_by(assignment);
+    for (const Axis& axis : axes()) {
+      if (has_key(axis, key))
+        throw InputError(axis.where, in_quotes(key) + " is both set and varied", "keep one");
+    }
+  }
+}
+
+void Grid::check_keys() const {
+  if (axes().empty() && settings_.seeds == 1) {
+    throw InputError({}, "there is nothing to vary",
+                     fmt::format("add --vary KEY=A,B,C, or name a sweep file or one of: {}",
+                                 fmt::join(builtin_names(sweep_folder), ", ")));
+  }
+  std::vector<std::string> earlier;
+  for (const Axis& axis : axes()) {
+    for (const std::string& key : axis.keys) {
+      const auto is_replaced = [&](const std::string& other) {
+        return other == key || other.starts_with(key + ".");
+      };
+      if (std::any_of(earlier.begin(), earlier.end(), is_replaced))
+        throw InputError(axis.where, in_quotes(key) + " is varied twice", "keep one");
+      if (is_step_key(key) && !settings_.phase) {
+        throw InputError(axis.where, key + " belongs to a single step",
+                         "add --phase prefill or --phase decode");
+      }
+      earlier.push_back(key);
+    }
+  }
+  for (const auto& [key, fixed] :
+       {std::pair{"batch", settings_.batch}, {"context", settings_.context}}) {
+    if (fixed && !settings_.phase) {
+      throw InputError({}, fmt::format("{} belongs to a single step", key),
+                       "add --phase prefill or --phase decode");
+    }
+    if (settings_.phase && !fixed && std::count(earlier.begin(), earlier.end(), key) == 0) {
+      throw InputError({}, fmt::format("a step needs its {}", key),
+                       fmt::format("add --{0} N or --vary {0}=A,B,C", key));
+    }
+  }
+}
+
+// A value may make sense only beside another axis's, so one that fails alone gets two more chances.
+void Grid::check_values() {
+  const std::vector<std::vector<std::size_t>> settings_to_try = {
+      positions(0), positions(points_ - 1), std::vector(axes().size(), left_out)};
+  bool has_workload = axes().empty() && read_point({}, true).scenario.workload.is_given();
+  const auto problem_with = [&](std::size_t axis, std::size_t position) {
+    std::exception_ptr problem;
+    for (std::vector<std::size_t> point : settings_to_try) {
+      point[axis] = position;
+      try {
+        has_workload |= read_point(point, true).scenario.workload.is_given();
+        return std::exception_ptr();
+      } catch (const InputError&) {
+        if (!problem) problem = std::current_exception();
+      }
+    }
+    return problem;
+  };
+  for (std::size_t axis = 0; axis < axes().size(); ++axis) {
+    std::vector<std::exception_ptr> problems;
+    std::size_t tried = 0;
+    // A long range is judged by its start; the rest have their rows to speak in.
+    for (; tried < std::min<std::size_t>(axes()[axis].values.size(), 200); ++tried) {
+      if (auto problem = problem_with(axis, tried)) problems.push_back(std::move(problem));
+    }
+    if (problems.size() == tried) std::rethrow_exception(problems.front());
+    problems.resize(std::min(problems.size(), most_value_warnings));
+    for (const std::exception_ptr& problem : problems) {
+      try {
+        std::rethrow_exception(problem);
+      } catch (const InputError& error) {
+        warnings_.emplace_back(error.what());
+      }
+    }
+  }
+  if (!has_workload && !settings_.phase) {
+    throw InputError(source_.where, "there is no workload to run",
+                     "add one, or sweep single steps with --phase");
+  }
+}
+
+std::vector<std::size_t> Grid::positions(std::size_t point) const {
+  std::vector<std::size_t> positions(axes().size());
+  for (std::size_t axis = positions.size(); axis-- > 0;) {
+    positions[axis] = point % axes()[axis].values.size();
+    point /= axes()[axis].values.size();
+  }
+  return positions;
+}
+
+std::vector<std::string> Grid::keys() const {
+  std::vector<std::string> keys;
+  for (const Axis& axis : axes()) keys.insert(keys.end(), axis.keys.begin(), axis.keys.end());
+  return keys;
+}
+
+std::vector<std::string> Grid::labels(std::size_t point) const {
+  const std::vector<std::size_t> at = positions(point);
+  std::vector<std::string> labels;
+  for (std::size_t axis = 0; axis < at.size(); ++axis) {
+    for (const Node& value : axes()[axis].values[at[axis]]) labels.push_back(value_label(value));
+  }
+  return labels;
+}
+
+SweepRun Grid::read_point(const std::vector<std::size_t>& positions, bool located) const {
+  Node source = source_;
+  StepQuery step{settings_.phase.value_or(Phase::decode), settings_.batch.value_or(1),
+                 settings_.context.value_or(1)};
+  for (std::size_t index = 0; index < positions.size(); ++index) {
+    const Axis& axis = axes()[index];
+    for (std::size_t k = 0; positions[index] != left_out && k < axis.keys.size(); ++k) {
+      const std::string& key = axis.keys[k];
+      Node value = axis.values[positions[index]][k];
+      if (!located) forget_locations(value);
+      if (key == "batch") batch_value().read(value, key, step.batch);
+      if (key == "context") context_value().read(value, key, step.context);
+      if (!is_step_key(key)) set_value(source, key, std::move(value));
+    }
+  }
+  if (!located) forget_locations(source);
+  return {read_scenario(source), settings_.phase ? std::optional(step) : std::nullopt};
+}
+
+SweepRun Grid::run(std::size_t index) const {
+  SweepRun run = read_point(positions(index / settings_.seeds), false);
+  run.scenario.seed += static_cast<std::int64_t>(index % settings_.seeds);
+  return run;
+}
+
+}  // namespace epsim

@@ -1,0 +1,89 @@
+#include "analysis/sweep/point_store.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "analysis/sweep/figures.hpp"
+#include "core/log.hpp"
+#include "core/process.hpp"
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+Json failure_record(const char* status, const std::string& reason) {
+  return {{"status", status}, {"reason", reason}};
+}
+
+Json simulate_here(const Grid& grid, std::size_t index) {
+  try {
+    const SweepRun run = grid.run(index);
+    return run.step ? step_record(time_step(run.scenario, *run.step), run.scenario.prices)
+                    : run_record(run_scenario(run.scenario));
+  } catch (const InputError& error) {
+    return failure_record("impossible", error.what());
+  }
+}
+
+std::string crash_reason(const ProcessResult& process) {
+  const std::string last_words = split(trimmed(process.err), '\n').back();
+  if (process.status <= 128) return last_words.empty() ? "it ended with no result" : last_words;
+  return fmt::format("ended by signal {} ({}){}{}", process.status - 128,
+                     strsignal(process.status - 128), last_words.empty() ? "" : ": ", last_words);
+}
+
+}  // namespace
+
+PointStore::PointStore(const Grid& grid, const Path& folder)
+    : grid_(grid), fingerprints_(grid), folder_(resolve_path(folder, {})) {
+  OutputFile(folder_ / "points" / "writable").close();
+}
+
+Path PointStore::path_of(std::size_t run) const {
+  return folder_ / "points" / (fingerprint(run) + ".json");
+}
+
+void PointStore::forget_failures() const {
+  for (std::size_t run = 0; run < grid_.runs(); ++run) {
+    const Json kept = record(run);
+    if (kept.is_null() || kept["status"] == "crashed") std::filesystem::remove(path_of(run));
+  }
+}
+
+// Listing the folder makes a network file system look again, where asking for a name may not.
+std::vector<std::size_t> PointStore::pending() const {
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_ / "points"))
+    names.insert(entry.path().filename());
+  std::vector<std::size_t> runs;
+  for (std::size_t run = 0; run < grid_.runs(); ++run) {
+    if (!names.contains(fingerprint(run) + ".json")) runs.push_back(run);
+  }
+  return runs;
+}
+
+void PointStore::simulate(std::size_t run) const {
+  const ProcessResult process = run_forked([&] {
+    log_errors_only();
+    fmt::print("{}", json_text(simulate_here(grid_, run)));
+  });
+  fingerprints_.check_unchanged();
+  write_file(path_of(run), process.status == 0
+                               ? process.out
+                               : json_text(failure_record("crashed", crash_reason(process))));
+}
+
+Json PointStore::record(std::size_t run) const {
+  const Path path = path_of(run);
+  if (!std::filesystem::is_regular_file(path)) return {};
+  Json kept = Json::parse(read_file(path), nullptr, /*allow_exceptions=*/false);
+  const auto has_text = [&](const char* key) {
+    return kept.contains(key) && kept[key].is_string();
+  };
+  return has_text("status") && has_text("reason") ? kept : Json();
+}
+
+}  // namespace epsim

@@ -1,0 +1,184 @@
+#include "analysis/sweep/results.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <set>
+
+#include "analysis/sweep/figures.hpp"
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+/// The half-width of the mean's 95% interval.
+double confidence_interval(const std::vector<double>& samples, double mean) {
+  const auto count = static_cast<double>(samples.size());
+  double squares = 0;
+  for (const double sample : samples) squares += (sample - mean) * (sample - mean);
+  return quantile(boost::math::students_t(count - 1), 0.975) *
+         std::sqrt(squares / (count - 1) / count);
+}
+
+bool missed_slo(const Json& row) { return row.contains("slo.met") && row["slo.met"] == false; }
+
+// An overloaded fleet looks cheap, since it finishes its backlog after the bill has closed.
+void mark_pareto_front(Json& rows) {
+  const bool any_meets = std::any_of(rows.begin(), rows.end(), [](const Json& row) {
+    return row["status"] == "ok" && !missed_slo(row);
+  });
+  std::vector<CostAndSpeed> points;
+  for (const Json& row : rows) {
+    const bool competes = row["status"] == "ok" && !(any_meets && missed_slo(row));
+    points.push_back({competes ? figure_of(row, cost_field) : NAN, figure_of(row, speed_field)});
+  }
+  const std::vector<bool> front = pareto_front(points);
+  for (std::size_t index = 0; index < rows.size(); ++index)
+    rows[index]["pareto"] = static_cast<bool>(front[index]);
+}
+
+void give_all_rows_all_columns(Json& rows) {
+  std::set<std::string> known;
+  Json blank = Json::object();
+  for (const Json& row : rows) {
+    for (const auto& field : row.items()) {
+      if (known.insert(field.key()).second) blank[field.key()] = nullptr;
+    }
+  }
+  for (Json& row : rows) {
+    Json whole = blank;
+    whole.update(row);
+    row = std::move(whole);
+  }
+}
+
+/// Axes along which nothing changes, such as a decode setting in a sweep of prefill steps.
+std::vector<std::string> idle_axes(const Grid& grid, const std::vector<Json>& results) {
+  std::vector<std::string> warnings;
+  std::size_t stride = grid.points();
+  for (const Axis& axis : grid.axes()) {
+    stride /= axis.values.size();
+    bool has_effect = axis.values.size() == 1;
+    for (std::size_t point = 0; point < results.size() && !has_effect; ++point) {
+      has_effect = results[point]["status"] != "ok" || (point / stride % axis.values.size() > 0 &&
+                                                        results[point] != results[point - stride]);
+    }
+    if (!has_effect)
+      warnings.push_back(fmt::format("varying {} changed no result", fmt::join(axis.keys, ", ")));
+  }
+  return warnings;
+}
+
+std::string csv_field(const Json& value) {
+  if (value.is_null()) return "";
+  return value.is_string() ? csv_text(value.get_ref<const std::string&>()) : value.dump();
+}
+
+}  // namespace
+
+Json combine_seeds(const std::vector<Json>& records) {
+  const auto first_that = [&](const auto& test) {
+    const auto found = std::find_if(records.begin(), records.end(), test);
+    return found == records.end() ? &records.front() : &*found;
+  };
+  const Json& failed = *first_that([](const Json& one) { return !one.contains(cost_field); });
+  if (records.size() == 1 || !failed.contains(cost_field)) return failed;
+  // Words and verdicts are those of the first seed to miss the SLO, so it is met only if all do.
+  const Json& spokesman = *first_that(missed_slo);
+  Json row;
+  for (const auto& field : spokesman.items()) {
+    row[field.key()] = field.value();
+    if (field.value().is_string() || field.value().is_boolean()) continue;
+    std::vector<double> samples;
+    samples.reserve(records.size());
+    for (const Json& record : records) samples.push_back(figure_of(record, field.key()));
+    const bool varies =
+        std::count(samples.begin(), samples.end(), samples[0]) < std::ssize(samples);
+    if (!varies) {
+      row[field.key() + ".ci95"] = 0.0;
+      continue;
+    }
+    const double mean =
+        std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size());
+    row[field.key()] = std::isnan(mean) ? Json() : Json(mean);
+    row[field.key() + ".ci95"] =
+        std::isnan(mean) ? Json() : Json(confidence_interval(samples, mean));
+  }
+  return row;
+}
+
+std::vector<bool> pareto_front(const std::vector<CostAndSpeed>& points) {
+  std::vector<std::size_t> order;
+  for (std::size_t index = 0; index < points.size(); ++index) {
+    if (!std::isnan(points[index].cost) && !std::isnan(points[index].speed)) order.push_back(index);
+  }
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return std::pair(points[a].cost, -points[a].speed) <
+           std::pair(points[b].cost, -points[b].speed);
+  });
+  std::vector<bool> front(points.size());
+  const CostAndSpeed* fastest = nullptr;
+  for (const std::size_t index : order) {
+    const CostAndSpeed& point = points[index];
+    if (fastest == nullptr || point.speed > fastest->speed) fastest = &point;
+    front[index] = point.speed == fastest->speed && point.cost == fastest->cost;
+  }
+  return front;
+}
+
+Json collect_sweep(const PointStore& store, const std::string& if_absent) {
+  const Grid& grid = store.grid();
+  const SweepSettings& settings = grid.settings();
+  std::vector<Json> results;
+  for (std::size_t run = 0; run < grid.runs();) {
+    std::vector<Json> records(settings.seeds);
+    for (Json& record : records) {
+      record = store.record(run++);
+      if (record.is_null()) record = {{"status", "crashed"}, {"reason", if_absent}};
+    }
+    results.push_back(combine_seeds(records));
+  }
+  const std::vector<std::string> warnings = idle_axes(grid, results);
+
+  const std::vector<std::string> keys = grid.keys();
+  Json rows = Json::array();
+  for (std::size_t point = 0; point < grid.points(); ++point) {
+    Json& row = rows.emplace_back();
+    const std::vector<std::string> labels = grid.labels(point);
+    for (std::size_t k = 0; k < keys.size(); ++k) row["set." + keys[k]] = labels[k];
+    for (const char* field : {"status", "reason", "pareto", cost_field, speed_field})
+      row[field] = nullptr;
+    row.update(std::exchange(results[point], {}));
+  }
+  mark_pareto_front(rows);
+  give_all_rows_all_columns(rows);
+
+  const bool is_prefill = settings.phase == Phase::prefill;
+  Json sweep = {
+      {"version", 1},
+      {"name", grid.name()},
+      {"kind", settings.phase ? "step" : "run"},
+      {"varied", keys},
+      {"seeds", settings.seeds},
+      {"cost_label", is_prefill ? "$ per million input tokens" : "$ per million output tokens"},
+      {"warnings", warnings}};
+  sweep["points"] = std::move(rows);
+  return sweep;
+}
+
+std::string rows_csv(const Json& rows) {
+  std::vector<std::string> fields;
+  for (const auto& column : rows.front().items()) fields.push_back(csv_text(column.key()));
+  std::string csv = fmt::format("{}\n", fmt::join(fields, ","));
+  for (const Json& row : rows) {
+    std::transform(row.begin(), row.end(), fields.begin(), csv_field);
+    csv += fmt::format("{}\n", fmt::join(fields, ","));
+  }
+  return csv;
+}
+
+}  // namespace epsim

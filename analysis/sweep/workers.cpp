@@ -1,0 +1,81 @@
+#include "analysis/sweep/workers.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <memory>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace epsim {
+namespace {
+
+/// Shared by all the processes.
+struct WorkBoard {
+  std::atomic<std::size_t> next = 0;
+  std::atomic<std::size_t> done = 0;
+  std::atomic<bool> failed = false;
+  std::array<char, 1024> failure{};
+};
+
+[[noreturn]] void work_until_done(WorkBoard& board, std::size_t count,
+                                  const std::function<void(std::size_t)>& work) {
+  try {
+    for (std::size_t index = board.next++; index < count && !board.failed; index = board.next++) {
+      work(index);
+      ++board.done;
+    }
+  } catch (const std::exception& error) {
+    if (!board.failed.exchange(true))
+      std::string_view(error.what()).copy(board.failure.data(), board.failure.size() - 1);
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+void share_among_workers(std::size_t count, int workers,
+                         const std::function<void(std::size_t)>& work,
+                         const std::function<void(std::size_t)>& progress) {
+  void* memory =
+      mmap(nullptr, sizeof(WorkBoard), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  const std::shared_ptr<WorkBoard> board(new (memory) WorkBoard,
+                                         [](WorkBoard* shared) { munmap(shared, sizeof *shared); });
+  std::fflush(nullptr);
+  const pid_t parent = getpid();
+  std::vector<pid_t> running;
+  while (running.size() < std::min<std::size_t>(workers, count)) {
+    const pid_t worker = fork();
+    if (worker < 0)
+      throw std::system_error(errno, std::generic_category(), "cannot start a worker");
+    if (worker == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      if (getppid() != parent) _exit(1);
+      work_until_done(*board, count, work);
+    }
+    running.push_back(worker);
+  }
+  while (!running.empty()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    std::erase_if(running, [](pid_t worker) { return waitpid(worker, nullptr, WNOHANG) != 0; });
+    progress(board->done);
+  }
+  if (board->failed) throw std::runtime_error(board->failure.data());
+}
+
+}  // namespace epsim

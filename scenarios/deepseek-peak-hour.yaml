@@ -1,0 +1,10 @@
+# The busiest hour of DeepSeek's published day, on the 278 nodes that served it. The run starts
+# with empty queues and caches.
+base: deepseek-day
+workload:
+  window: 22:00..23:00
+prefill:
+  units: 29
+decode:
+  units: 9
+reference: []

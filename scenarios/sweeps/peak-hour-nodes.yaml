@@ -1,0 +1,8 @@
+# Whole runs of the production peak hour around the published 29 prefill and 9 decode units, of 4
+# and 18 nodes.
+#   epsim sweep peak-hour-nodes --out out/peak-hour-nodes
+base: deepseek-peak-hour
+sweep:
+  vary:
+    prefill.units: 23..32:3
+    decode.units: 7..11
