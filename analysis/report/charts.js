@@ -1,0 +1,76 @@
+/* global Chart, el */
+/* exported charts */
+
+// Chart.js in the page's style.
+const charts = (() => {
+  const style = getComputedStyle(document.body);
+  // A colour of page.css, with an opacity in two hex digits.
+  const colour = (name, opacity = '') => style.getPropertyValue(`--${name}`).trim() + opacity;
+
+  Object.assign(Chart.defaults, {
+    animation: false,
+    maintainAspectRatio: false,
+    color: colour('muted'),
+    borderColor: colour('line'),
+  });
+  Object.assign(Chart.defaults.font, {family: style.fontFamily, size: 11.5});
+  Object.assign(Chart.defaults.plugins.legend, {align: 'end'});
+  Object.assign(Chart.defaults.plugins.legend.labels, {boxWidth: 12, boxHeight: 2, padding: 12});
+
+  const waiting = [];
+
+  return {
+    colour,
+
+    // A place for a chart, which `drawAll` fills once the page has its size.
+    plot(name, config, size = '') {
+      const canvas = el('canvas');
+      canvas.setAttribute('role', 'img');
+      canvas.setAttribute('aria-label', name);
+      waiting.push([canvas, config]);
+      return el(`div.plot${size}`, canvas);
+    },
+
+    drawAll() {
+      for (const [canvas, config] of waiting.splice(0)) new Chart(canvas, config);
+    },
+
+    line: (label, hue, points, more = {}) => ({
+      label,
+      data: points,
+      borderColor: colour(hue),
+      backgroundColor: colour(hue),
+      borderWidth: 1.75,
+      pointRadius: 0,
+      ...more,
+    }),
+
+    dashed: (label, hue, points, more = {}) =>
+      charts.line(label, hue, points, {borderDash: [5, 4], borderWidth: 1.25, ...more}),
+
+    axis: (format, more = {}) => ({
+      type: 'linear',
+      grid: {drawBorder: false, tickLength: 0},
+      ticks: {callback: format, maxTicksLimit: 6, maxRotation: 0, padding: 8},
+      ...more,
+    }),
+
+    // A logarithmic axis around `values`, marked at 1, 2 and 5, or at decades if it is wide.
+    logAxis(format, values, more = {}) {
+      const positive = values.filter((value) => value > 0);
+      const low = positive.reduce((a, b) => Math.min(a, b), positive[0] || 1);
+      const high = positive.reduce((a, b) => Math.max(a, b), low * 1.01);
+      const steps = high / low > 50 ? [1] : [1, 2, 5];
+      const marks = [];
+      for (let power = Math.floor(Math.log10(low)); power <= Math.ceil(Math.log10(high)); ++power) {
+        marks.push(...steps.map((step) => step * 10 ** power));
+      }
+      const min = marks.filter((mark) => mark <= low).pop();
+      const max = marks.find((mark) => mark >= high);
+      const afterBuildTicks = (scale) => {
+        scale.ticks = marks.filter((mark) => mark >= min && mark <= max).map((value) => ({value}));
+      };
+      return charts.axis(format, {type: 'logarithmic', min, max, afterBuildTicks, ...more});
+    },
+  };
+})();

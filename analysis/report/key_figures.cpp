@@ -1,0 +1,40 @@
+#include "analysis/report/key_figures.hpp"
+
+#include <array>
+
+namespace epsim {
+
+std::span<const KeyFigure> key_figures() {
+  using enum KeyFigure::Unit;
+  using enum KeyFigure::Better;
+  static constexpr auto figures = std::to_array<KeyFigure>({
+      {"cost_per_million_output_tokens", "Cost per 1M output", dollars, lower},
+      {"speed_per_user", "Tokens/s per user", number, higher},
+      {"slo.attainment", "Within SLO", percent, higher},
+      {"nodes", "Nodes", count, lower},
+      {"cost_per_hour", "Cost per hour", dollars, lower},
+      {"nodes.peak", "Peak nodes", count, lower},
+      {"nodes.mean", "Mean nodes", number, lower},
+      {"ttft_ms.p50", "TTFT p50", milliseconds, lower},
+      {"ttft_ms.p99", "TTFT p99", milliseconds, lower},
+      {"tpot_ms.p50", "TPOT p50", milliseconds, lower},
+      {"tpot_ms.p99", "TPOT p99", milliseconds, lower},
+      {"money.cost", "Cost", dollars, lower},
+      {"money.revenue", "Revenue", dollars, higher},
+      {"money.profit_over_cost", "Profit over cost", percent, higher},
+      {"output_speed", "Output speed (tokens/s)", number, higher},
+      {"throughput.prefill_per_node", "Prefill tokens/s per node", count, higher},
+      {"throughput.decode_per_node", "Decode tokens/s per node", count, higher},
+      {"cache.hit_rate", "Cache hits", percent, higher},
+      {"requests.arrived", "Requests arrived", count, neither},
+      {"requests.completed", "Requests completed", count, higher},
+      {"step_ms", "Step", milliseconds, lower},
+      {"tokens_per_s_per_gpu", "Tokens/s per GPU", count, higher},
+      {"expert_imbalance", "Expert imbalance", number, lower},
+      {"memory.kv_gb", "KV in use (GB)", number, neither},
+      {"memory.max_batch", "Largest batch", count, higher},
+  });
+  return figures;
+}
+
+}  // namespace epsim

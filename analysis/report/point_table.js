@@ -1,0 +1,72 @@
+/* global compareValues, data, el, parts, points, show */
+/* exported tableSection */
+
+// `remark` gives the words in a point's last column.
+function tableSection(view, title, remark) {
+  const pageSize = 50;
+  const columns = [
+    ...view.keys.map((key) => ({...key, text: (point) => String(point[key.field])})),
+    ...data.figures.map((figure) => ({
+      ...figure,
+      text: (point) => show[figure.unit](point[figure.field]),
+    })),
+  ];
+  const body = el('tbody');
+  const more = el('button.more');
+  let order = points;
+  let shown = pageSize;
+  function draw() {
+    body.replaceChildren(
+      ...order.slice(0, shown).map((point) => {
+        const look = view.isMarked(point)
+          ? 'tr.marked'
+          : view.isSimulated(point) && view.meetsSlo(point)
+            ? 'tr'
+            : 'tr.faded';
+        if (view.isSimulated(point))
+          return el(
+            look,
+            columns.map((column) => el('td.number', column.text(point))),
+            el('td', remark(point)),
+          );
+        return el(
+          look,
+          columns.slice(0, view.keys.length).map((column) => el('td.number', column.text(point))),
+          Object.assign(el('td.prose', remark(point)), {colSpan: data.figures.length + 1}),
+        );
+      }),
+    );
+    more.hidden = shown >= order.length;
+    more.textContent = `Show more (${show.count(order.length - shown)} left)`;
+  }
+  const heads = columns.map(({field, label}) => {
+    const button = el('button', label);
+    const head = el('th.number', button);
+    button.onclick = () => {
+      const sign = head.getAttribute('aria-sort') === 'ascending' ? -1 : 1;
+      for (const other of heads) other.removeAttribute('aria-sort');
+      head.setAttribute('aria-sort', sign > 0 ? 'ascending' : 'descending');
+      const lacks = (point) => point[field] === null;
+      order = [...order].sort(
+        (a, b) => lacks(a) - lacks(b) || sign * compareValues(a[field], b[field]),
+      );
+      draw();
+    };
+    return head;
+  });
+  more.onclick = () => {
+    shown += 10 * pageSize;
+    draw();
+  };
+  draw();
+  if (data.figures.length > 0) heads[view.keys.length].firstChild.click();
+  return parts.section(
+    title,
+    `Select a heading to sort by it. Shading marks ${view.marked}.`,
+    el(
+      'div.card',
+      el('div.scroll', el('table.sortable', el('thead', el('tr', heads, el('th', 'Note'))), body)),
+      more,
+    ),
+  );
+}

@@ -1,0 +1,264 @@
+/* global charts, data, el, overTimeSection, parts, show */
+
+const summary = data.summary;
+const latencyNames = {ttft: 'TTFT', tpot: 'TPOT', e2e: 'End to end'};
+const poolNames = {prefill: 'Prefill', decode: 'Decode'};
+
+function runVerdict() {
+  if (summary.requests.arrived === 0) return parts.verdict(false, 'No request arrived');
+  const limits = Object.entries(data.latency)
+    .filter(([, each]) => each.limit_ms !== null)
+    .map(([key, each]) => ({
+      ...each,
+      name: key === 'e2e' ? 'end-to-end time' : latencyNames[key],
+      used: each.at_target_ms / each.limit_ms,
+    }));
+  const within = limits.length
+    ? `within ${limits.map((each) => `${each.name} ${show.ms(each.limit_ms)}`).join(' and ')}`
+    : 'completed';
+  const headline = `SLO ${summary.slo.met ? 'met' : 'missed'}: ${show.percent(summary.slo.attainment)} of requests ${within}`;
+  const target = `The target is ${show.percent(data.target)}.`;
+  if (!summary.slo.met)
+    return parts.verdict(false, headline, `${target} ${show.sentence(summary.limit.explanation)}`);
+  const [tightest] = limits.filter((each) => each.used > 0).sort((a, b) => b.used - a.used);
+  return parts.verdict(
+    true,
+    headline,
+    tightest
+      ? `${target} The nearest limit is ${tightest.name}: at that percentile it is ${show.ms(tightest.at_target_ms)}, ${show.count(100 * tightest.used)}% of what is allowed.`
+      : target,
+  );
+}
+
+function runTiles({nodes, money, ttft_ms: ttft}) {
+  return parts.tiles([
+    ['Peak nodes', show.count(nodes.peak), `${show.number(nodes.mean)} on average`],
+    [
+      'Cost',
+      show.dollars(money.cost),
+      `${show.dollars(money.cost_per_million_tokens)} per 1M tokens`,
+    ],
+    [
+      'Revenue',
+      show.dollars(money.revenue),
+      `from ${show.compact(summary.requests.completed)} requests`,
+    ],
+    [
+      'Profit over cost',
+      show.percent(money.profit_over_cost),
+      `${show.percent(money.profit_over_revenue)} of revenue`,
+    ],
+    ['TTFT p99', show.ms(ttft.p99), `median ${show.ms(ttft.p50)}`],
+    ['Output speed', show.number(summary.output_speed), 'tokens/s per request'],
+  ]);
+}
+
+function distributionCard([key, {points, limit_ms: limit}]) {
+  const figures = summary[`${key}_ms`];
+  const note = ['p50', 'p90', 'p99'].map((name) => `${name} ${show.ms(figures[name])}`).join(' · ');
+  const datasets = [
+    charts.line(
+      'Requests',
+      'blue',
+      points.map(([x, y]) => ({x, y})),
+    ),
+  ];
+  if (limit !== null)
+    datasets.push(
+      charts.dashed('SLO', 'bad', [
+        {x: limit, y: 0},
+        {x: limit, y: 1},
+      ]),
+    );
+  const label = (item) =>
+    item.datasetIndex ? 'The SLO’s limit' : `${show.percent(item.raw.y)} of requests`;
+  return parts.card(
+    latencyNames[key],
+    note,
+    charts.plot(`${latencyNames[key]} distribution`, {
+      type: 'line',
+      data: {datasets},
+      options: {
+        interaction: {mode: 'nearest', intersect: false},
+        layout: {padding: {top: 10}},
+        scales: {
+          x: charts.logAxis(show.msMark, [...points.map(([x]) => x), limit]),
+          y: charts.axis(show.percent, {min: 0, max: 1}),
+        },
+        plugins: {
+          legend: {display: false},
+          tooltip: {callbacks: {title: ([item]) => `Within ${show.ms(item.raw.x)}`, label}},
+        },
+      },
+    }),
+  );
+}
+
+// Parts of a time, as [name, ms], with a bar each.
+function shares(items, hue) {
+  const total = items.reduce((sum, [, ms]) => sum + ms, 0);
+  const longest = Math.max(...items.map(([, ms]) => ms));
+  return el(
+    'div.shares',
+    items.map(([name, ms]) => {
+      const bar = el('span.bar');
+      Object.assign(bar.style, {
+        width: `${(100 * ms) / longest || 0}%`,
+        background: charts.colour(name.startsWith('waiting') ? 'grey' : hue),
+      });
+      return [
+        el('span', name),
+        bar,
+        el('span.number', show.ms(ms)),
+        el('span.number.note', total > 0 ? `${show.count((100 * ms) / total)}%` : ''),
+      ];
+    }),
+  );
+}
+
+function timeCards() {
+  const stages = summary.stages_ms;
+  const request = parts.card(
+    'A request',
+    `Mean time to first token: ${show.ms(summary.ttft_ms.mean)}`,
+    shares(
+      [
+        ['cache load', stages.cache_load],
+        ['waiting for prefill', stages.queue],
+        ['prefill', stages.prefill],
+        ['KV transfer', stages.transfer],
+        ['waiting for decode', stages.decode_wait],
+      ],
+      'violet',
+    ),
+    el('p.note', `Decoding the rest then takes ${show.ms(stages.decode)} on average.`),
+  );
+  const steps = Object.entries(data.steps)
+    .filter(([, step]) => step.ms > 0)
+    .map(([pool, step]) =>
+      parts.card(
+        `A ${pool} step`,
+        `At the mean load: ${show.ms(step.ms)}`,
+        shares(
+          step.parts.filter((part) => part.ms > 0).map((part) => [part.name, part.ms]),
+          pool === 'prefill' ? 'blue' : 'teal',
+        ),
+        el('p.note', `Limited by ${step.limit}.`),
+      ),
+    );
+  return el('div.grid.thirds', request, steps);
+}
+
+function totalsCards({requests, tokens, money, nodes, throughput}) {
+  const pairs = (title, rows) => parts.card(title, '', parts.table([], rows));
+  const pools = parts.card(
+    'Pools',
+    '',
+    parts.table(
+      [
+        'Pool',
+        'Unit',
+        'Mean nodes',
+        'Peak nodes',
+        'Tokens/s per node',
+        'Batch per GPU',
+        'Mean step',
+        'Expert imbalance',
+        'Cost',
+      ],
+      Object.entries(poolNames).map(([key, name]) => [
+        name,
+        `EP${summary[key].ep} ${summary[key].gpu}`,
+        show.number(nodes[`${key}_mean`]),
+        show.count(nodes[`${key}_peak`]),
+        show.count(throughput[`${key}_per_node`]),
+        show.number(summary[key].mean_batch_per_gpu),
+        show.ms(summary[key].mean_step_ms),
+        show.number(summary[key].expert_imbalance),
+        show.dollars(money[`${key}_cost`]),
+      ]),
+    ),
+  );
+  const classes =
+    summary.classes &&
+    parts.card(
+      'Classes of traffic',
+      '',
+      parts.table(
+        [
+          'Class',
+          'Requests',
+          'Within SLO',
+          'TTFT p50',
+          'TTFT p99',
+          'TPOT p50',
+          'TPOT p99',
+          'Revenue',
+        ],
+        Object.entries(summary.classes).map(([name, each]) => [
+          name,
+          show.count(each.requests.arrived),
+          show.percent(each.slo.attainment),
+          show.ms(each.ttft_ms.p50),
+          show.ms(each.ttft_ms.p99),
+          show.ms(each.tpot_ms.p50),
+          show.ms(each.tpot_ms.p99),
+          show.dollars(each.revenue),
+        ]),
+      ),
+    );
+  return [
+    el(
+      'div.grid.thirds',
+      pairs(
+        'Requests',
+        ['Arrived', 'Completed', 'Rejected', 'Failed', 'Unfinished'].map((name) => [
+          name,
+          show.count(requests[name.toLowerCase()]),
+        ]),
+      ),
+      pairs('Tokens', [
+        ['Input', show.compact(tokens.input)],
+        ['Cache hits', show.compact(tokens.cache_hit)],
+        ['Computed in prefill', show.compact(tokens.input - tokens.cache_hit)],
+        ['Output', show.compact(tokens.output)],
+        ['Mean KV length', show.count(summary.mean_kv_length)],
+      ]),
+      pairs('Money', [
+        ['Prefill per 1M input', show.dollars(money.cost_per_million_input)],
+        ['Decode per 1M output', show.dollars(money.cost_per_million_output)],
+        ['Break-even share of prices', show.percent(money.break_even.price_factor)],
+        ['Node-hours billed', show.number(nodes.node_hours)],
+        ['Node-hours released', show.number(nodes.released_node_hours)],
+      ]),
+    ),
+    pools,
+    classes,
+  ];
+}
+
+const gpuNames = [...new Set([summary.prefill.gpu, summary.decode.gpu])].join(' and ');
+parts.page(
+  'run',
+  summary.name,
+  `${data.model} on ${gpuNames} for ${show.ms(1000 * summary.duration_s)} · ${data.workload} · ${summary.engine} engine`,
+  runVerdict(),
+  runTiles(summary),
+  parts.warnings(summary.warnings),
+  overTimeSection(),
+  summary.requests.completed > 0 && [
+    parts.section(
+      'Latency distributions',
+      'The share of completed requests within each time. A dashed line is the SLO’s limit.',
+      el('div.grid.thirds', Object.entries(data.latency).map(distributionCard)),
+    ),
+    parts.section('Where the time goes', '', timeCards()),
+  ],
+  parts.section(
+    'Totals',
+    '',
+    totalsCards(summary),
+    parts.scenario('The scenario, with every default filled in', data.scenario),
+  ),
+);
+charts.drawAll();

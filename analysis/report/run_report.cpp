@@ -1,0 +1,52 @@
+#include <nlohmann/json.hpp>
+
+#include "analysis/report/over_time.hpp"
+#include "analysis/report/page.hpp"
+#include "analysis/report/report.hpp"
+#include "run/summary.hpp"
+
+namespace epsim {
+namespace {
+
+/// A latency's limit, its value at the SLO's percentile, and its distribution as [ms, share].
+Json latency_curve(const Histogram& latency, std::optional<Seconds> limit, double attainment) {
+  Json points = Json::array();
+  const auto add = [&](double share) {
+    if (latency.count() > 0) points.push_back({latency.quantile(share) / millisecond, share});
+  };
+  add(0.001);
+  for (int percent = 1; percent < 100; ++percent) add(percent / 100.0);
+  for (const double share : {0.995, 0.999, 0.9999}) add(share);
+  return {{"limit_ms", limit ? Json(*limit / millisecond) : Json()},
+          {"at_target_ms", latency.quantile(attainment) / millisecond},
+          {"points", points}};
+}
+
+Json typical_step_json(const StepBreakdown& step) {
+  Json parts = Json::array();
+  for (const StepPart& part : step.parts)
+    parts.push_back({{"name", part.name}, {"ms", part.time / millisecond}});
+  return {{"ms", step.step / millisecond}, {"limit", step.limit}, {"parts", parts}};
+}
+
+}  // namespace
+
+void write_run_report(const RunResult& result, const Path& folder) {
+  const Slo& slo = result.scenario.slo;
+  const RequestTotals& totals = result.totals();
+  Json data = {{"summary", summary_json(result)},
+               {"model", result.designs.decode.model.name},
+               {"workload", result.workload},
+               {"target", slo.attainment},
+               {"latency",
+                {{"ttft", latency_curve(totals.ttft, slo.ttft, slo.attainment)},
+                 {"tpot", latency_curve(totals.tpot, slo.tpot, slo.attainment)},
+                 {"e2e", latency_curve(totals.e2e, slo.e2e, slo.attainment)}}},
+               {"over_time", over_time_json(result)},
+               {"scenario", scenario_yaml(result.scenario)}};
+  for (const Phase pool : both_pools)
+    data["steps"][phase_name(pool)] = typical_step_json(result.fleet.pools[pool].typical_step);
+  write_report_page(folder, {"over_time.js", "run.js"}, std::move(data));
+}
+
+}  // namespace epsim

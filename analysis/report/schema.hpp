@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "config/settings.hpp"
+
+namespace epsim {
+
+/// A JSON Schema (draft 7, which editors' YAML support reads) for files of these keys.
+Json json_schema(const SettingInfo& keys);
+
+/// The text of docs/scenario.md.
+std::string reference_markdown(const SettingInfo& keys);
+
+}  // namespace epsim

@@ -1,0 +1,65 @@
+// The reports of sweeps and plans, which both show a set of simulated points.
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "analysis/report/key_figures.hpp"
+#include "analysis/report/page.hpp"
+#include "analysis/report/report.hpp"
+
+namespace epsim {
+namespace {
+
+/// Moves `data[list]` into `fields` and `rows`, with only what the page shows: `labels` and the key
+/// figures, which `figures` describes. That keeps the page of a large sweep small.
+void tabulate_points(Json& data, const char* list, std::vector<std::string> labels) {
+  constexpr std::array unit_names = {"count", "number", "percent", "ms", "dollars"};
+  constexpr std::array better_names = {"lower", "higher", "neither"};
+  const Json points = std::move(data[list]);
+  data.erase(list);
+  std::vector<std::string> fields = std::move(labels);
+  data["figures"] = Json::array();
+  for (const KeyFigure& figure : key_figures()) {
+    const auto has_it = [&](const Json& point) {
+      return point.value(figure.field, Json()).is_number();
+    };
+    if (std::none_of(points.begin(), points.end(), has_it)) continue;
+    fields.emplace_back(figure.field);
+    data["figures"].push_back({{"field", figure.field},
+                               {"label", figure.label},
+                               {"unit", unit_names[static_cast<int>(figure.unit)]},
+                               {"better", better_names[static_cast<int>(figure.better)]}});
+  }
+  data["fields"] = fields;
+  Json& rows = data["rows"] = Json::array();
+  for (const Json& point : points) {
+    Json& row = rows.emplace_back();
+    for (const std::string& field : fields) row.push_back(point.value(field, Json()));
+  }
+}
+
+void write_points_page(const Path& folder, const char* script, Json data) {
+  write_report_page(folder, {"points.js", "pareto.js", "heat_map.js", "point_table.js", script},
+                    std::move(data));
+}
+
+}  // namespace
+
+void write_sweep_report(const Path& folder) {
+  Json data = read_json(folder / "sweep.json");
+  std::vector<std::string> labels = {"status", "reason", "pareto", "slo.met"};
+  for (const Json& key : data.at("varied")) labels.push_back("set." + key.get<std::string>());
+  tabulate_points(data, "points", labels);
+  write_points_page(folder, "sweep.js", std::move(data));
+}
+
+void write_plan_report(const Path& folder) {
+  Json data = read_json(folder / "plan.json");
+  tabulate_points(
+      data, "candidates",
+      {"prefill.ep", "prefill.units", "decode.ep", "decode.units", "meets_slo", "chosen", "limit"});
+  if (data.at("feasible") == true) data["scenario"] = read_file(folder / "scenario.yaml");
+  write_points_page(folder, "plan.js", std::move(data));
+}
+
+}  // namespace epsim

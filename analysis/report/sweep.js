@@ -1,0 +1,80 @@
+/* global charts, data, figureText, heatSection, paretoSection, parts, points, settingsText,
+   show, tableSection */
+
+const sweepView = {
+  keys: data.varied.map((key) => ({field: `set.${key}`, label: key})),
+  isSimulated: (point) => point.status === 'ok',
+  meetsSlo: (point) => point['slo.met'] !== false,
+  isMarked: (point) => point.pareto,
+  marked: 'the Pareto front',
+};
+const simulated = points.filter(sweepView.isSimulated);
+const withinSlo = simulated.filter(sweepView.meetsSlo);
+const bestBy = (score) =>
+  withinSlo.filter((point) => score(point) > 0).sort((a, b) => score(a) - score(b))[0];
+const cheapest = bestBy((point) => point.cost_per_million_output_tokens);
+const fastest = bestBy((point) => point.speed_per_user && 1 / point.speed_per_user);
+
+function sweepVerdict() {
+  if (simulated.length === 0)
+    return parts.verdict(
+      false,
+      'No point could be simulated',
+      'The table gives each one’s reason.',
+    );
+  if (!cheapest)
+    return parts.verdict(
+      false,
+      withinSlo.length ? 'No point produced any output' : 'No point meets the SLO',
+    );
+  const scope = data.kind === 'run' ? ' within the SLO' : '';
+  const cost = (point) =>
+    `${figureText(point, 'cost_per_million_output_tokens')} per million output tokens`;
+  const speed = (point) => `${figureText(point, 'speed_per_user')} tokens/s per user`;
+  return parts.verdict(
+    true,
+    `Cheapest${scope}: ${settingsText(sweepView, cheapest).join(', ')}`,
+    `It costs ${cost(cheapest)}, at ${speed(cheapest)}.`,
+    fastest &&
+      fastest !== cheapest &&
+      `The fastest is ${settingsText(sweepView, fastest).join(', ')}: ${speed(fastest)}, at ${cost(fastest)}.`,
+  );
+}
+
+const front = points.filter(sweepView.isMarked);
+const leftOut = points.length - simulated.length;
+parts.page(
+  'sweep',
+  data.name,
+  `${show.counted(points.length, data.kind)} over ${data.varied.join(', ')}`,
+  sweepVerdict(),
+  parts.tiles(
+    [
+      [
+        'Simulated',
+        show.count(simulated.length),
+        leftOut ? `${show.count(leftOut)} more could not run` : 'every point',
+      ],
+      data.kind === 'run' && [
+        'Within the SLO',
+        show.count(withinSlo.length),
+        `of ${show.count(simulated.length)}`,
+      ],
+      ['On the Pareto front', show.count(front.length), 'nothing is both cheaper and faster'],
+      cheapest && [
+        'Lowest cost',
+        figureText(cheapest, 'cost_per_million_output_tokens'),
+        'per 1M output tokens',
+      ],
+      fastest && ['Highest speed', figureText(fastest, 'speed_per_user'), 'tokens/s per user'],
+    ].filter(Boolean),
+  ),
+  paretoSection(sweepView, front, data.cost_label ? `Cost: ${data.cost_label}.` : ''),
+  heatSection(sweepView, sweepView.keys.slice(0, 2), cheapest || points[0]),
+  tableSection(
+    sweepView,
+    'All points',
+    (point) => point.reason || (sweepView.meetsSlo(point) ? '' : 'misses the SLO'),
+  ),
+);
+charts.drawAll();

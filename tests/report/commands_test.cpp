@@ -1,0 +1,92 @@
+#include <catch2/catch.hpp>
+#include <nlohmann/json.hpp>
+
+#include "analysis/report/schema.hpp"
+#include "analysis/report/starter.hpp"
+#include "run/scenario.hpp"
+#include "support/support.hpp"
+
+namespace epsim::testing {
+namespace {
+
+using Catch::Contains;
+
+void check_refused(const std::vector<std::string>& arguments, const std::string& cause) {
+  const ProcessResult result = run_epsim(arguments);
+  CHECK(result.status == 2);
+  CHECK_THAT(result.err, Contains(cause));
+}
+
+TEST_CASE("compare gives the settings that differ and the change in each figure") {
+  const TempDir folder;
+  const Path scenario = folder.write(
+      "s.yaml", "workload: {synthetic: {rate: 2, duration: 9s, output: 20}}\ndecode: {ep: 32}");
+  epsim_json({"run", scenario, "--out", folder / "a"});
+  epsim_json({"run", scenario, "--out", folder / "b", "--set", "prices.gpu_hour=3"});
+
+  const Json comparison = epsim_json({"compare", folder / "a", folder / "b"});
+  CHECK(comparison["settings"] == Json::parse(R"({"prices.gpu_hour": {"a": "2", "b": "3"}})"));
+  CHECK(comparison["results"]["money.cost"]["a"].get<double>() == Approx(64 * 2 * 9 / 3600.0));
+  CHECK_THAT(run_epsim({"compare", folder / "a", folder / "b"}).out,
+             Contains("prices.gpu_hour") && Contains("$0.48") && Contains("+50.0%"));
+  CHECK_THAT(run_epsim({"compare", folder / "a", folder / "a"}).out,
+             Contains("The settings are the same"));
+
+  check_refused({"compare", folder / "a", folder.path()}, "no summary.json");
+  folder.write("b/summary.json", "[1]");
+  check_refused({"compare", folder / "a", folder / "b"}, "not the summary of a run");
+}
+
+TEST_CASE("the starter scenario runs and never replaces a file") {
+  const TempDir folder;
+  const Path file = folder / "my.yaml";
+  const ProcessResult init = run_epsim({"init", "--out", file});
+  CHECK(init.out == read_file(file));
+  CHECK_THAT(init.out, Contains(std::string("$schema=") + schema_file_name));
+  CHECK(read_json(folder / schema_file_name) == epsim_json({"schema"}));
+  CHECK(epsim_json({"run", file, "--set", "duration=5s"})["requests"]["completed"] > 0);
+
+  folder.write("my.yaml", "seed: 7");
+  check_refused({"init", "--out", file}, "exists already");
+  CHECK(read_file(file) == "seed: 7");
+}
+
+TEST_CASE("init names a trace so that the two files can move together") {
+  const TempDir folder;
+  const Path trace = folder.write("a/it's: #1.csv", "x,y,z\n0,100,5\n2,300,7\n");
+  check_refused({"init", "--trace", trace, "--out", folder / "a/my.yaml"}, "columns");
+  CHECK(!exists(folder / "a/my.yaml"));
+  epsim_json({"init", "--trace", trace, "--out", folder / "a/my.yaml", "--set",
+              "columns={time: x, input: y, output: z}", "--set", "workload.time_unit=s"});
+  std::filesystem::rename(folder / "a", folder / "b");
+  CHECK(epsim_json({"run", folder / "b/my.yaml"})["tokens"]["input"] == 400);
+}
+
+TEST_CASE("init gives arrival times to a trace of lengths") {
+  const TempDir folder;
+  const Path trace = folder.write("lengths.csv", "input_tokens,output_tokens\n10,2\n20,3\n");
+  epsim_json({"init", "--trace", trace, "--out", folder / "other/my.yaml"});
+  CHECK(epsim_json({"run", folder / "other/my.yaml"})["tokens"]["output"] == 5);
+}
+
+TEST_CASE("the schema has each key's forms and limits") {
+  const Json schema = json_schema(describe_scenario());
+  CHECK(schema["additionalProperties"] == false);
+  const Json& decode = schema["properties"]["decode"]["properties"];
+  CHECK(decode["ep"]["type"] == "integer");
+  CHECK(decode["ep"]["minimum"] == 1);
+  CHECK(decode["ep"]["default"] == 144);
+  CHECK(decode["redundant_experts"]["anyOf"][0]["enum"] == Json{"auto"});
+  CHECK(decode["units"]["anyOf"][1]["properties"]["schedule"]["items"]["required"] ==
+        Json{"from", "units"});
+}
+
+TEST_CASE("the scenario reference is up to date") {
+  INFO("Regenerate it with: build/epsim schema --markdown > docs/scenario.md");
+  const bool is_current =
+      read_file(source_path("docs/scenario.md")) == reference_markdown(describe_scenario());
+  CHECK(is_current);
+}
+
+}  // namespace
+}  // namespace epsim::testing
