@@ -81,12 +81,17 @@ std::string exact_text(Q quantity) {
   if (quantity.value == 0) return "0";
   std::string exact;
   std::string shortest;
+  std::size_t fewest_digits = 0;
   for (const UnitName& unit : units_of<Q>) {
     if (unit.size == 1) exact = fmt::format("{}{}", quantity.value, unit.name);
     const double count = quantity.value / unit.size;
     const std::string text = fmt::format("{:.9g}{}", count, unit.name);
     if (std::abs(count) < 1 || parse_quantity<Q>(text) != quantity) continue;
-    if (shortest.empty() || text.size() < shortest.size()) shortest = text;
+    const std::size_t digits = text.size() - unit.name.size();
+    if (shortest.empty() || digits < fewest_digits) {
+      shortest = text;
+      fewest_digits = digits;
+    }
   }
   return shortest.empty() ? exact : shortest;
 }

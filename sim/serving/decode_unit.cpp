@@ -111,8 +111,8 @@ void DecodeUnit::admit(const Incoming& incoming, Seconds now) {
   const std::uint32_t remaining = job.output - job.generated;
   job.steps = speculation_.draw_steps(remaining, random_);
   job.growth = static_cast<float>(remaining) / static_cast<float>(job.steps);
-  job.cursor = step_ + job.steps;
-  calendar_[job.cursor % calendar_steps].push_back(incoming.id);
+  job.cursor = calendar_.step() + job.steps;
+  calendar_.file(incoming.id, job.cursor);
   count_[job.rank] += 1;
   kv_[job.rank] += job.context();
   growth_[job.rank] += job.growth;
@@ -122,7 +122,8 @@ void DecodeUnit::admit(const Incoming& incoming, Seconds now) {
 }
 
 double DecodeUnit::stop(const Job& job) {
-  const double produced = static_cast<double>(job.growth) * (job.steps - (job.cursor - step_));
+  const double produced =
+      static_cast<double>(job.growth) * (job.steps - (job.cursor - calendar_.step()));
   count_[job.rank] -= 1;
   kv_[job.rank] -= job.context() + produced;
   growth_[job.rank] -= job.growth;
@@ -139,6 +140,7 @@ void DecodeUnit::interrupt(JobId id) {
 }
 
 std::optional<StepLoad> DecodeUnit::plan_step(Seconds now, std::vector<JobId>& preempted) {
+  for (const Incoming& incoming : inbox_) jobs_.prefetch(incoming.id);
   std::size_t kept = 0;
   for (const Incoming& incoming : inbox_) {
     if (incoming.ready <= now) {
@@ -180,24 +182,20 @@ void DecodeUnit::preempt(std::vector<JobId>& preempted) {
   bool any_overflows = false;
   for (std::size_t rank = 0; rank < kv_.size(); ++rank) any_overflows |= overflows(rank);
   if (!any_overflows) return;
-  std::vector<JobId> candidates;
-  for (const std::vector<JobId>& due : calendar_) {
-    std::copy_if(due.begin(), due.end(), std::back_inserter(candidates),
-                 [&](JobId id) { return overflows(jobs_[id].rank); });
-  }
+  std::vector<JobId> candidates = calendar_.all();
+  std::erase_if(candidates, [&](JobId id) { return !overflows(jobs_[id].rank); });
   std::sort(candidates.begin(), candidates.end(), [&](JobId a, JobId b) {
     return std::pair(jobs_[a].arrival.value, a) > std::pair(jobs_[b].arrival.value, b);
   });
   for (const JobId id : candidates) {
     if (!overflows(jobs_[id].rank)) continue;
-    std::erase(calendar_[jobs_[id].cursor % calendar_steps], id);
+    calendar_.remove(id, jobs_[id].cursor);
     interrupt(id);
     preempted.push_back(id);
   }
 }
 
 double DecodeUnit::finish_step(Seconds now) {
-  ++step_;
   const std::size_t ranks = kv_.size();
   double* kv = kv_.data();
   const double* growth = growth_.data();
@@ -206,32 +204,19 @@ double DecodeUnit::finish_step(Seconds now) {
   total_kv_ += total_growth_;
   balancer_is_stale_ = true;
 
-  // These jobs were last touched many steps ago, and are in no cache.
-  for (const JobId id : calendar_[(step_ + 1) % calendar_steps]) __builtin_prefetch(&jobs_[id]);
-  __builtin_prefetch(calendar_[(step_ + 2) % calendar_steps].data());
-
-  std::vector<JobId>& due = calendar_[step_ % calendar_steps];
-  std::size_t kept = 0;
   double produced = 0;
-  for (const JobId id : due) {
-    if (jobs_[id].cursor == step_) {
-      produced += stop(jobs_[id]);
-      jobs_.complete(id, now);
-    } else {
-      due[kept++] = id;
-    }
-  }
-  due.resize(kept);
+  calendar_.advance([&](JobId id) {
+    produced += stop(jobs_[id]);
+    jobs_.complete(id, now);
+  });
+  calendar_.preview([&](JobId id) { jobs_.prefetch(id); });
   return produced;
 }
 
 std::vector<JobId> DecodeUnit::evacuate() {
-  std::vector<JobId> left;
-  for (std::vector<JobId>& due : calendar_) {
-    for (const JobId id : due) interrupt(id);
-    left.insert(left.end(), due.begin(), due.end());
-    due.clear();
-  }
+  std::vector<JobId> left = calendar_.all();
+  for (const JobId id : left) interrupt(id);
+  calendar_.clear();
   for (const Incoming& incoming : inbox_) {
     unreserve(jobs_[incoming.id]);
     left.push_back(incoming.id);

@@ -4,6 +4,7 @@
 
 #include "policy/balancer.hpp"
 #include "serving/backend.hpp"
+#include "serving/calendar.hpp"
 #include "serving/request_book.hpp"
 #include "serving/speculation.hpp"
 #include "serving/unit.hpp"
@@ -48,7 +49,6 @@ class DecodeUnit final : public Unit, public TransferReceiver {
     JobId id;
     std::uint32_t ticket;
   };
-  static constexpr std::uint32_t calendar_steps = 2048;
 
   void show_balancer(double fallback_length);
   bool has_room(std::size_t rank, double tokens) const;
@@ -88,8 +88,7 @@ class DecodeUnit final : public Unit, public TransferReceiver {
 
   std::vector<Incoming> inbox_;
   std::uint32_t next_ticket_ = 0;
-  std::uint32_t step_ = 0;  // steps finished; it may wrap
-  std::vector<std::vector<JobId>> calendar_{calendar_steps};
+  Calendar calendar_;
 };
 
 }  // namespace epsim

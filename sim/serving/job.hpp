@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/huge_pages.hpp"
+#include "core/prefetch.hpp"
 #include "core/units.hpp"
 
 namespace epsim {
@@ -50,12 +52,13 @@ class JobStore {
     }
     const JobId id = free_.back();
     free_.pop_back();
+    if (free_.size() >= 4) prefetch_memory(&jobs_[free_[free_.size() - 4]]);
     return id;
   }
   void remove(JobId id) { free_.push_back(id); }
 
  private:
-  std::vector<Job> jobs_;
+  std::vector<Job, HugePages<Job>> jobs_;
   std::vector<JobId> free_;
 };
 

@@ -23,7 +23,8 @@ PrefillCosts::PrefillCosts(const UnitDesign& design, StepModel& model, std::opti
 }
 
 std::uint32_t PrefillCosts::tokens_within(double done, double budget, bool is_alone) const {
-  const double spare = std::max(budget - per_kv_token_ * done, is_alone ? budget / 2 : 0);
+  const double rereading = per_kv_token_ * done;
+  const double spare = std::max(budget - rereading, is_alone ? rereading : 0);
   const double linear = per_pair_ * (done + 0.5) + per_kv_token_;
   const double tokens = (std::sqrt(linear * linear + 2 * per_pair_ * spare) - linear) / per_pair_;
   return static_cast<std::uint32_t>(std::clamp(tokens, is_alone ? 1.0 : 0.0, 1e9));

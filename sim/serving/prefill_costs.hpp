@@ -24,6 +24,10 @@ class PrefillCosts {
     return {static_cast<float>(per_token_ * tokens), static_cast<float>(attention(done, tokens))};
   }
 
+  Seconds work_time(const RankWork& rank) const {
+    return {per_token_ * rank.tokens + per_pair_ * rank.pairs + per_kv_token_ * rank.kv_tokens};
+  }
+
   double attention_budget() const { return attention_budget_; }
   /// The most tokens after `done` whose attention fits `budget`. On a rank with nothing else to
   /// do it is never so few that reading the prefix again dominates.

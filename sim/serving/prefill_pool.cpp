@@ -20,7 +20,9 @@ PrefillPool::PrefillPool(const PoolSettings& settings, const AdmissionSettings& 
       wants_savings_(balancer_->wants_cache_savings()) {}
 
 PrefillUnit& PrefillPool::add_unit(UnitSite site) {
-  loads_.push_back(closed_target);
+  backlogs_.push_back(closed_target);
+  busy_until_.emplace_back();
+  loads_.emplace_back();
   unit_queues_.push_back(0);
   balancer_is_stale_ = true;
   return *units_.emplace_back(
@@ -38,14 +40,14 @@ void PrefillPool::admit(JobId id, Seconds now) {
 void PrefillPool::route(JobId id, Seconds now, Seconds max_wait) {
   if (!has_open_unit_) [[unlikely]]
     return unrouted_.push_back(id);
-  if (std::exchange(balancer_is_stale_, false)) balancer_->observe(loads_);
+  if (balancer_is_stale_) show_balancer(now);
   Job& job = jobs_[id];
   const Request request = jobs_.request_of(id);
   Work work = costs_.work(job.hit, job.context() - job.hit);
   const std::size_t slot =
       balancer_->choose({work, wants_savings_ ? cache_savings(request) : std::span<const float>{}});
   PrefillUnit& unit = *units_[slot];
-  if (Seconds{loads_[slot].size + loads_[slot].attention} > max_wait) [[unlikely]] {
+  if (Seconds{backlogs_[slot].size + backlogs_[slot].attention} > max_wait) [[unlikely]] {
     balancer_is_stale_ = true;
     return jobs_.drop(id, Outcome::turned_away, now);
   }
@@ -62,10 +64,21 @@ void PrefillPool::route(JobId id, Seconds now, Seconds max_wait) {
   }
   if (!unit.waits_for_memory) unit.alarm.ring();
   unit.enqueue(id, work, now, ready);
-  loads_[slot].size += work.size;
-  loads_[slot].attention += work.attention;
+  backlogs_[slot].size += work.size;
+  backlogs_[slot].attention += work.attention;
   ++unit_queues_[slot];
   ++queued_;
+}
+
+// The running step counts for what is left of it. Were it to count whole, requests would go to the
+// unit that has just begun a step, and wait for all of it.
+void PrefillPool::show_balancer(Seconds now) {
+  for (std::size_t slot = 0; slot < loads_.size(); ++slot) {
+    const auto left = static_cast<float>(std::max(busy_until_[slot] - now, Seconds{}).value);
+    loads_[slot] = {backlogs_[slot].size + left, backlogs_[slot].attention};
+  }
+  balancer_->observe(loads_);
+  balancer_is_stale_ = false;
 }
 
 std::span<const float> PrefillPool::cache_savings(const Request& request) {
@@ -81,7 +94,8 @@ std::span<const float> PrefillPool::cache_savings(const Request& request) {
 
 void PrefillPool::unit_changed(const PrefillUnit& unit) {
   const int slot = unit.site.slot;
-  loads_[slot] = unit.takes_requests ? unit.backlog() : closed_target;
+  backlogs_[slot] = unit.takes_requests ? unit.backlog() : closed_target;
+  busy_until_[slot] = unit.busy_until();
   queued_ -= std::exchange(unit_queues_[slot], unit.queued());
   queued_ += unit.queued();
   balancer_is_stale_ = true;
@@ -98,9 +112,8 @@ void PrefillPool::membership_changed(Seconds now) {
 
 Seconds PrefillPool::queued_work() const {
   Seconds work;
-  for (const auto& unit : units_)
-    work += Seconds{unit->backlog().size + unit->backlog().attention} - unit->step_work();
-  return std::max(work, Seconds{});
+  for (const auto& unit : units_) work += Seconds{unit->backlog().size + unit->backlog().attention};
+  return work;
 }
 
 }  // namespace epsim

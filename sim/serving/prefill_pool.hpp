@@ -35,6 +35,7 @@ class PrefillPool {
 
  private:
   void route(JobId id, Seconds now, Seconds max_wait);
+  void show_balancer(Seconds now);
   std::span<const float> cache_savings(const Request& request);
 
   std::string balancer_name_;
@@ -46,6 +47,9 @@ class PrefillPool {
   std::unique_ptr<Balancer> balancer_;
   bool wants_savings_;
   std::vector<std::unique_ptr<PrefillUnit>> units_;
+  // Per unit, in arrays of their own so that showing them to the balancer touches no unit.
+  std::vector<Work> backlogs_;
+  std::vector<Seconds> busy_until_;
   std::vector<Work> loads_;
   std::vector<std::size_t> unit_queues_;
   std::vector<float> savings_;

@@ -33,13 +33,17 @@ std::optional<StepLoad> PrefillUnit::plan_step(Seconds now) {
   start_jobs(open_ranks, now);
   const StepLoad step = load();
   waits_for_memory = step.peak.tokens == 0 && !ready_.empty();
+  busy_until_ = now + costs_.work_time(step.peak) * static_cast<double>(ranks_.size());
   if (step.peak.tokens > 0) return step;
   if (queued() == 0) backlog_ = {};  // sheds rounding errors
   return {};
 }
 
 void PrefillUnit::start_jobs(std::size_t open_ranks, Seconds now) {
+  constexpr std::size_t ahead = 8;
+  for (const JobId id : ready_.items().first(std::min(ahead, ready_.size()))) jobs_.prefetch(id);
   while (!ready_.empty()) {
+    if (ready_.size() > ahead) jobs_.prefetch(ready_.items()[ahead]);
     const JobId id = ready_.front();
     Job& job = jobs_[id];
     const Work work = costs_.work(job.hit, job.context() - job.hit);
@@ -122,6 +126,7 @@ std::span<const JobId> PrefillUnit::finish_step(Seconds now) {
   backlog_.size -= step_work_.size;
   backlog_.attention -= step_work_.attention;
   step_work_ = {};
+  for (const JobId id : finishing_) jobs_.prefetch(id);
   for (const JobId id : finishing_) {
     Job& job = jobs_[id];
     unaccounted_tokens_ -= job.context() - job.hit;

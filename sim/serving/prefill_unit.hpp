@@ -43,11 +43,13 @@ class PrefillUnit final : public Unit {
   Seconds next_load() const {
     return loading_.empty() ? Seconds::infinite() : loading_.front().ready;
   }
-  /// The work that is queued or running, and the part of it in the current step.
+  /// The work beyond the current step.
   Work backlog() const {
-    return {static_cast<float>(std::max(backlog_.size, 0.0)),
-            static_cast<float>(std::max(backlog_.attention, 0.0))};
+    return {static_cast<float>(std::max(backlog_.size - step_work_.size, 0.0)),
+            static_cast<float>(std::max(backlog_.attention - step_work_.attention, 0.0))};
   }
+  /// When the current step should end, going by its busiest rank.
+  Seconds busy_until() const { return busy_until_; }
   Seconds step_work() const { return {step_work_.size + step_work_.attention}; }
   /// Tokens computed in all steps, less those of finished and evacuated jobs: 0 when empty.
   std::int64_t unaccounted_tokens() const { return unaccounted_tokens_; }
@@ -96,6 +98,7 @@ class PrefillUnit final : public Unit {
   std::vector<JobId> finished_;
   WorkSum backlog_;
   WorkSum step_work_;
+  Seconds busy_until_;
   std::int64_t unaccounted_tokens_ = 0;
 };
 

@@ -17,6 +17,8 @@ class RequestBook {
 
   Job& operator[](JobId id) { return jobs_[id]; }
   const Job& operator[](JobId id) const { return jobs_[id]; }
+  /// Starts fetching a job that was last touched long ago.
+  void prefetch(JobId id) const { prefetch_memory(&jobs_[id]); }
   std::size_t in_flight() const { return jobs_.size(); }
   std::size_t blocks_held() const { return blocks_held_; }
 

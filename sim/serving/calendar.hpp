@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "serving/job.hpp"
+
+namespace epsim {
+
+/// Jobs filed under the step that ends them. Distant steps are kept by the block until they come
+/// near, so that filing writes to a few lists that stay in the processor's cache.
+class Calendar {
+ public:
+  /// Steps finished so far; it may wrap.
+  std::uint32_t step() const { return step_; }
+
+  void file(JobId id, std::uint32_t due) {
+    const bool is_near = due - (step_ & ~(block - 1)) < near_lists;
+    lists_[is_near ? due % near_lists : far_list(due)].push_back({id, due});
+  }
+
+  /// Moves on a step, and calls `end` for each job that was filed under it.
+  template <class End>
+  void advance(End end) {
+    if (++step_ % block == 0) bring_near(step_ + block);
+    std::vector<Entry>& due = lists_[step_ % near_lists];
+    for (const Entry& entry : due) end(entry.id);
+    due.clear();
+  }
+
+  /// Calls `visit` for the jobs that the next step ends.
+  template <class Visit>
+  void preview(Visit visit) const {
+    for (const Entry& entry : lists_[(step_ + 1) % near_lists]) visit(entry.id);
+    prefetch_memory(lists_[(step_ + 2) % near_lists].data());
+  }
+
+  std::vector<JobId> all() const {
+    std::vector<JobId> ids;
+    for (const std::vector<Entry>& list : lists_) {
+      for (const Entry& entry : list) ids.push_back(entry.id);
+    }
+    return ids;
+  }
+
+  void remove(JobId id, std::uint32_t due) {
+    for (const std::uint32_t list : {due % near_lists, far_list(due)}) {
+      std::erase_if(lists_[list], [&](const Entry& entry) { return entry.id == id; });
+    }
+  }
+
+  void clear() { lists_.fill({}); }
+
+ private:
+  struct Entry {
+    JobId id;
+    std::uint32_t due;
+  };
+  static constexpr std::uint32_t block = 32;
+  static constexpr std::uint32_t near_lists = 2 * block;  // this block's steps and the next's
+  static constexpr std::uint32_t far_lists = 64;
+
+  static std::uint32_t far_list(std::uint32_t due) { return near_lists + due / block % far_lists; }
+
+  void bring_near(std::uint32_t first_step) {
+    std::erase_if(lists_[far_list(first_step)], [&](const Entry& entry) {
+      if (entry.due - first_step >= block) return false;  // a later round of the wheel
+      lists_[entry.due % near_lists].push_back(entry);
+      return true;
+    });
+  }
+
+  std::array<std::vector<Entry>, near_lists + far_lists> lists_;
+  std::uint32_t step_ = 0;
+};
+
+}  // namespace epsim
