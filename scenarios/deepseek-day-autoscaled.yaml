@@ -1,0 +1,17 @@
+# Which fleet does the production day need? There is no schedule here: two autoscalers size the
+# pools, each from one service target. The units are those of deepseek-day.yaml.
+base: deepseek-day.yaml
+prefill:
+  units:
+    schedule: []
+    autoscaler:
+      policy: forecast
+      utilisation: 0.7  # fitted to the published prefill nodes: DeepSeek gives no such target
+      max: 80           # out of reach, even at twice the traffic
+decode:
+  units:
+    schedule: []
+    autoscaler:
+      policy: forecast
+      latency: 50ms  # published: 20 tokens/s per request
+      max: 30
