@@ -25,7 +25,7 @@ TEST_CASE("a missing or foreign unit is not guessed") {
 }
 
 TEST_CASE("a quantity's exact text reads back to the same bits") {
-  CHECK(exact_text(90 * minute) == "1.5h");
+  CHECK(exact_text(90 * minute) == "90min");
   CHECK(rc::check([](std::uint32_t count, std::uint8_t divisor) {
     const Seconds time{count / (divisor + 1.0)};
     RC_ASSERT(parse_quantity<Seconds>(exact_text(time))->value == time.value);

@@ -1,0 +1,87 @@
+#include "run/small_fleet.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace epsim::testing {
+namespace {
+
+constexpr const char* small_model = R"(
+name: small
+context_limit: 65536
+layers: 4
+dense_layers: 1
+dense_width: 18432
+mtp_layers: 1
+hidden: 7168
+vocabulary: 16000
+attention: {heads: 128, head_size: 128, value_size: 128, q_rank: 1536, kv_rank: 512, rope_size: 64}
+experts: {routed: 32, per_token: 4, width: 2048, shared: 1}
+)";
+
+constexpr const char* small_scenario = R"(
+model: model.yaml
+platform: gpu.yaml
+software: software.yaml
+slowdown: 10
+duration: 2min
+prefill: {ep: 8, tokens_per_gpu: 4096}
+decode: {ep: 8}
+fleet: {startup: 30s, drain: 10s}
+)";
+
+SmallRun::Columns read_columns(const std::string& csv) {
+  const std::vector<std::string> lines = split(trimmed(csv), '\n');
+  const std::vector<std::string> names = split(lines[0], ',');
+  SmallRun::Columns columns;
+  for (std::size_t line = 1; line < lines.size(); ++line) {
+    const std::vector<std::string> fields = split(lines[line], ',');
+    for (std::size_t i = 0; i < names.size(); ++i)
+      columns[names[i]].push_back(parse_number(fields.at(i)).value_or(std::nan("")));
+  }
+  return columns;
+}
+
+}  // namespace
+
+double SmallRun::operator[](const std::string& field) const {
+  const Json* value = &summary;
+  for (const std::string& name : split(field, '.')) value = &value->at(name);
+  return value->is_null() ? std::nan("") : value->get<double>();
+}
+
+SmallRun::Columns SmallRun::requests() const { return read_columns(request_log); }
+
+bool SmallRun::warns(const std::string& words) const {
+  return summary["warnings"].dump().find(words) != std::string::npos;
+}
+
+SmallRun run_small(const std::vector<std::string>& overrides, bool small_memory) {
+  const TempDir dir;
+  dir.write("model.yaml", small_model);
+  dir.write("software.yaml", "{base: ideal, name: small, reserved_memory: 0}");
+  dir.write("gpu.yaml", fmt::format("{{name: small, sms: 132, fp8: 1979TFLOPS, bf16: 989TFLOPS, "
+                                    "memory: {}, memory_bandwidth: 3350GB/s, "
+                                    "nvlink_bandwidth: 200GB/s}}",
+                                    small_memory ? "4GB" : "80GB"));
+  std::vector<std::string> arguments = {"run",        dir.write("small.yaml", small_scenario),
+                                        "--out",      dir / "out",
+                                        "--requests", dir / "requests.csv"};
+  for (const std::string& assignment : overrides)
+    arguments.insert(arguments.end(), {"--set", assignment});
+  Json summary = epsim_json(arguments);
+  return {std::move(summary), read_columns(read_file(dir / "out/timeseries.csv")),
+          read_file(dir / "requests.csv")};
+}
+
+std::string traffic(double rate, const std::string& input, const std::string& output,
+                    const std::string& more) {
+  return fmt::format("workload.synthetic={{rate: {}, input: {}, output: {}, {}}}", rate, input,
+                     output, more);
+}
+
+}  // namespace epsim::testing

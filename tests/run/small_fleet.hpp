@@ -1,0 +1,36 @@
+#pragma once
+
+#include <catch2/catch.hpp>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "support/support.hpp"
+
+namespace epsim::testing {
+
+/// A finished run of the program, with its result files.
+struct SmallRun {
+  using Columns = std::map<std::string, std::vector<double>>;
+
+  Json summary;
+  Columns minutes;  // timeseries.csv; what is not a number is NaN
+  std::string request_log;
+
+  Columns requests() const;
+  /// A figure of the summary by its dotted name.
+  double operator[](const std::string& field) const;
+  bool warns(const std::string& words) const;
+  std::string limit() const { return summary["limit"]["cause"]; }
+};
+
+/// Runs a four-layer cut of DeepSeek-V3 on one-node units, which is quick to set up. Its GPUs are
+/// slowed so that a few requests load them; with `small_memory`, a rank holds little KV.
+SmallRun run_small(const std::vector<std::string>& overrides, bool small_memory = false);
+
+/// The override for Poisson traffic.
+std::string traffic(double rate, const std::string& input, const std::string& output,
+                    const std::string& more = "");
+
+}  // namespace epsim::testing

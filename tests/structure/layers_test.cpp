@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <catch2/catch.hpp>
+
+#include "core/text.hpp"
+#include "support/support.hpp"
+
+namespace epsim::testing {
+namespace {
+
+struct Include {
+  std::string file;
+  std::size_t layer;
+  std::string header;
+};
+
+/// The folders in the order that CMakeLists.txt gives them, and then the program.
+std::vector<std::string> layers() {
+  std::vector<std::string> folders;
+  for (const std::string& line : split(read_file(source_path("CMakeLists.txt")), '\n')) {
+    const std::string call = "epsim_layer(";
+    if (line.starts_with(call))
+      folders.push_back(line.substr(call.size(), line.find_first_of(" )") - call.size()));
+  }
+  folders.emplace_back("sim/cli");
+  return folders;
+}
+
+std::size_t layer_of(const std::vector<std::string>& folders, const std::string& path) {
+  return std::find_if(folders.begin(), folders.end(),
+                      [&](const std::string& folder) { return path.starts_with(folder + "/"); }) -
+         folders.begin();
+}
+
+std::vector<Include> all_includes() {
+  const std::vector<std::string> folders = layers();
+  std::vector<Include> includes;
+  for (const char* top : {"sim", "analysis"}) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path(top))) {
+      const Path& path = entry.path();
+      if (path.extension() != ".cpp" && path.extension() != ".hpp") continue;
+      const std::string file = std::filesystem::relative(path, source_path("."));
+      for (const std::string& line : split(read_file(path), '\n')) {
+        if (line.starts_with("#include "))
+          includes.push_back({file, layer_of(folders, file), line.substr(9)});
+      }
+    }
+  }
+  return includes;
+}
+
+}  // namespace
+
+TEST_CASE("each folder uses only those before it") {
+  const std::vector<std::string> folders = layers();
+  const std::vector<Include> includes = all_includes();
+  REQUIRE(includes.size() > 100);
+  for (const auto& [file, layer, header] : includes) {
+    CAPTURE(file, header);
+    CHECK(layer < folders.size());
+    if (!header.starts_with('"')) continue;
+    CHECK(layer_of(folders, (header.starts_with("\"analysis/") ? "" : "sim/") + header.substr(1)) <=
+          layer);
+  }
+}
+
+TEST_CASE("SimGrid and Boost.Graph and yaml-cpp each stay in their folder") {
+  const auto [library, folder] =
+      GENERATE(table<std::string, std::string>({{"<simgrid", "sim/engine/"},
+                                                {"\"engine/simgrid.hpp", "sim/engine/"},
+                                                {"<boost/graph", "sim/overlap/"},
+                                                {"<yaml-cpp", "sim/config/"}}));
+  int users = 0;
+  for (const Include& include : all_includes()) {
+    if (!include.header.starts_with(library)) continue;
+    ++users;
+    CHECK_THAT(include.file, Catch::StartsWith(folder));
+  }
+  CHECK(users > 0);
+}
+
+}  // namespace epsim::testing
