@@ -5,6 +5,7 @@ project(epsim VERSION 0.1.0 LANGUAGES CXX
 option(EPSIM_TESTS "Build the tests and benchmarks" OFF)
 option(EPSIM_WERROR "Treat warnings as errors" OFF)
 option(EPSIM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(EPSIM_FUZZ "Build the libFuzzer target; needs Clang and EPSIM_SANITIZE" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
@@ -42,7 +43,8 @@ set_target_properties(epsim PROPERTIES UNITY_BUILD_BATCH_SIZE 6)
 set_source_files_properties(sim/cli/main.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 
-include(cmake/Package.cmake OPTIONAL)
+include(cmake/Package.cmake)
+include(cmake/Fuzz.cmake)
 
 if(EPSIM_TESTS)
   enable_testing()

@@ -1,0 +1,10 @@
+# Outside a fuzzing build the target is only compiled, so that it is checked like all other code.
+if(EPSIM_FUZZ)
+  add_executable(epsim_fuzz tests/fuzz/parsers_fuzz.cpp)
+  target_link_options(epsim_fuzz PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(epsim_fuzz PRIVATE epsim_run)
+elseif(EPSIM_TESTS AND NOT EPSIM_SANITIZE)
+  add_library(epsim_fuzz OBJECT tests/fuzz/parsers_fuzz.cpp)
+  target_compile_options(epsim_fuzz PRIVATE -O0)
+  target_link_libraries(epsim_fuzz PRIVATE epsim_run)
+endif()

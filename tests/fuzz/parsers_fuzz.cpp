@@ -1,0 +1,78 @@
+// A libFuzzer target for the parser that $EPSIM_FUZZ names. Any input must give a result or an
+// InputError; whatever else happens is a fault.
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <map>
+
+#include "config/yaml.hpp"
+#include "core/quantities.hpp"
+#include "run/deployment.hpp"
+#include "workload/trace_file.hpp"
+
+namespace epsim {
+namespace {
+
+void expect(bool holds) {
+  if (!holds) std::abort();
+}
+
+template <class Q>
+void round_trip(const std::string& text) {
+  if (const std::optional<Q> value = parse_quantity<Q>(text)) {
+    expect(parse_quantity<Q>(exact_text(*value)) == value);
+    rounded_text(*value);
+  }
+}
+
+void fuzz_units(const std::string& text) {
+  round_trip<Seconds>(text);
+  round_trip<Bytes>(text);
+  round_trip<Bandwidth>(text);
+  round_trip<FlopRate>(text);
+  if (const std::optional<Moment> moment = parse_moment(text))
+    expect(parse_moment(moment_text(*moment))->time == moment->time);
+}
+
+/// An absolute path would make the fuzzer read this machine's files.
+bool names_a_path(const Node& node) {
+  return node.text.starts_with('/') || node.text.find("../") != std::string::npos ||
+         std::any_of(node.children.begin(), node.children.end(), names_a_path);
+}
+
+void fuzz_scenario(const std::string& text) {
+  const Node source = parse_yaml(text, builtin_path("scenarios/fuzz.yaml"));
+  if (names_a_path(source)) return;
+  const Scenario scenario = read_scenario(source);
+  scenario_yaml(scenario);
+  Deployment(scenario).workload.source->next_batch();
+}
+
+void fuzz_platform(const std::string& text) { parse_platform(text, "fuzz.xml"); }
+
+void fuzz_trace(const std::string& text) {
+  static const Path path =
+      std::filesystem::temp_directory_path() / ("epsim-fuzz-" + std::to_string(getpid()));
+  write_file(path, text);
+  read_whole_trace(path, 1024);
+}
+
+}  // namespace
+}  // namespace epsim
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace epsim;
+  static const auto parse = std::map<std::string, void (*)(const std::string&)>{
+      {"units", fuzz_units},
+      {"scenario", fuzz_scenario},
+      {"platform", fuzz_platform},
+      {"trace", fuzz_trace}}.at(std::getenv("EPSIM_FUZZ"));
+  try {
+    parse({data, data + size});
+  } catch (const InputError&) {
+    return 0;
+  }
+  return 0;
+}
