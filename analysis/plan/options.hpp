@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/plan/demand.hpp"
+#include "analysis/plan/fleet_choice.hpp"
+
+// The units that a pool can be built from, and what the step model expects of each.
+
+namespace epsim {
+
+/// What the user limits a pool's search to; an empty list leaves the choice to the planner.
+struct OptionLimits {
+  std::vector<int> ep;
+  std::vector<std::optional<int>> redundant_experts;  // nothing stands for auto
+};
+
+/// Those that can be built, the smallest first. A value of the user's that is in none of them adds
+/// to `warnings`, and if there are none at all, the reason is thrown.
+std::vector<UnitOption> unit_options(const Scenario& scenario, Phase pool,
+                                     const OptionLimits& limits,
+                                     std::vector<std::string>& warnings);
+
+void use_option(Scenario& scenario, Phase pool, const UnitOption& option, int units);
+
+/// For the pool as `scenario` has it. It runs in a process of its own.
+UnitEstimate estimate_unit(const Scenario& scenario, Phase pool, const Demand& demand);
+
+}  // namespace epsim
