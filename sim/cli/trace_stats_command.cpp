@@ -23,9 +23,12 @@ class TraceStatsCommand final : public Command {
   }
 
   Answer run() override {
-    const TraceFile file(file_, reading());
+    // A file in order is read only once.
+    TraceStats stats;
+    const TraceFile file(file_, reading(), sort_memory_bytes,
+                         [&](const Request& row) { stats.add(row); });
+    if (file.summary().out_of_order != 0) stats = trace_stats(file);
     const TraceSummary& summary = file.summary();
-    const TraceStats stats = trace_stats(file);
     json_ = {{"format", summary.format},
              {"requests", summary.requests},
              {"skipped", summary.skipped},
@@ -37,16 +40,16 @@ class TraceStatsCommand final : public Command {
     if (summary.has_times) totals.push_back({"Span", rounded_text(summary.span)});
     add_hits(file, stats, totals, notes);
     for (std::size_t i = 0; i < summary.classes.size() && summary.classes.size() > 1; ++i) {
-      json_["classes"][summary.classes[i]] = stats.requests_by_class[i];
+      json_["classes"][summary.classes[i]] = summary.requests_by_class[i];
       totals.push_back(
-          {"Class " + in_quotes(summary.classes[i]), whole(stats.requests_by_class[i])});
+          {"Class " + in_quotes(summary.classes[i]), whole(summary.requests_by_class[i])});
     }
     std::string text = file.description() + "\n\n" + text_table(totals, "lr") + "\n";
     text += text_table({{"Tokens", "total", "mean", "p50", "p90", "p99", "max"},
                         length_row("input", stats.input),
                         length_row("output", stats.output)},
                        "lrrrrrr");
-    if (!stats.rates.empty()) text += rate_section(summary, stats);
+    if (summary.span > Seconds{}) text += rate_section(summary, stats.arrivals);
     for (const std::string& note : notes) text += "\nNote: " + note;
     json_["notes"] = notes;
     return {notes.empty() ? text : text + "\n", json_text(json_)};
@@ -102,20 +105,21 @@ class TraceStatsCommand final : public Command {
     return row;
   }
 
-  std::string rate_section(const TraceSummary& summary, const TraceStats& stats) {
+  std::string rate_section(const TraceSummary& summary, const ArrivalStats& arrivals) {
+    const std::vector<RateInterval> rates = arrivals.rates(summary.span);
     const double mean = static_cast<double>(summary.requests) / summary.span.value;
     const double peak =
-        static_cast<double>(stats.busiest_minute) / std::min(minute, summary.span).value;
+        static_cast<double>(arrivals.busiest_minute()) / std::min(minute, summary.span).value;
     Json& json = json_["requests_per_s"] = {{"mean", mean}, {"busiest_minute", peak}};
     double tallest = 0;
-    for (const RateInterval& interval : stats.rates) tallest = std::max(tallest, interval.rate());
+    for (const RateInterval& interval : rates) tallest = std::max(tallest, interval.rate());
     TextRows rows;
-    for (const RateInterval& interval : stats.rates) {
+    for (const RateInterval& interval : rates) {
       json["over_time"].push_back({{"from_s", interval.from.value},
                                    {"length_s", interval.length.value},
                                    {"requests", interval.requests},
                                    {"rate", interval.rate()}});
-      rows.push_back({offset_text(interval.from, stats.rates[0].length),
+      rows.push_back({offset_text(interval.from, rates[0].length),
                       fmt::format("{:.4g}", interval.rate()),
                       std::string(std::lround(40 * interval.rate() / tallest), '#')});
     }

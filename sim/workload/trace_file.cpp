@@ -52,19 +52,21 @@ class TraceFile::Rows final : public RowCursor {
   Seconds last_ = file_.origin_;
 };
 
-TraceFile::TraceFile(const Path& path, const TraceSettings& settings, std::size_t memory_bytes)
+TraceFile::TraceFile(const Path& path, const TraceSettings& settings, std::size_t memory_bytes,
+                     const Watch& watch)
     : path_(path), settings_(settings) {
   std::error_code counts_as_pipe;
-  if (!scan(memory_bytes, std::filesystem::is_regular_file(path, counts_as_pipe))) {
-    scan(memory_bytes, false);
+  if (!scan(memory_bytes, std::filesystem::is_regular_file(path, counts_as_pipe), watch)) {
+    scan(memory_bytes, false, {});
   }
   order_classes();
 }
 
-bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again) {
+bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again, const Watch& watch) {
   TraceParser parser(path_, settings_);
   BlockSizeFinder block_size(settings_.block_tokens);
   summary_ = {};
+  summary_.requests_by_class.resize(max_traffic_classes);
   sorter_.emplace(memory_bytes);
   Seconds earliest = Seconds::infinite();
   Seconds latest = -1 * earliest;
@@ -80,6 +82,8 @@ bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again) {
       if (!sorter_) return false;
       ++summary_.out_of_order;
     }
+    if (watch && summary_.out_of_order == 0) watch(row);
+    ++summary_.requests_by_class[row.traffic_class];
     earliest = std::min(earliest, row.arrival);
     latest = std::max(latest, row.arrival);
     if (!row.blocks.empty()) {
@@ -138,7 +142,12 @@ void TraceFile::order_classes() {
     throw InputError({path_}, fmt::format("there are over {} classes", max_traffic_classes),
                      "group them");
   }
-  for (const std::string& name : seen) class_of_.push_back(static_cast<std::uint16_t>(place(name)));
+  std::vector<std::uint64_t> requests(classes.size());
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    class_of_.push_back(static_cast<std::uint16_t>(place(seen[i])));
+    requests[class_of_[i]] += summary_.requests_by_class[i];
+  }
+  summary_.requests_by_class = requests;
 }
 
 std::string TraceFile::description() const {

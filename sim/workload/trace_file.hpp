@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,7 @@ inline constexpr std::uint64_t max_trace_rows = 1'000'000'000;
 struct TraceSummary : TraceFacts {
   std::uint64_t requests = 0;
   std::uint64_t out_of_order = 0;  // rows earlier than the one before
+  std::vector<std::uint64_t> requests_by_class;
   Seconds span;
   Seconds last_arrival;  // differs from the span in a generated trace, which keeps its own zero
   Seconds starts_at;
@@ -28,8 +30,11 @@ struct TraceSummary : TraceFacts {
 /// otherwise sorted through a temporary file.
 class TraceFile {
  public:
+  using Watch = std::function<void(const Request&)>;
+
+  /// `watch` sees the rows as the parser gives them, up to the first that is out of order.
   TraceFile(const Path& path, const TraceSettings& settings,
-            std::size_t memory_bytes = sort_memory_bytes);
+            std::size_t memory_bytes = sort_memory_bytes, const Watch& watch = {});
 
   const TraceSummary& summary() const { return summary_; }
   /// "conv.csv (azure, dates)".
@@ -45,7 +50,7 @@ class TraceFile {
   class Rows;
 
   /// False if a large file, which it had stopped keeping, proves to be out of order.
-  bool scan(std::size_t memory_bytes, bool may_read_again);
+  bool scan(std::size_t memory_bytes, bool may_read_again, const Watch& watch);
   void order_classes();
 
   Path path_;

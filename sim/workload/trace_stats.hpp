@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "workload/trace_file.hpp"
@@ -36,14 +37,28 @@ struct RateInterval {
   double rate() const { return static_cast<double>(requests) / length.value; }
 };
 
+/// Counts arrivals that are added in order.
+class ArrivalStats {
+ public:
+  void add(Seconds arrival);
+
+  /// At most 30 intervals of a round length, the last taking what is left; none without a span.
+  std::vector<RateInterval> rates(Seconds span) const;
+  std::uint64_t busiest_minute() const;
+
+ private:
+  std::optional<Seconds> first_;
+  std::vector<std::uint32_t> by_minute_;
+  std::vector<std::uint32_t> by_second_;  // only as far as a short trace's intervals need
+};
+
 struct TraceStats {
   LengthStats input;
   LengthStats output;
   std::uint64_t stated_hit_tokens = 0;
-  std::vector<std::uint64_t> requests_by_class;
-  /// At most 30 intervals of a round length, the last taking what is left; none without a span.
-  std::vector<RateInterval> rates;
-  std::uint64_t busiest_minute = 0;  // its requests
+  ArrivalStats arrivals;
+
+  void add(const Request& row);
 };
 
 TraceStats trace_stats(const TraceFile& file);

@@ -72,7 +72,10 @@ TEST_CASE("any spelling and order of a table gives its rows in time order in any
     std::vector<PlainRow> rows = pick_rows();
     if (*rc::gen::arbitrary<bool>()) rows = in_time_order(rows);
     const auto memory = *rc::gen::element<std::size_t>(1, 300, sort_memory_bytes);
-    const TraceFile file(dir.write("t", pick_spelling(rows)), {}, memory);
+    std::size_t watched = 0;
+    const TraceFile file(dir.write("t", pick_spelling(rows)), {}, memory,
+                         [&](const Request& /*row*/) { ++watched; });
+    RC_ASSERT((watched == rows.size()) == (file.summary().out_of_order == 0));
     RC_ASSERT(rows_read(file) == in_time_order(rows));
     RC_ASSERT(rows_read(file).size() == file.summary().requests);
   }));

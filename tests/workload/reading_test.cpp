@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "workload/csv_reader.hpp"
-#include "workload/trace_stats.hpp"
+#include "workload/trace_file.hpp"
 #include "workload_support.hpp"
 
 namespace epsim::testing {
@@ -196,7 +196,10 @@ TEST_CASE("a large trace that changes between its two readings is refused") {
   const TempDir dir;
   const TraceFile file(dir.write("t", vidur_header + "0,1,1\n1,1,1\n2,1,1\n"), {}, 1);
   dir.write("t", vidur_header + "0,1,1\n");
-  CHECK_THAT(refusal([&] { trace_stats(file); }), Catch::Contains("changed while"));
+  const std::unique_ptr<RowCursor> rows = file.rows();
+  Request row;
+  CHECK(rows->next(row));
+  CHECK_THAT(refusal([&] { rows->next(row); }), Catch::Contains("changed while"));
 }
 
 }  // namespace epsim::testing

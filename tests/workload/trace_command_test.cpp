@@ -8,7 +8,9 @@ namespace epsim::testing {
 TEST_CASE("trace stats gives totals and percentiles and the rate over time") {
   const TempDir dir;
   std::string text = "at,in,out\n";
-  for (int i = 1; i <= 100; ++i) {
+  const bool in_order = GENERATE(true, false);
+  for (int row = 0; row < 100; ++row) {
+    const int i = in_order ? row + 1 : 100 - row;
     text += std::to_string(i <= 90 ? i - 1 : 600) + "," + std::to_string(i) + ",2\n";
   }
   const std::string path = dir.write("t.csv", text + "600,5,0\n");
