@@ -51,7 +51,7 @@ const charts = (() => {
     axis: (format, more = {}) => ({
       type: 'linear',
       grid: {drawBorder: false, tickLength: 0},
-      ticks: {callback: format, maxTicksLimit: 6, maxRotation: 0, padding: 8},
+      ticks: {callback: format, maxTicksLimit: 8, maxRotation: 0, padding: 8},
       ...more,
     }),
 

@@ -67,7 +67,7 @@ const parts = {
     return el(
       'div.scroll',
       el(
-        'table',
+        'table.plain',
         el('thead', line('th', head)),
         el(
           'tbody',

@@ -6,10 +6,12 @@ const show = (() => {
   const styled = (options) => new Intl.NumberFormat('en-US', options).format;
   const whole = styled({maximumFractionDigits: 0});
   const threeDigits = styled({maximumSignificantDigits: 3});
+  const steady = styled({minimumSignificantDigits: 3, maximumSignificantDigits: 3});
   const cents = styled({minimumFractionDigits: 2, maximumFractionDigits: 2});
   const compact = styled({notation: 'compact', maximumSignificantDigits: 3});
   const tenths = styled({style: 'percent', maximumFractionDigits: 1});
-  const number = (value) => (Math.abs(value) >= 100 ? whole(value) : threeDigits(value));
+  const number = (value) =>
+    Math.abs(value) >= 100 || Number.isInteger(value) ? whole(value) : steady(value);
   const timeUnits = [
     [864e5, 'days', 2],
     [36e5, 'h', 2],
@@ -30,7 +32,7 @@ const show = (() => {
         : tenths(value),
     ),
     dollars: orDash(
-      (value) => `$${(value >= 100 ? whole : value >= 0.1 ? cents : threeDigits)(value)}`,
+      (value) => `$${(value >= 100 ? whole : value >= 1 || value === 0 ? cents : steady)(value)}`,
     ),
     ms: orDash((value) => {
       if (value === 0) return '0';
@@ -40,8 +42,9 @@ const show = (() => {
       ];
       return `${number(value / size)}\u00a0${name}`;
     }),
-    // For axes, whose marks are round numbers of seconds and not of minutes.
-    msMark: (value) => (value >= 1e3 ? `${number(value / 1e3)} s` : show.ms(value)),
+    // Marks on axes have no trailing zeros, and are round in seconds and not in minutes.
+    mark: (value) => (value >= 100 ? whole(value) : threeDigits(value)),
+    msMark: (value) => (value >= 1e3 ? `${show.mark(value / 1e3)} s` : `${show.mark(value)} ms`),
     clock: (seconds) => `${twoDigits((seconds / 3600) % 24)}:${twoDigits((seconds / 60) % 60)}`,
     counted: (count, noun) => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`,
     sentence: (text) =>

@@ -13,6 +13,7 @@ function heatTable(view, shown, down, across, figure) {
   const ranked = [
     ...new Set(
       shown
+        .filter(view.isSimulated)
         .filter(view.meetsSlo)
         .map((point) => point[figure.field])
         .filter(Number.isFinite),
@@ -21,7 +22,7 @@ function heatTable(view, shown, down, across, figure) {
   const rankOf = new Map(ranked.map((value, i) => [value, (i + 1) / ranked.length]));
   function cell(point) {
     if (!point) return el('td');
-    const td = el('td', figureText(point, figure.field));
+    const td = el('td', view.isSimulated(point) ? figureText(point, figure.field) : '–');
     td.title = point.reason || settingsText(view, point).join(', ');
     if (view.isMarked(point)) td.classList.add('marked');
     if (!view.isSimulated(point)) return td;

@@ -29,6 +29,8 @@ function timeAxis() {
       const round = Math.min(step, day);
       for (let time = (round - (start % round)) % round; time <= end; time += step)
         scale.ticks.push({value: time});
+      if (scale.ticks.length === 0 || (scale.ticks.length === 1 && scale.ticks[0].value > end / 3))
+        scale.ticks.unshift({value: 0});
     },
   };
 }
@@ -42,14 +44,22 @@ const drainShade = {
   },
 };
 
-const pointsOf = (values) => values.map((y, i) => ({x: (opens[i] + closes[i]) / 2, y}));
+// A few intervals are drawn as steps, and many as a line through their middles.
+const isStepped = opens.length <= 20;
+const pointsOf = (values) =>
+  values.flatMap((y, interval) =>
+    (isStepped
+      ? [opens[interval], closes[interval]]
+      : [(opens[interval] + closes[interval]) / 2]
+    ).map((x) => ({x, y, interval})),
+  );
 // A value between two gaps has no line to show it.
 const dotIfAlone = (values) =>
-  values.map((_, i) =>
-    opens.length <= 20 || !(Number.isFinite(values[i - 1]) || Number.isFinite(values[i + 1]))
-      ? 2
-      : 0,
-  );
+  isStepped
+    ? 0
+    : values.map((_, i) =>
+        Number.isFinite(values[i - 1]) || Number.isFinite(values[i + 1]) ? 0 : 2,
+      );
 const line = (label, hue, key, more) =>
   charts.line(label, hue, pointsOf(series[key]), {pointRadius: dotIfAlone(series[key]), ...more});
 const area = (label, hue, key, more) =>
@@ -68,12 +78,19 @@ const references = (measure) =>
     );
 const happens = (key) => series[key].some((value) => value > 0);
 
-function chart(title, note, format, datasets, scale = {}, tickFormat = format) {
+function chart(
+  title,
+  note,
+  format,
+  datasets,
+  scale = {},
+  tickFormat = format === show.number ? show.mark : format,
+) {
   const tooltip = {
     filter: (item) => item.raw.y !== null,
     callbacks: {
       title: ([item]) =>
-        item ? `${moment(opens[item.dataIndex])} to ${moment(closes[item.dataIndex])}` : '',
+        item ? `${moment(opens[item.raw.interval])} to ${moment(closes[item.raw.interval])}` : '',
       label: (item) => `${item.dataset.label}: ${format(item.raw.y)}`,
     },
   };
@@ -85,7 +102,10 @@ function chart(title, note, format, datasets, scale = {}, tickFormat = format) {
       data: {datasets: datasets.filter(Boolean)},
       options: {
         interaction: {mode: 'index', intersect: false},
-        scales: {x: timeAxis(), y: charts.axis(tickFormat, {beginAtZero: true, ...scale})},
+        scales: {
+          x: timeAxis(),
+          y: charts.axis(tickFormat, {beginAtZero: true, grace: '2%', ...scale}),
+        },
         plugins: {tooltip, legend: {labels: {sort: (a, b) => a.datasetIndex - b.datasetIndex}}},
       },
       plugins: [drainShade],
@@ -111,7 +131,7 @@ const smallerCharts = () => [
   chart(
     'Expert imbalance',
     'The busiest GPU’s load over the mean',
-    (value) => `${show.number(value)}×`,
+    (value) => `${show.mark(value)}×`,
     [line('Prefill', 'blue', 'prefill_imbalance'), line('Decode', 'teal', 'decode_imbalance')],
     {beginAtZero: false, min: 1, suggestedMax: 1.5},
   ),
@@ -189,7 +209,7 @@ function overTimeSection() {
       : '';
   return parts.section(
     'Over time',
-    `A point covers ${width > 1 ? show.ms(width * 6e4) : 'a minute'}.${shaded}`,
+    `Each value covers ${width > 1 ? show.ms(width * 6e4) : 'a minute'}.${shaded}`,
     el('div.grid.halves', cards),
     el('div.grid.thirds', smallerCharts()),
   );

@@ -1,17 +1,17 @@
-/* global charts, el, parts, points, settingsText, show, valuesOf */
+/* global charts, costedTokens, el, parts, points, settingsText, show, valuesOf */
 /* exported paretoSection */
 
-function paretoSection(view, front, note) {
+function paretoSection(view, front) {
   const place = (point) => ({
     x: point.speed_per_user,
     y: point.cost_per_million_output_tokens,
     point,
   });
-  const drawn = points.filter(
-    (point) => point.speed_per_user > 0 && point.cost_per_million_output_tokens > 0,
-  );
+  const drawn = points
+    .filter(view.isSimulated)
+    .filter((point) => point.speed_per_user > 0 && point.cost_per_million_output_tokens > 0);
   if (drawn.length === 0) return null;
-  const hues = ['blue', 'teal', 'amber', 'violet', 'rose', 'olive', 'grey'];
+  const hues = ['blue', 'amber', 'teal', 'violet', 'rose', 'olive', 'grey'];
   const key = view.keys.find(
     ({field}) => valuesOf(field).length > 1 && valuesOf(field).length <= hues.length,
   );
@@ -52,7 +52,7 @@ function paretoSection(view, front, note) {
   const costs = drawn.map((point) => point.cost_per_million_output_tokens).sort((a, b) => a - b);
   const isWide = costs[costs.length - 1] > 10 * costs[0];
   const titled = (text) => ({title: {display: true, text}});
-  const costTitle = titled(`Cost per 1M output tokens${isWide ? ' (log scale)' : ''}`);
+  const costTitle = titled(`Cost per 1M ${costedTokens} tokens${isWide ? ' (log scale)' : ''}`);
   const tooltip = {
     displayColors: false,
     filter: (item) => item.datasetIndex < groups.length,
@@ -65,7 +65,7 @@ function paretoSection(view, front, note) {
   const hollow = drawn.every(view.meetsSlo) ? '' : ' Hollow points miss the SLO.';
   return parts.section(
     'Cost against speed',
-    `Lower and further right is better. ${note}${hollow}`,
+    `Lower and further right is better.${hollow}`,
     el(
       'div.card',
       charts.plot(
@@ -75,7 +75,7 @@ function paretoSection(view, front, note) {
           data: {datasets},
           options: {
             scales: {
-              x: charts.axis(show.number, {grace: '3%', ...titled('Tokens/s per user')}),
+              x: charts.axis(show.mark, {grace: '3%', ...titled('Tokens/s per user')}),
               y: isWide
                 ? charts.logAxis(show.dollars, costs, costTitle)
                 : charts.axis(show.dollars, {grace: '3%', ...costTitle}),

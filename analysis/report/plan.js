@@ -1,101 +1,114 @@
 /* global charts, data, el, figureText, heatSection, paretoSection, parts, points, show,
-   tableSection */
+   tableSection, valuesOf */
+
+// The reverse question: the fleet is given, and the traffic is searched.
+const isForTraffic = data.kind === 'max_traffic';
+
+const poolKeys = (pool, name) => [
+  {field: `${pool}.units`, label: `${name} units`},
+  {field: `${pool}.ep`, label: `${name} EP`},
+  ...[{field: `${pool}.redundant_experts`, label: `${name} redundant`}].filter(
+    ({field}) => valuesOf(field).length > 1,
+  ),
+];
+const fleetKeys = [...poolKeys('prefill', 'Prefill'), ...poolKeys('decode', 'Decode')];
 
 const planView = {
-  keys: [
-    ['prefill.ep', 'Prefill EP'],
-    ['prefill.units', 'Prefill units'],
-    ['decode.ep', 'Decode EP'],
-    ['decode.units', 'Decode units'],
-  ].map(([field, label]) => ({field, label})),
+  keys: isForTraffic ? [{field: 'scale', label: 'workload.scale'}] : fleetKeys,
   isSimulated: () => true,
   meetsSlo: (point) => point.meets_slo,
   isMarked: (point) => point.chosen,
-  marked: 'the chosen fleet',
+  marked: 'the answer',
   chosen: points.find((point) => point.chosen),
 };
 
 function planAnswer(chosen) {
-  const explanation = data.explanation && show.sentence(data.explanation);
-  if (!data.feasible) return parts.verdict(false, 'No fleet meets the SLO', explanation);
+  const [answer, ...reasons] = data.explanation.map(show.sentence);
+  const limit = show.sentence(`The limit: ${data.limit.replace(/_/g, ' ')}`);
+  if (!chosen) return parts.verdict(false, 'The SLO is out of reach', answer, limit, ...reasons);
   const pool = (name) => `${show.counted(data[name].units, `${name} unit`)} of EP${data[name].ep}`;
+  const headline = isForTraffic
+    ? `This fleet carries up to ${show.number(data.max_traffic.requests_per_s)} requests a second`
+    : `${show.counted(data.nodes, 'node')}: ${pool('prefill')} and ${pool('decode')}`;
   return [
-    parts.verdict(
-      true,
-      `${show.counted(data.nodes, 'node')}: ${pool('prefill')} and ${pool('decode')}`,
-      explanation,
-    ),
-    chosen &&
-      parts.tiles([
-        ['Nodes', show.count(data.nodes), `${show.dollars(data.cost_per_hour)} per hour`],
-        ['Cost', figureText(chosen, 'cost_per_million_output_tokens'), 'per 1M output tokens'],
-        ['Within SLO', figureText(chosen, 'slo.attainment'), 'of requests'],
-        ['TTFT p99', figureText(chosen, 'ttft_ms.p99'), 'time to first token'],
-        ['TPOT p99', figureText(chosen, 'tpot_ms.p99'), 'time per output token'],
-        ['Output speed', figureText(chosen, 'speed_per_user'), 'tokens/s per user'],
-      ]),
+    parts.verdict(true, headline, answer, limit, ...reasons),
+    parts.tiles([
+      ['Nodes', show.count(data.nodes), `${show.dollars(data.cost_per_hour)} per hour`],
+      ['Cost', figureText(chosen, 'cost_per_million_output_tokens'), 'per 1M output tokens'],
+      ['Within SLO', figureText(chosen, 'slo.attainment'), 'of requests'],
+      ['TTFT p99', figureText(chosen, 'ttft_ms.p99'), 'time to first token'],
+      ['TPOT p99', figureText(chosen, 'tpot_ms.p99'), 'time per output token'],
+      ['Output speed', figureText(chosen, 'speed_per_user'), 'tokens/s per user'],
+    ]),
   ];
 }
 
-function sensitivitySection() {
-  if (!data.feasible || data.sensitivity.length === 0) return null;
-  const planned = {
-    slowdown: 1,
-    feasible: true,
-    nodes: data.nodes,
-    'prefill.units': data.prefill.units,
-    'decode.units': data.decode.units,
-  };
+function sensitivitySection(chosen) {
+  const others = data.sensitivity.filter((each) => each.slowdown !== 1);
+  if (!chosen || others.length === 0) return null;
   const pace = (slowdown) =>
     slowdown === 1
       ? 'As modelled'
       : `${show.percent(Math.abs(slowdown - 1))} ${slowdown > 1 ? 'slower' : 'faster'}`;
-  const rows = [planned, ...data.sensitivity]
+  const pool = (name) => (each) => `${each[`${name}.units`]} × EP${each[`${name}.ep`]}`;
+  const columns = isForTraffic
+    ? {'workload.scale': (each) => String(each.scale)}
+    : {
+        Nodes: (each) => show.count(each.nodes),
+        'Cost per hour': (each) => show.dollars(each.cost_per_hour),
+        Prefill: pool('prefill'),
+        Decode: pool('decode'),
+      };
+  const rows = [{...chosen, slowdown: 1, feasible: true}, ...others]
     .sort((a, b) => a.slowdown - b.slowdown)
-    .map((each) =>
-      each.feasible
-        ? [
-            pace(each.slowdown),
-            show.count(each.nodes),
-            show.count(each['prefill.units']),
-            show.count(each['decode.units']),
-          ]
-        : [pace(each.slowdown), 'no fleet', '–', '–'],
-    );
+    .map((each) => [
+      pace(each.slowdown),
+      ...Object.values(columns).map((text, i) =>
+        each.feasible ? text(each) : i ? '–' : 'out of reach',
+      ),
+    ]);
   return parts.section(
     'If steps are slower or faster',
-    'The fleet that would then be needed.',
-    el('div.card', parts.table(['Steps', 'Nodes', 'Prefill units', 'Decode units'], rows)),
+    '',
+    el('div.card', parts.table(['Steps', ...Object.keys(columns)], rows)),
   );
 }
 
-// The fleets within the SLO that no other beats in both cost and speed.
-function frontOfFleets() {
+// The candidates within the SLO that no other beats in both cost and speed.
+function frontOfCandidates() {
   const cost = (point) => point.cost_per_million_output_tokens;
-  const front = [];
-  for (const point of points
+  const cheapestFirst = points
     .filter((each) => each.meets_slo && cost(each) > 0)
-    .sort((a, b) => cost(a) - cost(b) || b.speed_per_user - a.speed_per_user)) {
-    if (front.length === 0 || point.speed_per_user > front[front.length - 1].speed_per_user)
-      front.push(point);
+    .sort((a, b) => cost(a) - cost(b) || b.speed_per_user - a.speed_per_user);
+  const front = [];
+  for (const point of cheapestFirst) {
+    if (front.every((other) => point.speed_per_user > other.speed_per_user)) front.push(point);
   }
   return front;
 }
 
+const missText = (point) =>
+  point.meets_slo
+    ? ''
+    : `misses: ${point.limit.replace(/_/g, ' ')}${point.stopped_early ? ' (stopped early)' : ''}`;
+const candidate = isForTraffic ? 'rate' : 'fleet';
+
 parts.page(
   'plan',
   data.name,
-  `${show.counted(points.length, 'fleet')} simulated`,
+  `${show.counted(points.length, candidate)} simulated`,
   planAnswer(planView.chosen),
-  parts.warnings(data.warnings || []),
-  sensitivitySection(),
+  parts.warnings(data.warnings),
+  sensitivitySection(planView.chosen),
   points.length > 0 && [
-    paretoSection(planView, frontOfFleets(), 'The cost is the whole fleet’s.'),
-    heatSection(planView, [planView.keys[1], planView.keys[3]], planView.chosen || points[0]),
-    tableSection(planView, 'Fleets simulated', (point) =>
-      point.meets_slo ? '' : `misses the SLO: ${String(point.limit).replace(/_/g, ' ')}`,
+    paretoSection(planView, frontOfCandidates()),
+    heatSection(
+      planView,
+      planView.keys.filter(({field}) => field.endsWith('units')),
+      planView.chosen || points[0],
     ),
+    tableSection(planView, `Every ${candidate} simulated`, missText),
   ],
-  data.scenario && parts.scenario('The planned fleet as a scenario', data.scenario),
+  data.scenario && parts.scenario('The answer as a scenario', data.scenario),
 );
 charts.drawAll();

@@ -1,14 +1,19 @@
 /* global compareValues, data, el, parts, points, show */
 /* exported tableSection */
 
+function withInterval(point, {field, unit}) {
+  const interval = point[`${field}.ci95`];
+  return show[unit](point[field]) + (interval > 0 ? ` ± ${show[unit](interval)}` : '');
+}
+
 // `remark` gives the words in a point's last column.
 function tableSection(view, title, remark) {
-  const pageSize = 50;
+  const pageSize = 25;
   const columns = [
     ...view.keys.map((key) => ({...key, text: (point) => String(point[key.field])})),
     ...data.figures.map((figure) => ({
       ...figure,
-      text: (point) => show[figure.unit](point[figure.field]),
+      text: (point) => withInterval(point, figure),
     })),
   ];
   const body = el('tbody');
@@ -39,14 +44,15 @@ function tableSection(view, title, remark) {
     more.hidden = shown >= order.length;
     more.textContent = `Show more (${show.count(order.length - shown)} left)`;
   }
-  const heads = columns.map(({field, label}) => {
+  const heads = columns.map(({field, label}, position) => {
     const button = el('button', label);
     const head = el('th.number', button);
     button.onclick = () => {
       const sign = head.getAttribute('aria-sort') === 'ascending' ? -1 : 1;
       for (const other of heads) other.removeAttribute('aria-sort');
       head.setAttribute('aria-sort', sign > 0 ? 'ascending' : 'descending');
-      const lacks = (point) => point[field] === null;
+      const isFigure = position >= view.keys.length;
+      const lacks = (point) => isFigure && (point[field] === null || !view.isSimulated(point));
       order = [...order].sort(
         (a, b) => lacks(a) - lacks(b) || sign * compareValues(a[field], b[field]),
       );
@@ -55,7 +61,7 @@ function tableSection(view, title, remark) {
     return head;
   });
   more.onclick = () => {
-    shown += 10 * pageSize;
+    shown += Math.max(shown, 200);
     draw();
   };
   draw();

@@ -1,5 +1,5 @@
 /* global data, show */
-/* exported figureText, settingsText, valuesOf */
+/* exported costedTokens, figureText, settingsText, valuesOf */
 
 // The points of a sweep or plan. The sections that draw them take a `view`: `keys` ({field, label}
 // for each setting that varies), `isSimulated`, `meetsSlo` and `isMarked` for a point, and
@@ -8,6 +8,11 @@
 const points = data.rows.map((row) =>
   Object.fromEntries(data.fields.map((field, i) => [field, row[i]])),
 );
+
+// A sweep of prefill steps has no output, and puts the cost of its input in the same field.
+const costedTokens = /input/.test(data.cost_label) ? 'input' : 'output';
+for (const figure of data.figures)
+  figure.label = figure.label.replace('1M output', `1M ${costedTokens}`);
 
 function figureText(point, field) {
   const figure = data.figures.find((each) => each.field === field);

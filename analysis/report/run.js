@@ -31,6 +31,10 @@ function runVerdict() {
 }
 
 function runTiles({nodes, money, ttft_ms: ttft}) {
+  // An overloaded fleet earns on its backlog after its bill has closed, which flatters the margin.
+  const {from_s: from, to_s: to, revenue_per_hour: hourly} = data.over_time.series;
+  const whileBilled = hourly.reduce((sum, rate, i) => sum + (rate * (to[i] - from[i])) / 3600, 0);
+  const unbilled = 1 - whileBilled / money.revenue;
   return parts.tiles([
     ['Peak nodes', show.count(nodes.peak), `${show.number(nodes.mean)} on average`],
     [
@@ -41,7 +45,9 @@ function runTiles({nodes, money, ttft_ms: ttft}) {
     [
       'Revenue',
       show.dollars(money.revenue),
-      `from ${show.compact(summary.requests.completed)} requests`,
+      unbilled > 0.05
+        ? `${show.count(100 * unbilled)}% of it after billing ended`
+        : `from ${show.compact(summary.requests.completed)} requests`,
     ],
     [
       'Profit over cost',

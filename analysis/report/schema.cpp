@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/sweep/grid.hpp"
+
 namespace epsim {
 namespace {
 
@@ -20,7 +22,7 @@ Json typed_schema(const SettingInfo& info, const std::string& type) {
       schema["properties"][child.key] = setting_schema(child);
       if (child.required) schema["required"].push_back(child.key);
     }
-    schema["additionalProperties"] = false;
+    schema["additionalProperties"] = info.children.empty();
   }
   return schema;
 }
@@ -44,6 +46,14 @@ Json setting_schema(const SettingInfo& info) {
 }
 
 }  // namespace
+
+SettingInfo describe_scenario_files() {
+  SettingInfo keys = describe_scenario();
+  SettingInfo& sweep = keys.children.emplace_back(describe_settings<SweepSettings>());
+  sweep.key = "sweep";
+  sweep.help = "Makes the file a sweep file, which only `epsim sweep` takes.";
+  return keys;
+}
 
 Json json_schema(const SettingInfo& keys) {
   Json schema = {{"$schema", "http://json-schema.org/draft-07/schema#"},

@@ -6,6 +6,9 @@
 
 namespace epsim {
 
+/// The keys of a scenario, and the section that makes one a sweep file.
+SettingInfo describe_scenario_files();
+
 /// A JSON Schema (draft 7, which editors' YAML support reads) for files of these keys.
 Json json_schema(const SettingInfo& keys);
 

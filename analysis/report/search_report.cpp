@@ -10,6 +10,9 @@
 namespace epsim {
 namespace {
 
+/// The program has just written the file, so the limit on users' files does not apply.
+Json read_own_json(const Path& file) { return Json::parse(read_file(file, file_size(file))); }
+
 /// Moves `data[list]` into `fields` and `rows`, with only what the page shows: `labels` and the key
 /// figures, which `figures` describes. That keeps the page of a large sweep small.
 void tabulate_points(Json& data, const char* list, std::vector<std::string> labels) {
@@ -25,6 +28,7 @@ void tabulate_points(Json& data, const char* list, std::vector<std::string> labe
     };
     if (std::none_of(points.begin(), points.end(), has_it)) continue;
     fields.emplace_back(figure.field);
+    if (data.value("seeds", 1) > 1) fields.push_back(fields.back() + ".ci95");
     data["figures"].push_back({{"field", figure.field},
                                {"label", figure.label},
                                {"unit", unit_names[static_cast<int>(figure.unit)]},
@@ -46,7 +50,7 @@ void write_points_page(const Path& folder, const char* script, Json data) {
 }  // namespace
 
 void write_sweep_report(const Path& folder) {
-  Json data = read_json(folder / "sweep.json");
+  Json data = read_own_json(folder / "sweep.json");
   std::vector<std::string> labels = {"status", "reason", "pareto", "slo.met"};
   for (const Json& key : data.at("varied")) labels.push_back("set." + key.get<std::string>());
   tabulate_points(data, "points", labels);
@@ -54,10 +58,11 @@ void write_sweep_report(const Path& folder) {
 }
 
 void write_plan_report(const Path& folder) {
-  Json data = read_json(folder / "plan.json");
+  Json data = read_own_json(folder / "plan.json");
   tabulate_points(
       data, "candidates",
-      {"prefill.ep", "prefill.units", "decode.ep", "decode.units", "meets_slo", "chosen", "limit"});
+      {"prefill.ep", "prefill.units", "decode.ep", "decode.units", "prefill.redundant_experts",
+       "decode.redundant_experts", "scale", "stopped_early", "meets_slo", "chosen", "limit"});
   if (data.at("feasible") == true) data["scenario"] = read_file(folder / "scenario.yaml");
   write_points_page(folder, "plan.js", std::move(data));
 }

@@ -1,5 +1,5 @@
-/* global charts, data, figureText, heatSection, paretoSection, parts, points, settingsText,
-   show, tableSection */
+/* global charts, costedTokens, data, figureText, heatSection, paretoSection, parts, points,
+   settingsText, show, tableSection, valuesOf */
 
 const sweepView = {
   keys: data.varied.map((key) => ({field: `set.${key}`, label: key})),
@@ -29,7 +29,7 @@ function sweepVerdict() {
     );
   const scope = data.kind === 'run' ? ' within the SLO' : '';
   const cost = (point) =>
-    `${figureText(point, 'cost_per_million_output_tokens')} per million output tokens`;
+    `${figureText(point, 'cost_per_million_output_tokens')} per million ${costedTokens} tokens`;
   const speed = (point) => `${figureText(point, 'speed_per_user')} tokens/s per user`;
   return parts.verdict(
     true,
@@ -42,11 +42,17 @@ function sweepVerdict() {
 }
 
 const front = points.filter(sweepView.isMarked);
+const widestKeys = [...sweepView.keys]
+  .sort((a, b) => valuesOf(b.field).length - valuesOf(a.field).length)
+  .slice(0, 2)
+  .reverse();
+const seeds =
+  data.seeds > 1 ? ` · means of ${data.seeds} seeds, with 95% intervals in the table` : '';
 const leftOut = points.length - simulated.length;
 parts.page(
   'sweep',
   data.name,
-  `${show.counted(points.length, data.kind)} over ${data.varied.join(', ')}`,
+  `${show.counted(points.length, data.kind)} over ${data.varied.join(', ')}${seeds}`,
   sweepVerdict(),
   parts.tiles(
     [
@@ -64,13 +70,14 @@ parts.page(
       cheapest && [
         'Lowest cost',
         figureText(cheapest, 'cost_per_million_output_tokens'),
-        'per 1M output tokens',
+        `per 1M ${costedTokens} tokens`,
       ],
       fastest && ['Highest speed', figureText(fastest, 'speed_per_user'), 'tokens/s per user'],
     ].filter(Boolean),
   ),
-  paretoSection(sweepView, front, data.cost_label ? `Cost: ${data.cost_label}.` : ''),
-  heatSection(sweepView, sweepView.keys.slice(0, 2), cheapest || points[0]),
+  parts.warnings(data.warnings),
+  paretoSection(sweepView, front),
+  heatSection(sweepView, widestKeys, cheapest || points[0]),
   tableSection(
     sweepView,
     'All points',

@@ -4,7 +4,6 @@
 #include "analysis/report/starter.hpp"
 #include "cli/command.hpp"
 #include "core/log.hpp"
-#include "run/scenario.hpp"
 
 namespace epsim {
 namespace {
@@ -27,7 +26,7 @@ class InitCommand final : public Command {
     const std::string scenario =
         trace_ ? starter_scenario(*trace_, reading(), file.parent_path()) : starter_scenario();
     const Path schema = file.parent_path() / schema_file_name;
-    write_file(schema, json_text(json_schema(describe_scenario())));
+    write_file(schema, json_text(json_schema(describe_scenario_files())));
     write_file(file, scenario);
     log_info("wrote " + file.string() + ", and " + schema.string() + " for your editor");
     return {scenario, json_text({{"scenario", file.string()}, {"schema", schema.string()}})};

@@ -2,7 +2,6 @@
 
 #include "analysis/report/schema.hpp"
 #include "cli/command.hpp"
-#include "run/scenario.hpp"
 
 namespace epsim {
 namespace {
@@ -15,10 +14,10 @@ class SchemaCommand final : public Command {
 
   Answer run() override {
     if (markdown_) {
-      const std::string reference = reference_markdown(describe_scenario());
+      const std::string reference = reference_markdown(describe_scenario_files());
       return {reference, json_text({{"markdown", reference}})};
     }
-    const std::string schema = json_text(json_schema(describe_scenario()));
+    const std::string schema = json_text(json_schema(describe_scenario_files()));
     return {schema, schema};
   }
 

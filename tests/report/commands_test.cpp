@@ -3,7 +3,6 @@
 
 #include "analysis/report/schema.hpp"
 #include "analysis/report/starter.hpp"
-#include "run/scenario.hpp"
 #include "support/support.hpp"
 
 namespace epsim::testing {
@@ -70,8 +69,9 @@ TEST_CASE("init gives arrival times to a trace of lengths") {
 }
 
 TEST_CASE("the schema has each key's forms and limits") {
-  const Json schema = json_schema(describe_scenario());
+  const Json schema = json_schema(describe_scenario_files());
   CHECK(schema["additionalProperties"] == false);
+  CHECK(schema["properties"]["sweep"]["properties"].contains("vary"));
   const Json& decode = schema["properties"]["decode"]["properties"];
   CHECK(decode["ep"]["type"] == "integer");
   CHECK(decode["ep"]["minimum"] == 1);
@@ -84,7 +84,7 @@ TEST_CASE("the schema has each key's forms and limits") {
 TEST_CASE("the scenario reference is up to date") {
   INFO("Regenerate it with: build/epsim schema --markdown > docs/scenario.md");
   const bool is_current =
-      read_file(source_path("docs/scenario.md")) == reference_markdown(describe_scenario());
+      read_file(source_path("docs/scenario.md")) == reference_markdown(describe_scenario_files());
   CHECK(is_current);
 }
 

@@ -52,8 +52,11 @@ reference:
     INFO(chart << ": " << label);
     const std::vector<double> minutes = csv_column(folder / "out/timeseries.csv", column);
     for (std::size_t i = 0; i < 5; ++i) {
-      CHECK(page.points(chart, label).at(i)["x"] == 60 * i + 30);
-      CHECK(page.points(chart, label).at(i)["y"].get<double>() == Approx(minutes[i] * factor));
+      for (const std::size_t edge : {0, 1}) {
+        const Json& point = page.points(chart, label).at(2 * i + edge);
+        CHECK(point["x"] == 60 * (i + edge));
+        CHECK(point["y"].get<double>() == Approx(minutes[i] * factor));
+      }
     }
   };
   check_series("Demand", "Arrived", "arrived", 1 / 60.0);
@@ -68,8 +71,8 @@ reference:
   check_series("Queues", "For prefill", "prefill_queue", 1);
   check_series("KV memory and prefill load", "Decode KV", "kv_use", 1);
   check_series("Expert imbalance", "Decode", "decode_imbalance", 1);
-  CHECK(page.points("Nodes", "Last year")[1]["y"] == 11);
-  CHECK(page.points("Nodes", "Last year")[2]["y"] == 7);
+  CHECK(page.points("Nodes", "Last year")[3]["y"] == 11);
+  CHECK(page.points("Nodes", "Last year")[4]["y"] == 7);
   CHECK(page.points("Time to first token", "SLO")[0]["y"] == 20'000);
   CHECK(page.points("TTFT distribution", "Requests")[99] ==
         Json{{"x", summary["ttft_ms"]["p99"]}, {"y", 0.99}});
@@ -102,6 +105,7 @@ TEST_CASE("a run with no requests has a report") {
 /// A steady run of 60 requests and $2 a minute on 3 nodes, and then 7 minutes of draining.
 RunResult steady_run(Seconds horizon) {
   RunResult result;
+  result.fleet.measured.all.arrived = 1;
   result.fleet.bill.horizon = result.fleet.arrivals_end = horizon;
   std::vector<MinuteRow>& minutes = result.fleet.measured.minutes;
   minutes.assign(static_cast<std::size_t>(horizon / minute),
@@ -129,6 +133,9 @@ TEST_CASE("a year makes a small page that keeps its totals and its worst minute"
   const TempDir folder;
   write_run_report(result, folder.path());
   CHECK(std::filesystem::file_size(folder / "report.html") < 500'000);
+  const OpenedPage page = open_page(folder / "report.html");
+  CHECK(page.console.empty());
+  CHECK(page.points("Time to first token", "p99")[123'456 / 1440]["y"] == 9000);
 }
 
 TEST_CASE("a reference in clock times repeats daily and is averaged over an interval") {

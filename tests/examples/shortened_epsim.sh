@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Stands in for both `epsim` and `./dev` while the documented commands are tested. It calls the
+# program of this build, $EPSIM_PROGRAM, and cuts the production day short.
+set -euo pipefail
+
+if [[ $(basename "$0") == dev ]]; then
+  # These commands build the project or run these very tests, so only their names are checked.
+  if [[ $1 != run ]]; then
+    "$EPSIM_SOURCE_DIR/dev" help | grep "^  $1 " >/dev/null
+    exit
+  fi
+fi
+
+case "$1 ${2:-}" in
+  run\ *deepseek-* | plan\ *deepseek-* | sweep\ *deepseek-* | sweep\ *peak-hour*)
+    set -- "$@" --set duration=5s
+    ;;
+esac
+exec "$EPSIM_PROGRAM" "$@"
