@@ -1,0 +1,136 @@
+#include "analysis/timeline/fleet_timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/quantities.hpp"
+#include "core/random.hpp"
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+std::string offset_text(Seconds time) { return fmt::format("+{:.3f}s", time / second); }
+
+}  // namespace
+
+FleetTimeline::FleetTimeline(TraceWriter& writer, TimelineWindow window,
+                             std::vector<std::string> classes, std::size_t max_events)
+    : writer_(writer),
+      window_(window),
+      classes_(std::move(classes)),
+      max_events_(max_events),
+      fleet_(writer.add_process("fleet", 0)) {}
+
+FleetTimeline::UnitTrack& FleetTimeline::track_of(const UnitSite& site, Seconds start) {
+  const auto [entry, is_new] = units_.try_emplace({site.phase(), site.slot});
+  if (is_new) {
+    const int position = 2 + site.slot + (site.phase() == Phase::decode ? max_platform_gpus : 0);
+    const int process = writer_.add_process(unit_name(site.phase(), site.slot), position);
+    entry->second = {writer_.add_thread(process, "steps"), start};
+  }
+  return entry->second;
+}
+
+void FleetTimeline::on_step(const Unit& unit, const StepLoad& load, Seconds start, Seconds end) {
+  const std::uint64_t number = numbers_.next(unit.site);
+  last_step_end_ = end;
+  if (is_capped_ || !window_.overlaps(start, end)) return;
+  if (writer_.events() >= max_events_) {
+    is_capped_ = true;
+    window_.to = end;
+    return;
+  }
+  UnitTrack& track = track_of(unit.site, start);
+  const int process = track.steps.process;
+  if (TraceWriter::has_length(track.busy_until, start))
+    writer_.counter(process, "batch", track.busy_until, 0);
+  start = std::max(start, track.busy_until);
+  track.busy_until = end;
+
+  const double ranks = unit.site.design->layout.ranks;
+  TraceArguments arguments;
+  arguments.add("step", static_cast<double>(number))
+      .add("requests", load.mean.requests * ranks)
+      .add("tokens", load.mean.tokens * ranks)
+      .add("kv_tokens", std::round(load.mean.kv_tokens * ranks))
+      .add("most_tokens_on_a_rank", load.peak.tokens)
+      .add("most_kv_tokens_on_a_rank", std::round(load.peak.kv_tokens));
+  writer_.slice(track.steps, phase_name(unit.site.phase()), "step", start, end, arguments);
+  writer_.counter(process, "batch", start, load.mean.tokens * ranks);
+  writer_.counter(process, "queue", end, static_cast<double>(unit.queued()));
+  writer_.counter(process, "KV use (%)", end, 100 * unit.kv_use());
+}
+
+void FleetTimeline::on_request(std::uint64_t number, const RequestRecord& request) {
+  if (request.arrival < window_.from || request.arrival >= window_.to) return;
+  samples_.emplace(mix_bits(number + 1), Sample{number, request});
+  if (samples_.size() > timeline_requests) samples_.erase(std::prev(samples_.end()));
+}
+
+void FleetTimeline::on_nodes(const NodeCount& nodes) {
+  if (nodes.time <= window_.from) nodes_.clear();
+  if (nodes.time < window_.to) nodes_.push_back(nodes);
+}
+
+void FleetTimeline::write_nodes(const NodeCount& nodes) {
+  const Seconds time = std::max(nodes.time, window_.from);
+  writer_.counter(fleet_, "prefill nodes", time, nodes.prefill);
+  writer_.counter(fleet_, "decode nodes", time, nodes.decode);
+}
+
+void FleetTimeline::write_request(int process, const Sample& sample) {
+  const RequestRecord& request = sample.request;
+  const bool completed = request.outcome == Outcome::completed;
+  const char* const outcome = outcome_names[static_cast<int>(request.outcome)];
+  TraceArguments arguments;
+  arguments.add("number", static_cast<double>(sample.number))
+      .add("class", classes_[request.traffic_class])
+      .add("outcome", outcome)
+      .add("input_tokens", static_cast<double>(request.tokens.input))
+      .add("cache_hit_tokens", static_cast<double>(request.tokens.cache_hit))
+      .add("output_tokens", static_cast<double>(request.tokens.output));
+  if (completed) arguments.add("ttft_ms", request.ttft / millisecond);
+  const std::string name = completed ? "request" : fmt::format("request ({})", outcome);
+  writer_.begin_span(process, sample.number, name, request.arrival, arguments);
+  Seconds time = request.arrival;
+  for (std::size_t stage = 0; completed && stage < request.stages.size(); ++stage) {
+    const Seconds end = time + request.stages[stage];
+    if (!TraceWriter::has_length(time, end)) continue;
+    writer_.begin_span(process, sample.number, request_stage_names[stage], time);
+    writer_.end_span(process, sample.number, request_stage_names[stage], end);
+    time = end;
+  }
+  writer_.end_span(process, sample.number, name, time);
+}
+
+std::vector<std::string> FleetTimeline::finish() {
+  for (const auto& [unit, track] : units_) {
+    if (track.busy_until < window_.to && !is_capped_)
+      writer_.counter(track.steps.process, "batch", track.busy_until, 0);
+  }
+  for (const NodeCount& nodes : nodes_) write_nodes(nodes);
+  const int process = writer_.add_process("sampled requests", 1);
+  std::map<std::uint64_t, const Sample*> by_arrival;
+  for (const auto& [hash, sample] : samples_) by_arrival[sample.number] = &sample;
+  for (const auto& [number, sample] : by_arrival) write_request(process, *sample);
+
+  if (is_capped_) {
+    return {
+        fmt::format("the timeline is capped at {} events, so it stops at {}; narrow it with "
+                    "--window, such as --window {}..{}",
+                    with_commas(static_cast<double>(max_events_)), offset_text(window_.to),
+                    offset_text(window_.from), offset_text((window_.from + window_.to) / 2))};
+  }
+  if (units_.empty()) {
+    return {
+        fmt::format("no step ran in the timeline's window, which starts at {}; the run's last "
+                    "step ended at {}",
+                    offset_text(window_.from), offset_text(last_step_end_))};
+  }
+  return {};
+}
+
+}  // namespace epsim

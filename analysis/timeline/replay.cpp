@@ -1,0 +1,67 @@
+#include "analysis/timeline/replay.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "serving/messages_backend.hpp"
+
+namespace epsim {
+
+Json replay_json(const ReplayedStep& step) {
+  Json json{{"unit", step.unit},
+            {"step", step.number},
+            {"start_s", step.start / second},
+            {"run_step_ms", step.time_in_run / millisecond},
+            {"step_ms", step.replay.trace.step() / millisecond},
+            {"limit", break_down(step.replay.trace).limit}};
+  json.update(messages_json(step.replay));
+  return json;
+}
+
+std::string replay_text(const ReplayedStep& step) {
+  return fmt::format(
+      "Step {} of {}, at +{:.3f}s: {:.1f} ms in the run, {:.1f} ms replayed on messages\n"
+      "  limited by {}\n\n{}",
+      step.number, step.unit, step.start / second, step.time_in_run / millisecond,
+      step.replay.trace.step() / millisecond, break_down(step.replay.trace).limit,
+      messages_text(step.replay));
+}
+
+StepRecorder::StepRecorder(StepChoice choice, TimelineWindow window, RunOptions& options)
+    : choice_(choice), window_(window) {
+  options.observers.push_back(this);
+  options.backend = [this, make_backend = options.backend](Platform& platform) {
+    platform_ = &platform;
+    return make_backend(platform);
+  };
+}
+
+void StepRecorder::on_step(const Unit& unit, const StepLoad& load, Seconds start, Seconds end) {
+  const UnitSite& site = unit.site;
+  const std::uint64_t number = numbers_.next(site);
+  if (!window_.overlaps(start, end) || site.phase() != choice_.pool ||
+      site.slot != choice_.unit.value_or(site.slot) || number != choice_.step.value_or(number) ||
+      (longest_ && end - start <= longest_->duration)) {
+    return;
+  }
+  longest_ = Recorded{site.slot,
+                      number,
+                      start,
+                      end - start,
+                      UnitPorts(*platform_, site.nodes),
+                      step_input_of(unit, load)};
+}
+
+std::optional<ReplayedStep> StepRecorder::replay(const UnitDesign& design, MessageDetail detail,
+                                                 std::uint64_t seed) const {
+  if (!longest_) return {};
+  return ReplayedStep{
+      unit_name(choice_.pool, longest_->slot),
+      longest_->number,
+      longest_->start,
+      longest_->duration,
+      {run_step_alone(design, longest_->ports, longest_->input, detail, seed), detail.flows}};
+}
+
+}  // namespace epsim

@@ -1,0 +1,61 @@
+#include "analysis/timeline/run_views.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/timeline/step_timeline.hpp"
+#include "core/quantities.hpp"
+
+namespace epsim {
+
+RunViews::RunViews(const ViewRequest& request, const Scenario& scenario,
+                   const Deployment& deployment, RunOptions& options) {
+  const Workload& workload = deployment.workload;
+  const TimelineWindow window =
+      request.window ? parse_window(*request.window, workload.starts_at) : TimelineWindow{};
+  if (workload.duration && window.from > *workload.duration + scenario.fleet.run_out) {
+    throw InputError(
+        {},
+        fmt::format("--window starts at +{}, but the run lasts {} from {}", exact_text(window.from),
+                    exact_text(*workload.duration), clock_text(workload.starts_at)),
+        "choose a window within the run");
+  }
+  if (request.replay) {
+    const StepChoice choice = parse_step_choice(*request.replay);
+    const int units = scenario.pools[choice.pool].units.most();
+    if (choice.unit >= units) {
+      throw InputError(
+          {},
+          fmt::format("--replay names {}, but the last unit of that pool is {}",
+                      unit_name(choice.pool, *choice.unit), unit_name(choice.pool, units - 1)),
+          "units are numbered from 0");
+    }
+    replayed_pool_ = choice.pool;
+    const UnitDesign& design = deployment.designs[choice.pool];
+    detail_ = detail_for_step(design, request.replay_options, design.layout.tokens_per_gpu);
+    gpus_ = parse_gpu_list(request.gpus, design.layout.ep);
+    recorder_.emplace(choice, window, options);
+  }
+  if (request.timeline) {
+    options.observers.push_back(
+        &fleet_.emplace(writer_.emplace(*request.timeline), window, workload.classes));
+  }
+}
+
+std::optional<ReplayedStep> RunViews::finish(RunResult& result) {
+  std::optional<ReplayedStep> step;
+  if (recorder_) {
+    step = recorder_->replay(result.designs[replayed_pool_], detail_, result.scenario.seed);
+    if (!step) result.warnings.emplace_back("nothing is replayed: no such step ran in the window");
+  }
+  if (!writer_) return step;
+  for (std::string& warning : fleet_->finish()) result.warnings.push_back(std::move(warning));
+  if (step) {
+    const std::optional<std::string> warning =
+        write_step_timeline(*writer_, step->replay.trace, {gpus_, step->unit, step->start});
+    if (warning) result.warnings.push_back(*warning);
+  }
+  writer_->commit();
+  return step;
+}
+
+}  // namespace epsim

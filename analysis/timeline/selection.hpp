@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/units.hpp"
+#include "model/layout.hpp"
+
+// The parts of a step or a run that the user asks to see. Bad text is an InputError.
+
+namespace epsim {
+
+/// "0-7,100" as numbers in order; all of them if there is no text.
+std::vector<int> parse_gpu_list(const std::optional<std::string>& text, int gpus);
+
+/// In time from the start of the run.
+struct TimelineWindow {
+  Seconds from;
+  Seconds to = Seconds::infinite();
+
+  bool overlaps(Seconds start, Seconds end) const { return end > from && start < to; }
+};
+
+/// "14:00..14:01" or "+2h..+121min", in a run that starts at the clock time `starts_at`.
+TimelineWindow parse_window(const std::string& text, Seconds starts_at);
+
+/// A pool's steps, or one unit's, or one step by its number in the fleet timeline.
+struct StepChoice {
+  Phase pool = Phase::decode;
+  std::optional<int> unit;
+  std::optional<std::uint64_t> step;
+};
+
+/// "decode", "decode-3" or "decode-3:1200".
+StepChoice parse_step_choice(const std::string& text);
+
+std::string unit_name(Phase pool, int slot);
+
+}  // namespace epsim

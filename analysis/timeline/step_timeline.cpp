@@ -1,0 +1,178 @@
+#include "analysis/timeline/step_timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+
+namespace epsim {
+namespace {
+
+const char* microbatch_name(const Stage& stage) {
+  if (stage.microbatch == whole_batch) return "whole batch";
+  return stage.microbatch == 0 ? "microbatch a" : "microbatch b";
+}
+
+/// Viewers colour slices by name, so the name tells the microbatches apart.
+std::string slice_name(const Stage& stage) {
+  const std::string name = stage_name(stage.kind);
+  if (stage.draft > 0) return name + " (MTP)";
+  if (stage.microbatch == whole_batch) return name;
+  return name + (stage.microbatch == 0 ? " (a)" : " (b)");
+}
+
+TraceArguments kernel_arguments(const Operator& kernel) {
+  TraceArguments arguments;
+  const GemmShape& shape = kernel.gemm;
+  if (shape.k > 0) {
+    arguments.add("m", shape.rows).add("n", shape.n).add("k", shape.k);
+    if (shape.groups != 1) arguments.add("groups", shape.groups);
+  }
+  if (kernel.flops > Flops{}) {
+    arguments.add("gflop", kernel.flops / Flops{1e9})
+        .add("bound", kernel.compute_bound ? "arithmetic" : "memory");
+  }
+  if (kernel.bytes > Bytes{}) arguments.add("bytes", std::round(kernel.bytes.value));
+  return arguments;
+}
+
+class StepPainter {
+ public:
+  StepPainter(TraceWriter& writer, const StepTrace& trace, Seconds start)
+      : writer_(writer), trace_(trace), costs_(trace.design, trace.schedule), start_(start) {}
+
+  /// No GPU has more.
+  std::size_t events_per_gpu() const {
+    constexpr std::size_t names = 4;
+    constexpr std::size_t per_exchange = 5;  // its two parts, the wait and the arrow's two ends
+    std::size_t events = names;
+    for (int index = 0; index < std::ssize(trace_.stages); ++index) {
+      events +=
+          1 + (trace_.stages[index].is_exchange() ? per_exchange
+                                                  : trace_.operators(costs_, 0, index).size());
+    }
+    return events;
+  }
+
+  void draw_gpu(int gpu, const std::string& unit) {
+    const GpuTrace& self = trace_.gpus[gpu];
+    std::string name = fmt::format("{}{}GPU {}", unit, unit.empty() ? "" : " ", gpu);
+    if (!self.role.empty()) name += fmt::format(" ({})", self.role);
+    if (self.speed != 1) name += fmt::format(" at {:g}% speed", 100 * self.speed);
+    const int process = writer_.add_process(name, gpu - max_ep);
+    const Streams streams{writer_.add_thread(process, "compute"),
+                          writer_.add_thread(process, "network")};
+    drawn_[gpu] = streams;
+    for (int index = 0; index < std::ssize(trace_.stages); ++index) {
+      if (trace_.stages[index].is_exchange()) {
+        draw_exchange(streams.network, trace_.stages[index], self.stages[index]);
+      } else {
+        draw_kernels(streams.compute, gpu, index);
+      }
+    }
+  }
+
+  /// Each GPU's stage that needs an exchange gets one arrow: from the sender that it waited for
+  /// longest, or if that one is not drawn, from the last to begin of those that are.
+  void draw_arrows(int index, int exchange) {
+    const auto sending = [&](int gpu) { return trace_.gpus[gpu].stages[exchange]; };
+    std::vector<int> latest;
+    for (const auto& gpu : drawn_) latest.push_back(gpu.first);
+    std::stable_sort(latest.begin(), latest.end(),
+                     [&](int a, int b) { return sending(a).start > sending(b).start; });
+    for (const auto& [gpu, streams] : drawn_) {
+      int sender = sending(gpu).last_sender;
+      if (!drawn_.contains(sender)) sender = latest.front();
+      if (sender == gpu) sender = latest[latest.front() == gpu && latest.size() > 1 ? 1 : 0];
+      const StageRun sent = sending(sender);
+      const StageRun& user = trace_.gpus[gpu].stages[index];
+      if (!has_length(sent) || !has_length(user)) continue;
+      writer_.arrow(slice_name(trace_.stages[exchange]), drawn_[sender].network,
+                    start_ + sent.flowing, streams.compute, start_ + user.start);
+    }
+  }
+
+ private:
+  struct Streams {
+    TraceWriter::Thread compute;
+    TraceWriter::Thread network;
+  };
+
+  bool has_length(const StageRun& run) const {
+    return TraceWriter::has_length(start_ + std::max(run.start, run.flowing), start_ + run.end);
+  }
+
+  void draw_exchange(TraceWriter::Thread stream, const Stage& stage, const StageRun& run) {
+    TraceArguments arguments;
+    arguments.add("layer", stage.layer)
+        .add("bytes_sent", std::round(run.sent.value))
+        .add("bytes_received", std::round(run.received.value));
+    if (run.last_sender >= 0) arguments.add("last_sender", run.last_sender);
+    writer_.slice(stream, slice_name(stage), microbatch_name(stage), start_ + run.start,
+                  start_ + run.end, arguments);
+    if (run.flowing <= run.start) return;
+    writer_.slice(stream, "barrier and notify", "wait", start_ + run.start, start_ + run.flowing);
+    writer_.slice(stream, "transfer", "network", start_ + run.flowing, start_ + run.end);
+  }
+
+  void draw_kernels(TraceWriter::Thread stream, int gpu, int index) {
+    const Stage& stage = trace_.stages[index];
+    const GpuTrace& self = trace_.gpus[gpu];
+    const StageRun& run = self.stages[index];
+    if (const std::optional<int> exchange = trace_.awaited(index)) {
+      writer_.slice(stream, "wait for " + slice_name(trace_.stages[*exchange]), "wait",
+                    start_ + self.stages[stage.after.front()].end, start_ + run.start);
+    }
+    TraceArguments arguments;
+    arguments.add("layer", stage.layer);
+    if (serves_experts(stage.kind)) {
+      arguments.add("token_copies", run.experts.rows);
+    } else if (stage.kind == StageKind::attention_core) {
+      arguments.add("tokens", self.work.tokens * batch_share(stage))
+          .add("kv_tokens", self.work.kv_tokens * batch_share(stage));
+    }
+    writer_.slice(stream, slice_name(stage), microbatch_name(stage), start_ + run.start,
+                  start_ + run.end, arguments);
+    const std::vector<Operator> kernels = trace_.operators(costs_, gpu, index);
+    Seconds begin = run.start;
+    for (const Operator& kernel : kernels) {
+      const Seconds end =
+          &kernel == &kernels.back() ? run.end : std::min(run.end, begin + kernel.time);
+      writer_.slice(stream, kernel.name, "kernel", start_ + begin, start_ + end,
+                    kernel_arguments(kernel));
+      begin = end;
+    }
+  }
+
+  TraceWriter& writer_;
+  const StepTrace& trace_;
+  StageCosts costs_;
+  Seconds start_;
+  std::map<int, Streams> drawn_;
+};
+
+}  // namespace
+
+std::optional<std::string> write_step_timeline(TraceWriter& writer, const StepTrace& trace,
+                                               StepView view) {
+  StepPainter painter(writer, trace, view.start);
+  const std::size_t room = std::max<std::size_t>(1, view.max_events / painter.events_per_gpu());
+  std::optional<std::string> warning;
+  if (view.gpus.size() > room) {
+    warning = fmt::format(
+        "the timeline is capped at {} events, so it shows only the first {} of {} GPUs; choose "
+        "some with --gpus, or fewer layers with --layers",
+        with_commas(static_cast<double>(view.max_events)), room, view.gpus.size());
+    view.gpus.resize(room);
+  }
+  for (const int gpu : view.gpus) painter.draw_gpu(gpu, view.unit);
+  for (int index = 0; index < std::ssize(trace.stages); ++index) {
+    if (const std::optional<int> exchange = trace.awaited(index))
+      painter.draw_arrows(index, *exchange);
+  }
+  return warning;
+}
+
+}  // namespace epsim

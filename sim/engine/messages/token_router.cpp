@@ -1,0 +1,77 @@
+#include "engine/messages/token_router.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "overlap/link_loads.hpp"
+
+namespace epsim {
+
+TokenRouter::TokenRouter(std::shared_ptr<const ExpertRouting> routing, const Layout& layout)
+    : routing_(std::move(routing)),
+      normal_mode_(layout.phase == Phase::prefill),
+      gpus_per_node_(layout.gpus_per_node()) {}
+
+RoutedTokens TokenRouter::route(int layer, std::span<const double> tokens, Random& random) {
+  const int gpus = routing_->gpus;
+  RoutedTokens routed{.targets = gpus + (normal_mode_ ? gpus / gpus_per_node_ : 0)};
+  routed.copies.resize(static_cast<std::size_t>(gpus) * routed.targets);
+  if (routing_->noisy) {
+    draw(layer, tokens, random, routed);
+  } else {
+    share_out(layer, tokens, routed);
+  }
+  return routed;
+}
+
+void TokenRouter::draw(int layer, std::span<const double> tokens, Random& random,
+                       RoutedTokens& routed) {
+  const TokenSampler& sampler = samplers_.try_emplace(layer, *routing_, layer).first->second;
+  const int gpus = routing_->gpus;
+  const int slots_per_gpu = routing_->slots_per_gpu;
+  std::vector<double> slot_copies(static_cast<std::size_t>(gpus) * slots_per_gpu);
+  std::vector<int> picks(routing_->experts.per_token);
+  std::vector<int> last_token(routed.targets, -1);  // that has a copy for the target
+  int token = 0;
+  for (int gpu = 0; gpu < gpus; ++gpu) {
+    double* const copies = &routed.copies[static_cast<std::size_t>(gpu) * routed.targets];
+    const int drawn = static_cast<int>(std::min<double>(tokens[gpu], max_sampled_tokens));
+    const double weight = tokens[gpu] / drawn;
+    const auto copy_once = [&](int target) {
+      copies[target] += weight * (std::exchange(last_token[target], token) != token);
+    };
+    for (const int end = token + drawn; token < end; ++token) {
+      sampler.sample(random, picks);
+      for (const int slot : picks) {
+        slot_copies[slot] += weight;
+        const int expert_gpu = slot / slots_per_gpu;
+        if (normal_mode_) {
+          copy_once(expert_gpu);
+          copy_once(gpus + expert_gpu / gpus_per_node_);
+        } else {
+          copies[expert_gpu] += weight;
+        }
+      }
+    }
+  }
+  for (int gpu = 0; gpu < gpus; ++gpu) {
+    routed.experts.push_back(
+        expert_work(std::span(slot_copies).subspan(gpu * slots_per_gpu, slots_per_gpu)));
+  }
+}
+
+void TokenRouter::share_out(int layer, std::span<const double> tokens, RoutedTokens& routed) const {
+  const std::vector<double> each = copies_per_token(*routing_, layer, normal_mode_, gpus_per_node_);
+  auto copies = routed.copies.begin();
+  for (const double own : tokens) {
+    for (const double share : each) *copies++ = own * share;
+  }
+  const double rows = std::accumulate(tokens.begin(), tokens.end(), 0.0) *
+                      routing_->experts.per_token / routing_->gpus;
+  const double active = std::min<double>(std::ceil(rows), routing_->slots_per_gpu);
+  routed.experts.assign(routing_->gpus, expert_work(std::vector<double>(
+                                            static_cast<std::size_t>(active), rows / active)));
+}
+
+}  // namespace epsim
