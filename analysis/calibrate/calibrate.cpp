@@ -16,11 +16,19 @@ namespace {
 
 using Rows = std::vector<const Measurement*>;
 
+constexpr double usual_scatter = 0.04;  // between runs of one kernel
+
+/// A time in whole microseconds may have been rounded, and then says less the shorter it is.
+double trust_in(Seconds time) {
+  const double micros = time / microsecond;
+  if (std::abs(micros - std::round(micros)) > 1e-6) return 1;
+  return usual_scatter / std::hypot(usual_scatter, 0.5 / micros);
+}
+
 /// A log error whose square grows only linearly beyond a few percent, so that a noisy row cannot
 /// pull the fit away from the others.
 double robust_residual(double log_error) {
-  constexpr double knee = 0.04;
-  return log_error * std::sqrt(2 / (1 + std::hypot(1, log_error / knee)));
+  return log_error * std::sqrt(2 / (1 + std::hypot(1, log_error / usual_scatter)));
 }
 
 FitErrors errors_of(const Rows& rows, const Software& software) {
@@ -44,7 +52,8 @@ void fit_rows(const std::vector<Parameter>& parameters, const Rows& rows,
   minimise(parameters, [&] {
     std::vector<double> residuals;
     for (const Measurement* row : rows)
-      residuals.push_back(robust_residual(std::log(row->predict(software) / row->time)));
+      residuals.push_back(
+          robust_residual(trust_in(row->time) * std::log(row->predict(software) / row->time)));
     for (std::size_t i = 0; i < start.size(); ++i) {
       residuals.push_back(pull * (*parameters[i].value - start[i]) /
                           (parameters[i].highest - parameters[i].lowest));

@@ -7,8 +7,7 @@
 
 namespace epsim {
 
-/// Moves the parameters, within their bounds, to where the sum of the squared residuals is least
-/// (Levenberg-Marquardt). One that the residuals do not depend on keeps its value.
+/// Moves the parameters, within their bounds, to where the sum of the squared residuals is least.
 void minimise(const std::vector<Parameter>& parameters,
               const std::function<std::vector<double>()>& residuals);
 

@@ -44,7 +44,7 @@ struct Measurement {
   std::function<Seconds(const Software&)> predict;
 };
 
-inline constexpr std::size_t max_measurements = 100'000;
+inline constexpr std::size_t max_measurements = 20'000;
 
 /// The CSV layout of docs/calibration.md.
 std::vector<Measurement> read_measurements(const Path& file, const Gpu& gpu);

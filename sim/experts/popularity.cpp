@@ -91,17 +91,23 @@ double spread_for(double wanted, int count) {
 
 /// Log-normal groups, and log-normal experts within each.
 LoadMatrix generated_load(const Model& model, const Skew& skew, DriftingScores scores) {
+  // Fitted to the recorded loads, in which some layers are far more skewed than others.
+  constexpr double layer_variation = 0.15;
   const int groups = model.experts.groups;
   const int group_size = model.experts.routed / groups;
   const double between = groups > 1 ? std::min(skew.groups, skew.experts) : 0;
   const double within = std::sqrt((1 + skew.experts * skew.experts) / (1 + between * between) - 1);
-  const double group_spread = spread_for(between, groups);
+  // In the recorded loads no group is very cold: about half of the tokens are spread evenly.
+const double varying = std::max(0.5, between);
+const double group_spread = spread_for(between / varying, groups);
   const double expert_spread = spread_for(within, group_size);
   LoadMatrix load(model.moe_layers());
   for (std::vector<double>& row : load) {
-    for (const double group : log_normal_shares(scores.next(groups), group_spread)) {
-      for (const double expert : log_normal_shares(scores.next(group_size), expert_spread)) {
-        row.push_back(group * expert);
+    const double layer = std::exp(layer_variation * (scores.next(1)[0] - layer_variation / 2));
+    for (const double group : log_normal_shares(scores.next(groups), layer * group_spread)) {
+      for (const double expert :
+           log_normal_shares(scores.next(group_size), layer * expert_spread)) {
+        row.push_back(((1 - varying) / groups + varying * group) * expert);
       }
     }
   }

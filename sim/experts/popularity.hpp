@@ -10,7 +10,7 @@ namespace epsim {
 
 /// The spread of a generated load, as coefficients of variation within a layer.
 struct Skew {
-  double experts = 0.95;
+  double experts = 0.88;
   double groups = 0.42;
 };
 

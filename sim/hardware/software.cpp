@@ -89,6 +89,9 @@ void declare(Settings& settings, KernelFits& fits) {
   settings.add("prefill_attention", fits.prefill_attention, fit, "Causal attention over a prompt.");
   settings.add("mla_decode", fits.mla_decode, fit, "Latent attention over the KV cache.");
   settings.add("gqa_decode", fits.gqa_decode, fit, "Grouped-query attention over the KV cache.");
+  settings.add("sustained", fits.sustained, achieved_share(),
+               "Share of their benchmark's tensor rate that kernels keep through a prefill step, "
+               "in which the GPU stays at its power limit.");
 }
 
 void declare(Settings& settings, ExchangeFit& fit) {

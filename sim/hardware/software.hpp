@@ -30,6 +30,7 @@ struct KernelFits {
   KernelFit prefill_attention;
   KernelFit mla_decode;
   KernelFit gqa_decode;
+  double sustained = 1;
 
   bool operator==(const KernelFits&) const = default;
 };

@@ -23,11 +23,11 @@ double columns_per_sm(const GemmShape& shape, int sms) {
 
 }  // namespace
 
-Processor::Processor(const Gpu& gpu, int sms_taken)
+Processor::Processor(const Gpu& gpu, int sms_taken, double tensor_share)
     : sms(gpu.sms - sms_taken),
       sm_share(static_cast<double>(sms) / gpu.sms),
-      fp8(gpu.fp8 * sm_share),
-      bf16(gpu.bf16 * sm_share),
+      fp8(gpu.fp8 * sm_share * tensor_share),
+      bf16(gpu.bf16 * sm_share * tensor_share),
       memory_bandwidth(gpu.memory_bandwidth) {}
 
 GemmShape even_gemm(double groups, double rows_each, double n, double k, Precision precision) {

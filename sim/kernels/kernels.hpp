@@ -23,7 +23,7 @@ inline Seconds smooth_max(Seconds a, Seconds b, double contention) {
 
 /// The part of a GPU that a kernel runs on.
 struct Processor {
-  Processor(const Gpu& gpu, int sms_taken = 0);
+  Processor(const Gpu& gpu, int sms_taken = 0, double tensor_share = 1);
 
   int sms;
   double sm_share;

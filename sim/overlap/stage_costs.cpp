@@ -16,8 +16,9 @@ Processor processor_for(const UnitDesign& design, Overlap schedule, const Stage&
   const bool beside_exchange =
       stage.microbatch != whole_batch ||
       (schedule == Overlap::shared_expert && stage.kind == StageKind::shared_expert);
-  const bool prefill = design.layout.phase == Phase::prefill;
-  return {design.gpu, prefill && beside_exchange ? design.software.normal.sms : 0};
+  if (design.layout.phase == Phase::decode) return {design.gpu};
+  return {design.gpu, beside_exchange ? design.software.normal.sms : 0,
+          design.software.kernels_on(design.gpu.name).sustained};
 }
 
 AttentionShape attention_shape(const UnitDesign& design, const Stage& stage) {
