@@ -15,13 +15,13 @@ std::size_t BlockIndex::match(std::span<const std::uint64_t> blocks) const {
 void BlockIndex::insert(std::span<const std::uint64_t> blocks, std::uint32_t block_tokens) {
   if (block_tokens > capacity_tokens_) return;
   for (const std::uint64_t id : blocks) __builtin_prefetch(&buckets_[bucket_of(id)]);
-  for (auto id = blocks.rbegin(); id != blocks.rend(); ++id) {
-    if (!refresh_one(*id)) add(*id, block_tokens);
+  for (std::size_t i = blocks.size(); i-- > 0;) {
+    if (!refresh_one(blocks[i])) add(blocks[i], block_tokens);
   }
 }
 
 void BlockIndex::refresh(std::span<const std::uint64_t> blocks) {
-  for (auto id = blocks.rbegin(); id != blocks.rend(); ++id) refresh_one(*id);
+  for (std::size_t i = blocks.size(); i-- > 0;) refresh_one(blocks[i]);
 }
 
 std::size_t BlockIndex::bucket_of(std::uint64_t id) const {

@@ -17,8 +17,8 @@ TEST_CASE("the index holds what a plain LRU list holds") {
       const auto blocks = *rc::gen::container<std::vector<std::uint64_t>>(4, id);
       const bool only_refresh = prompts % 3 == 2;
       only_refresh ? index.refresh(blocks) : index.insert(blocks, 16);
-      for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
-        if (newest_first.remove(*block) != 0 || !only_refresh) newest_first.push_front(*block);
+      for (const std::uint64_t block : std::vector(blocks.rbegin(), blocks.rend())) {
+        if (newest_first.remove(block) != 0 || !only_refresh) newest_first.push_front(block);
         if (newest_first.size() > capacity) newest_first.pop_back();
       }
     }

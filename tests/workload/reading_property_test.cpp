@@ -104,7 +104,7 @@ TEST_CASE("lines are the same wherever a read ends") {
   const TempDir dir;
   const std::string end = GENERATE("\n", "\r\n", "\r", "\r\r\n");
   for (std::size_t length = (1 << 17) - 5; length <= (1 << 17) + 1; ++length) {
-    LineReader lines(dir.write("t", std::string(length, 'a') + end + "b" + end));
+    LineReader lines(dir.write("t", fmt::format("{0}{1}b{1}", std::string(length, 'a'), end)));
     CHECK((lines.next() && lines.line().size() == length));
     CHECK((lines.next() && lines.line() == "b" && lines.number() == 2));
     CHECK_FALSE(lines.next());
