@@ -44,6 +44,7 @@ const show = (() => {
     }),
     // Marks on axes have no trailing zeros, and are round in seconds and not in minutes.
     mark: (value) => (value >= 100 ? whole(value) : threeDigits(value)),
+    dollarsMark: styled({style: 'currency', currency: 'USD', maximumFractionDigits: 4}),
     msMark: (value) => (value >= 1e3 ? `${show.mark(value / 1e3)} s` : `${show.mark(value)} ms`),
     clock: (seconds) => `${twoDigits((seconds / 3600) % 24)}:${twoDigits((seconds / 60) % 60)}`,
     counted: (count, noun) => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`,

@@ -3,7 +3,7 @@
 
 function heatTable(view, shown, down, across, figure) {
   const most = 60;
-  const [rows, columns] = [down, across].map(({field}) => valuesOf(field, shown));
+  const [rows, columns] = [down, across].map((key) => valuesOf(key, shown));
   const cells = new Map();
   for (const point of shown) {
     const place = JSON.stringify([point[down.field], point[across.field]]);
@@ -102,13 +102,13 @@ function heatSection(view, axes, focus) {
         choice('Figure', data.figures, state.figure, labelOf, (figure) => (state.figure = figure)),
         axis('Rows', 'down', 'across'),
         axis('Columns', 'across', 'down'),
-        others.map(({field, label}) =>
+        others.map((key) =>
           choice(
-            label,
-            valuesOf(field),
-            state.held[field],
+            key.label,
+            valuesOf(key),
+            state.held[key.field],
             String,
-            (value) => (state.held[field] = value),
+            (value) => (state.held[key.field] = value),
           ),
         ),
       ),

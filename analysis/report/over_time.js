@@ -44,12 +44,13 @@ const drainShade = {
   },
 };
 
-// A few intervals are drawn as steps, and many as a line through their middles.
+// A few intervals are drawn as steps, and many as a line through their middles. A step ends
+// just short of the next, because Chart.js stacks only one point at each time.
 const isStepped = opens.length <= 20;
 const pointsOf = (values) =>
   values.flatMap((y, interval) =>
     (isStepped
-      ? [opens[interval], closes[interval]]
+      ? [opens[interval], closes[interval] - 1e-6]
       : [(opens[interval] + closes[interval]) / 2]
     ).map((x) => ({x, y, interval})),
   );

@@ -1,26 +1,28 @@
-/* global charts, costedTokens, el, parts, points, settingsText, show, valuesOf */
+/* global Chart, charts, costedTokens, el, parts, points, settingsText, show, valuesOf */
 /* exported paretoSection */
 
-function paretoSection(view, front) {
+// Chart.js would draw a group's legend like its first point, which may be hollow.
+const legendItems = (chart) =>
+  Chart.defaults.plugins.legend.labels
+    .generateLabels(chart)
+    .map((item) => ({...item, fillStyle: chart.data.datasets[item.datasetIndex].backgroundColor}));
+
+function paretoDatasets(view, drawn, front) {
   const place = (point) => ({
     x: point.speed_per_user,
     y: point.cost_per_million_output_tokens,
     point,
   });
-  const drawn = points
-    .filter(view.isSimulated)
-    .filter((point) => point.speed_per_user > 0 && point.cost_per_million_output_tokens > 0);
-  if (drawn.length === 0) return null;
   const hues = ['blue', 'amber', 'teal', 'violet', 'rose', 'olive', 'grey'];
   const key = view.keys.find(
-    ({field}) => valuesOf(field).length > 1 && valuesOf(field).length <= hues.length,
+    (each) => valuesOf(each).length > 1 && valuesOf(each).length <= hues.length,
   );
   const groups = key
-    ? valuesOf(key.field, drawn).map((value) => [
+    ? valuesOf(key, drawn).map((value) => [
         `${key.label} ${value}`,
         drawn.filter((point) => point[key.field] === value),
       ])
-    : [['Points', drawn]];
+    : [['Simulated', drawn]];
   const radius = drawn.length > 300 ? 2.5 : 4;
   const datasets = groups.map(([label, members], i) =>
     charts.line(label, hues[i], members.map(place), {
@@ -37,25 +39,33 @@ function paretoSection(view, front) {
       'Pareto front',
       'ink',
       front.map(place).sort((a, b) => a.x - b.x),
-      {showLine: true, pointStyle: 'line'},
+      {showLine: true, isMark: true, pointStyle: 'line'},
     ),
   );
   if (view.chosen)
     datasets.push(
       charts.line('Chosen', 'ink', [place(view.chosen)], {
+        isMark: true,
         pointRadius: 9,
         pointHoverRadius: 9,
         backgroundColor: 'transparent',
       }),
     );
+  return datasets;
+}
 
+function paretoSection(view, front) {
+  const drawn = points
+    .filter(view.isSimulated)
+    .filter((point) => point.speed_per_user > 0 && point.cost_per_million_output_tokens > 0);
+  if (drawn.length === 0) return null;
   const costs = drawn.map((point) => point.cost_per_million_output_tokens).sort((a, b) => a - b);
   const isWide = costs[costs.length - 1] > 10 * costs[0];
   const titled = (text) => ({title: {display: true, text}});
   const costTitle = titled(`Cost per 1M ${costedTokens} tokens${isWide ? ' (log scale)' : ''}`);
   const tooltip = {
     displayColors: false,
-    filter: (item) => item.datasetIndex < groups.length,
+    filter: (item) => !item.dataset.isMark,
     callbacks: {
       title: ([item]) =>
         item ? `${show.dollars(item.raw.y)} at ${show.number(item.raw.x)} tokens/s` : '',
@@ -72,15 +82,25 @@ function paretoSection(view, front) {
         'Cost against speed',
         {
           type: 'scatter',
-          data: {datasets},
+          data: {datasets: paretoDatasets(view, drawn, front)},
           options: {
             scales: {
               x: charts.axis(show.mark, {grace: '3%', ...titled('Tokens/s per user')}),
               y: isWide
-                ? charts.logAxis(show.dollars, costs, costTitle)
-                : charts.axis(show.dollars, {grace: '3%', ...costTitle}),
+                ? charts.logAxis(show.dollarsMark, costs, costTitle)
+                : charts.axis(show.dollarsMark, {grace: '3%', ...costTitle}),
             },
-            plugins: {tooltip, legend: {labels: {usePointStyle: true, boxHeight: 7, boxWidth: 7}}},
+            plugins: {
+              tooltip,
+              legend: {
+                labels: {
+                  usePointStyle: true,
+                  boxHeight: 7,
+                  boxWidth: 7,
+                  generateLabels: legendItems,
+                },
+              },
+            },
           },
         },
         '.tall',

@@ -1,17 +1,20 @@
 /* global charts, data, el, figureText, heatSection, paretoSection, parts, points, show,
-   tableSection, valuesOf */
+   tableSection */
 
 // The reverse question: the fleet is given, and the traffic is searched.
 const isForTraffic = data.kind === 'max_traffic';
 
-const poolKeys = (pool, name) => [
-  {field: `${pool}.units`, label: `${name} units`},
-  {field: `${pool}.ep`, label: `${name} EP`},
-  ...[{field: `${pool}.redundant_experts`, label: `${name} redundant`}].filter(
-    ({field}) => valuesOf(field).length > 1,
-  ),
-];
-const fleetKeys = [...poolKeys('prefill', 'Prefill'), ...poolKeys('decode', 'Decode')];
+const poolText = (fleet, pool) =>
+  `${fleet[`${pool}.units`]}\u00a0×\u00a0EP${fleet[`${pool}.ep`]} +${fleet[`${pool}.redundant_experts`]}`;
+const poolKey = (pool, label) => ({
+  field: pool,
+  label,
+  rank: (point) => point[`${pool}.units`] * point[`${pool}.ep`],
+});
+const fleetKeys = [poolKey('prefill', 'Prefill'), poolKey('decode', 'Decode')];
+for (const point of points) {
+  for (const {field} of fleetKeys) point[field] = poolText(point, field);
+}
 
 const planView = {
   keys: isForTraffic ? [{field: 'scale', label: 'workload.scale'}] : fleetKeys,
@@ -50,14 +53,13 @@ function sensitivitySection(chosen) {
     slowdown === 1
       ? 'As modelled'
       : `${show.percent(Math.abs(slowdown - 1))} ${slowdown > 1 ? 'slower' : 'faster'}`;
-  const pool = (name) => (each) => `${each[`${name}.units`]} × EP${each[`${name}.ep`]}`;
   const columns = isForTraffic
     ? {'workload.scale': (each) => String(each.scale)}
     : {
         Nodes: (each) => show.count(each.nodes),
         'Cost per hour': (each) => show.dollars(each.cost_per_hour),
-        Prefill: pool('prefill'),
-        Decode: pool('decode'),
+        Prefill: (each) => poolText(each, 'prefill'),
+        Decode: (each) => poolText(each, 'decode'),
       };
   const rows = [{...chosen, slowdown: 1, feasible: true}, ...others]
     .sort((a, b) => a.slowdown - b.slowdown)
@@ -69,7 +71,7 @@ function sensitivitySection(chosen) {
     ]);
   return parts.section(
     'If steps are slower or faster',
-    '',
+    isForTraffic ? '' : 'A pool is written as units × EP size + redundant experts.',
     el('div.card', parts.table(['Steps', ...Object.keys(columns)], rows)),
   );
 }
@@ -102,11 +104,7 @@ parts.page(
   sensitivitySection(planView.chosen),
   points.length > 0 && [
     paretoSection(planView, frontOfCandidates()),
-    heatSection(
-      planView,
-      planView.keys.filter(({field}) => field.endsWith('units')),
-      planView.chosen || points[0],
-    ),
+    heatSection(planView, planView.keys, planView.chosen || points[0]),
     tableSection(planView, `Every ${candidate} simulated`, missText),
   ],
   data.scenario && parts.scenario('The answer as a scenario', data.scenario),

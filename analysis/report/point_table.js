@@ -1,4 +1,4 @@
-/* global compareValues, data, el, parts, points, show */
+/* global compareBy, data, el, parts, points, show */
 /* exported tableSection */
 
 function withInterval(point, {field, unit}) {
@@ -18,7 +18,9 @@ function tableSection(view, title, remark) {
   ];
   const body = el('tbody');
   const more = el('button.more');
-  let order = points;
+  const standing = (point) => (view.isSimulated(point) ? Number(!view.meetsSlo(point)) : 2);
+  const byCost = compareBy({field: 'cost_per_million_output_tokens'});
+  let order = [...points].sort((a, b) => standing(a) - standing(b) || byCost(a, b));
   let shown = pageSize;
   function draw() {
     body.replaceChildren(
@@ -54,7 +56,7 @@ function tableSection(view, title, remark) {
       const isFigure = position >= view.keys.length;
       const lacks = (point) => isFigure && (point[field] === null || !view.isSimulated(point));
       order = [...order].sort(
-        (a, b) => lacks(a) - lacks(b) || sign * compareValues(a[field], b[field]),
+        (a, b) => lacks(a) - lacks(b) || sign * compareBy(columns[position])(a, b),
       );
       draw();
     };
@@ -65,10 +67,9 @@ function tableSection(view, title, remark) {
     draw();
   };
   draw();
-  if (data.figures.length > 0) heads[view.keys.length].firstChild.click();
   return parts.section(
     title,
-    `Select a heading to sort by it. Shading marks ${view.marked}.`,
+    `The cheapest usable ones come first; select a heading to sort by it. Shading marks ${view.marked}.`,
     el(
       'div.card',
       el('div.scroll', el('table.sortable', el('thead', el('tr', heads, el('th', 'Note'))), body)),

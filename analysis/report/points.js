@@ -1,5 +1,5 @@
 /* global data, show */
-/* exported costedTokens, figureText, settingsText, valuesOf */
+/* exported compareBy, costedTokens, figureText, settingsText, valuesOf */
 
 // The points of a sweep or plan. The sections that draw them take a `view`: `keys` ({field, label}
 // for each setting that varies), `isSimulated`, `meetsSlo` and `isMarked` for a point, and
@@ -24,8 +24,14 @@ const settingsText = (view, point) => view.keys.map(({field, label}) => `${label
 const naturalOrder = new Intl.Collator('en', {numeric: true}).compare;
 const compareValues = (a, b) => (Number.isNaN(a - b) ? naturalOrder(a, b) : a - b);
 
-// Numbers in order, and anything else as the user listed it.
-function valuesOf(field, among = points) {
-  const values = [...new Set(among.map((point) => point[field]))];
-  return values.some((value) => Number.isNaN(Number(value))) ? values : values.sort(compareValues);
+const compareBy =
+  ({field, rank}) =>
+  (a, b) =>
+    (rank ? rank(a) - rank(b) : 0) || compareValues(a[field], b[field]);
+
+// A key's values: in order if they are numbers or it has a `rank`, and else as they were listed.
+function valuesOf(key, among = points) {
+  const hasOrder = key.rank || among.every((point) => !Number.isNaN(Number(point[key.field])));
+  const ordered = hasOrder ? [...among].sort(compareBy(key)) : among;
+  return [...new Set(ordered.map((point) => point[key.field]))];
 }

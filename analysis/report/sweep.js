@@ -43,7 +43,7 @@ function sweepVerdict() {
 
 const front = points.filter(sweepView.isMarked);
 const widestKeys = [...sweepView.keys]
-  .sort((a, b) => valuesOf(b.field).length - valuesOf(a.field).length)
+  .sort((a, b) => valuesOf(b).length - valuesOf(a).length)
   .slice(0, 2)
   .reverse();
 const seeds =

@@ -59,6 +59,24 @@ TEST_CASE("the README's commands run") {
   run_shell_blocks("README.md", TempDir());
 }
 
+TEST_CASE("the tutorial gets from a trace to a fleet and what it says is true") {
+  skip_if_sanitized();
+  const TempDir checkout;
+  run_shell_blocks("docs/tutorial.md", checkout);
+  const Path results = checkout / "out/tutorial";
+  const Json today = read_json(results / "today/summary.json");
+  CHECK(today["slo"]["met"] == true);
+  CHECK(today["nodes"]["peak"] == 22);
+  CHECK(today["money"]["profit_over_cost"] < -0.5);
+  CHECK(read_json(results / "launch/summary.json")["limit"]["cause"] == "prefill_capacity");
+  const Json planned = read_json(results / "planned/summary.json");
+  CHECK(planned["slo"]["met"] == true);
+  CHECK(planned["nodes"]["peak"] < 22);
+  CHECK(planned["nodes"]["prefill_peak"] > 4);
+  for (const char* folder : {"today", "launch", "plan", "planned", "grid"})
+    CHECK(exists(results / folder / "report.html"));
+}
+
 TEST_CASE("every shipped scenario runs") {
   skip_if_sanitized();
   for (const Path& file : yaml_files("scenarios")) {

@@ -54,7 +54,7 @@ reference:
     for (std::size_t i = 0; i < 5; ++i) {
       for (const std::size_t edge : {0, 1}) {
         const Json& point = page.points(chart, label).at(2 * i + edge);
-        CHECK(point["x"] == 60 * (i + edge));
+        CHECK(point["x"].get<double>() == Approx(60 * (i + edge)));
         CHECK(point["y"].get<double>() == Approx(minutes[i] * factor));
       }
     }

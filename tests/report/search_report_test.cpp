@@ -58,5 +58,43 @@ TEST_CASE("a sweep in which nothing could run has a report") {
              Catch::Contains("No point could be simulated") && Catch::Contains("odd"));
 }
 
+/// Plans for light traffic on EP32 units into `folder`/out.
+Json plan_small(const TempDir& folder, std::vector<std::string> arguments) {
+#ifdef EPSIM_SANITIZE
+  skip_test("the release build's tests open the pages");
+#endif
+  const Path scenario = folder.write("small.yaml", R"(
+workload: {synthetic: {rate: 20, duration: 10s, input: 1000, output: 50}}
+decode: {ep: 32}
+)");
+  arguments.insert(arguments.begin(), {"plan", scenario, "--out", folder / "out"});
+  return epsim_json(arguments);
+}
+
+TEST_CASE("a plan's report shows the chosen fleet among those simulated") {
+  const TempDir folder;
+  const Json plan = plan_small(folder, {"--prefill-ep", "32", "--decode-ep", "32,72"});
+  const OpenedPage page = open_report(folder / "out");
+  CHECK_THAT(page.text(), Catch::Contains("8 nodes: 1 prefill unit of EP32 and 1 decode unit") &&
+                              Catch::Contains("$128 per hour") && Catch::Contains("10% slower"));
+  CHECK(page.found["table"].size() == 1 + plan["candidates"].size());
+  for (const Json& fleet : plan["candidates"]) {
+    if (fleet["chosen"] == true)
+      CHECK(page.points("Cost against speed", "Chosen")[0]["x"] == fleet["speed_per_user"]);
+  }
+}
+
+TEST_CASE("a plan's report says when the SLO is out of reach") {
+  const TempDir folder;
+  plan_small(folder, {"--prefill-ep", "32", "--decode-ep", "32", "--set", "slo.tpot=1ms"});
+  CHECK_THAT(open_report(folder / "out").text(), Catch::Contains("The SLO is out of reach"));
+}
+
+TEST_CASE("a plan for the most traffic has a report") {
+  const TempDir folder;
+  plan_small(folder, {"--max-traffic"});
+  CHECK_THAT(open_report(folder / "out").text(), Catch::Contains("This fleet carries up to"));
+}
+
 }  // namespace
 }  // namespace epsim::testing
