@@ -118,10 +118,10 @@ std::string profile_text(const Calibration& calibration, const std::string& base
   Node profile{.kind = Node::Kind::map};
   profile.children.emplace_back(values::text().show(base)).key = "base";
   for (const FamilyFit& fit : calibration.families) {
-    const std::vector<std::string> keys = fit.family->keys(calibration.gpu);
+    std::vector<std::string> keys = fit.family->keys(calibration.gpu);
     Node nested = fit.parameters;
-    for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-      nested.key = *key;
+    for (; !keys.empty(); keys.pop_back()) {
+      nested.key = keys.back();
       nested = Node{.kind = Node::Kind::map, .children = {nested}};
     }
     overlay(profile, nested);

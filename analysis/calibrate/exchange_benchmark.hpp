@@ -12,8 +12,6 @@ struct ExchangeShape {
   int ep = 0;
   int top_k = 8;
   bool uses_nvlink = true;
-
-  auto operator<=>(const ExchangeShape&) const = default;
 };
 
 class ExchangeBenchmark {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <memory>
+#include <tuple>
 
 #include "analysis/calibrate/exchange_benchmark.hpp"
 #include "config/values.hpp"
@@ -149,7 +150,8 @@ class MeasurementReader {
       throw InputError(csv_.where(), fmt::format("ep {} does not fill whole nodes", shape.ep),
                        fmt::format("give a multiple of {}", gpu_.gpus_per_node));
     }
-    std::shared_ptr<const ExchangeBenchmark>& benchmark = benchmarks_[shape];
+    std::shared_ptr<const ExchangeBenchmark>& benchmark =
+        benchmarks_[{&family - kernel_families().data(), shape.ep, shape.top_k, shape.uses_nvlink}];
     if (benchmarks_.size() > max_exchange_shapes) {
       throw InputError(csv_.where(),
                        fmt::format("over {} different all-to-all set-ups", max_exchange_shapes),
@@ -168,7 +170,8 @@ class MeasurementReader {
   CsvReader csv_;
   Gpu gpu_;
   std::map<std::string, std::optional<std::size_t>> columns_;
-  std::map<ExchangeShape, std::shared_ptr<const ExchangeBenchmark>> benchmarks_;
+  std::map<std::tuple<std::ptrdiff_t, int, int, bool>, std::shared_ptr<const ExchangeBenchmark>>
+      benchmarks_;
 };
 
 }  // namespace

@@ -71,18 +71,32 @@ std::vector<double> log_normal_shares(std::vector<double> scores, double spread)
   return scores;
 }
 
-/// The log-normal spread at which `count` draws have this coefficient of variation on average. A
-/// few draws rarely reach into the tail, so they need a wider spread than their population.
-double spread_for(double wanted, int count) {
+/// Some layers are far more skewed than others; the deviation is fitted to the recorded loads.
+double layer_factor(double score) {
+  constexpr double deviation = 0.15;
+  return std::exp(deviation * (score - deviation / 2));
+}
+
+/// The log-normal spread at which a layer's `sets` of `count` draws have this coefficient of
+/// variation, on average over layers. Few draws rarely reach into the tail, so there is no formula.
+double spread_for(double wanted, int sets, int count) {
   if (count < 2 || wanted <= 0) return 0;
+  constexpr int draws = 8192;
+  const int layers = std::max(2, draws / (sets * count));
   DriftingScores source(0, {}, {});
-  std::vector<std::vector<double>> samples(std::max(1, 2048 / count));
+  std::vector<std::vector<double>> samples(layers * sets);
   for (auto& sample : samples) sample = source.next(count);
   double spread = std::sqrt(std::log1p(wanted * wanted));
   for (int round = 0; round < 3; ++round) {
     double reached = 0;
-    for (const auto& sample : samples) reached += variation(log_normal_shares(sample, spread));
-    reached /= static_cast<double>(samples.size());
+    for (int layer = 0; layer < layers; ++layer) {
+      const double scaled = spread * layer_factor(layer % 2 == 0 ? -1 : 1);
+      double squares = 0;
+      for (int set = 0; set < sets; ++set)
+        squares += std::pow(variation(log_normal_shares(samples[layer * sets + set], scaled)), 2);
+      reached += std::sqrt(squares / sets) / layers;
+    }
+    if (reached <= 0) break;
     spread = std::min(
         8.0, spread * std::sqrt(std::log1p(wanted * wanted) / std::log1p(reached * reached)));
   }
@@ -91,19 +105,17 @@ double spread_for(double wanted, int count) {
 
 /// Log-normal groups, and log-normal experts within each.
 LoadMatrix generated_load(const Model& model, const Skew& skew, DriftingScores scores) {
-  // Fitted to the recorded loads, in which some layers are far more skewed than others.
-  constexpr double layer_variation = 0.15;
   const int groups = model.experts.groups;
   const int group_size = model.experts.routed / groups;
   const double between = groups > 1 ? std::min(skew.groups, skew.experts) : 0;
   const double within = std::sqrt((1 + skew.experts * skew.experts) / (1 + between * between) - 1);
   // In the recorded loads no group is very cold: about half of the tokens are spread evenly.
-const double varying = std::max(0.5, between);
-const double group_spread = spread_for(between / varying, groups);
-  const double expert_spread = spread_for(within, group_size);
+  const double varying = std::max(0.5, between);
+  const double group_spread = spread_for(between / varying, 1, groups);
+  const double expert_spread = spread_for(within, groups, group_size);
   LoadMatrix load(model.moe_layers());
   for (std::vector<double>& row : load) {
-    const double layer = std::exp(layer_variation * (scores.next(1)[0] - layer_variation / 2));
+    const double layer = layer_factor(scores.next(1)[0]);
     for (const double group : log_normal_shares(scores.next(groups), layer * group_spread)) {
       for (const double expert :
            log_normal_shares(scores.next(group_size), layer * expert_spread)) {

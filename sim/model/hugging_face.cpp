@@ -128,6 +128,11 @@ Node experts_of(const HuggingFaceConfig& config) {
 Node describe_hugging_face_model(const Path& file) {
   const Node root = load_yaml(file);  // JSON is YAML, and this reader keeps the lines
   const HuggingFaceConfig config(root);
+  if (config.find("model_type") == nullptr) {
+    throw InputError(
+        {file.string()}, "there is no model_type, so this is not a model's config.json",
+        "use the file as Hugging Face serves it, or describe the model in a .yaml file");
+  }
   refuse_unmodelled(config);
   const Path name =
       file.stem() == "config" ? resolve_path(file, {}).parent_path().filename() : file.stem();

@@ -47,7 +47,7 @@ class OperatorList {
         processor_(processor_for(design, schedule, stage)),
         decode_(design.layout.phase == Phase::decode),
         tp_(design.layout.attention_tp),
-        heads_(model_.attention.heads / tp_),
+        heads_(static_cast<double>(model_.attention.heads) / tp_),
         hidden_(model_.hidden),
         tokens_(rank.tokens * batch_share(stage) * queries_per_token(design.layout, stage)),
         own_tokens_(tokens_ / tp_),

@@ -1,0 +1,80 @@
+#include "analysis/calibrate/calibrate.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "support/support.hpp"
+
+namespace epsim {
+namespace {
+
+Gpu gpu_named(const std::string& name) { return load_gpu(find_builtin_or_file(gpu_folder, name)); }
+Software profile_named(const std::string& name) {
+  return load_software(find_builtin_or_file(software_folder, name));
+}
+
+/// Each family's held-out error, and how far a refit lies from the shipped profile.
+void check_shipped_fit(const std::string& set, const std::string& gpu, const std::string& profile) {
+  const ProcessResult table =
+      run_program({"sh", testing::source_path("analysis/calibrate/public-measurements"),
+                   testing::public_data("kernels"), set});
+  REQUIRE(table.status == 0);
+  const testing::TempDir dir;
+  const Calibration result =
+      calibrate(read_measurements(dir.write("m.csv", table.out), gpu_named(gpu)), gpu_named(gpu),
+                profile_named(profile));
+  REQUIRE(result.families.size() >= 4);
+  for (const FamilyFit& fit : result.families) {
+    const std::string family = fit.family->name;
+    INFO(set << " " << family);
+    // These rows take about 2 us and are rounded to 1 us; docs/calibration.md lists the miss.
+    CHECK(fit.held_out.median <= (gpu == "h20" && family == "batched_gemm" ? 0.12 : 0.08));
+    if (!fit.family->normal_mode)
+      CHECK(fit.before.median == Approx(fit.fitted.median).margin(0.03));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("the H800 fits hold on rows left out") {
+  check_shipped_fit("h800-february", "h800", "deepseek-2025-02");
+}
+TEST_CASE("the H20 fits hold on rows left out") {
+  check_shipped_fit("h20", "h20", "deepseek-2025-02");
+}
+TEST_CASE("the H100 fits hold on rows left out") {
+  check_shipped_fit("h100", "h100", "sglang-2025-05");
+}
+
+TEST_CASE("a fit recovers a known rate and ignores every fourth row") {
+  std::string table = "Kernel;Time (us);Context;Heads;Key size\n";
+  for (int row = 1; row <= 12; ++row) {
+    const double context = 1024.0 * row;
+    const double micros = 10 + context * (context + 1) / 2 * 2 * 32 * 256 / (0.4 * 989e6);
+    table += "prefill_attention;" + std::to_string(row % 4 == 0 ? 2 * micros : micros) + ";" +
+             std::to_string(1024 * row) + ";32;128\n";
+  }
+  const testing::TempDir dir;
+  const Gpu gpu = gpu_named("h100");
+  const Calibration result =
+      calibrate(read_measurements(dir.write("m.csv", table), gpu), gpu, profile_named("ideal"));
+  CHECK(result.families.at(0).held_out.median == Approx(0.5).margin(0.01));
+  const Software written = load_software(dir.write("p.yaml", profile_text(result, "ideal")));
+  CHECK(written.kernels_on("h100").prefill_attention.compute == Approx(0.4).margin(0.005));
+  CHECK((written.kernels_on("h800") == profile_named("ideal").kernels));
+}
+
+TEST_CASE("bad measurements are refused with their line") {
+  const testing::TempDir dir;
+  const auto why = [&](const std::string& rows) {
+    return testing::refusal([&] {
+      read_measurements(dir.write("m.csv", "kernel,time_us,m,n,k\n" + rows), gpu_named("h800"));
+    });
+  };
+  CHECK_THAT(why(""), Catch::Contains("no measurements"));
+  CHECK_THAT(why("gem,1,1,1,1\n"), Catch::Contains("m.csv:2") && Catch::Contains("gemm"));
+  CHECK_THAT(why("gemm,0,1,1,1\n"), Catch::Contains("time_us"));
+  CHECK_THAT(why("gemm,1,1,1,1\ngemm,1,1,-4,1\n"), Catch::Contains("m.csv:3"));
+  CHECK_THAT(why("mla_decode,1,1,1,1\n"), Catch::Contains("needs context"));
+}
+
+}  // namespace epsim

@@ -1,0 +1,34 @@
+#include "hardware/software.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "support/support.hpp"
+
+namespace epsim {
+
+TEST_CASE("a profile gives only what differs from its base") {
+  const testing::TempDir dir;
+  const Software base = load_software(find_builtin_or_file(software_folder, "sglang-2025-05"));
+  dir.write("first.yaml", "base: sglang-2025-05\ngpus: {B200: {gemm: {compute: 0.5}}}\n");
+  const Software own =
+      load_software(dir.write("own.yaml", "base: first.yaml\nkernels: {gemm: {memory: 0.25}}\n"));
+  CHECK(own.name == "own");
+  CHECK((own.normal == base.normal));
+  CHECK(own.kernels_on("b200").gemm.compute == 0.5);
+  CHECK(own.kernels_on("b200").gemm.memory == 0.25);
+  CHECK(own.kernels_on("other").gemm.compute == base.kernels.gemm.compute);
+  CHECK((own.kernels_on("h20").gemm == base.kernels_on("h20").gemm));
+}
+
+TEST_CASE("a bad profile is refused with its line") {
+  const testing::TempDir dir;
+  const auto why = [&](const char* text) {
+    return testing::refusal([&] { load_software(dir.write("p.yaml", text)); });
+  };
+  CHECK_THAT(why("base: p.yaml\n"), Catch::Contains("circle"));
+  CHECK_THAT(why("base: ideal\nlaunch_gapp: 1us\n"),
+             Catch::Contains("p.yaml:2") && Catch::Contains("launch_gap'"));
+  CHECK_THAT(why("base: ideal\nkernels: {gemm: {compute: 0}}\n"), Catch::Contains("p.yaml:2"));
+}
+
+}  // namespace epsim

@@ -1,0 +1,28 @@
+#include <catch2/catch.hpp>
+#include <nlohmann/json.hpp>
+
+#include "support/support.hpp"
+
+namespace epsim {
+
+TEST_CASE("step counts accepted drafts and still times a batch that does not fit") {
+  const Json step = testing::epsim_json(
+      {"step", "deepseek-day", "--phase", "decode", "--batch", "400", "--context", "5000"});
+  CHECK(step["tokens_per_s_per_gpu"].get<double>() ==
+        Approx(400 * 1.85e3 / step["step_ms"].get<double>()));
+  CHECK(step["memory"]["kv_gb"].get<double>() == Approx(400 * 5000 * 62 * 1152.0 / 1e9));
+  CHECK(step["memory"]["max_batch"].get<int>() < 400);
+  CHECK_THAT(step["warnings"].at(0).get<std::string>(), Catch::Contains("does not fit"));
+}
+
+TEST_CASE("eplb prints only what SGLang loads") {
+  const testing::TempDir dir;
+  const std::string load = dir.write("load.json", R"({"logical_count": [[90, 40, 20, 10]]})");
+  std::vector<std::string> command{"eplb", load,     "--groups", "1",       "--nodes",
+                                   "1",    "--gpus", "2",        "--slots", "6"};
+  CHECK(testing::epsim_json(command).dump() == R"({"physical_to_logical_map":[[1,0,3,0,0,2]]})");
+  command.back() = "5";
+  CHECK(testing::run_epsim(command).status == 2);
+}
+
+}  // namespace epsim
