@@ -16,7 +16,7 @@ epsim_layer(sim/core fmt::fmt spdlog::spdlog ZLIB::ZLIB Boost::headers nlohmann_
 epsim_layer(sim/config yaml-cpp)
 epsim_layer(sim/model)
 epsim_layer(sim/hardware pugixml::pugixml)
-epsim_layer(sim/workload simdjson::simdjson ${LIBCSV} date::date)
+epsim_layer(sim/workload simdjson::simdjson ${LIBCSV})
 epsim_layer(sim/kernels)
 epsim_layer(sim/experts)
 epsim_layer(sim/overlap)

@@ -12,6 +12,7 @@ struct Quantity {
 
   static constexpr Quantity infinite() { return {std::numeric_limits<double>::infinity()}; }
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied 0 for a pointer
   friend constexpr auto operator<=>(Quantity, Quantity) = default;
   // Spelled out because GCC does not reduce the three-way form to one comparison.
   friend constexpr bool operator<(Quantity a, Quantity b) { return a.value < b.value; }

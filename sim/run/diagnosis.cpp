@@ -20,15 +20,15 @@ std::string requests_text(std::uint64_t count) {
   return count_text(count) + (count == 1 ? " request" : " requests");
 }
 
-double longest_queue(const RunResult& result, double FleetGauges::*queue) {
-  double longest = 0;
-  for (const MinuteRow& row : result.fleet.measured.minutes)
-    longest = std::max(longest, row.gauges.*queue);
-  return longest;
-}
-
+/// Whether most of the prefill queue built up while decode had no room.
 bool decode_held_back(const RunResult& result) {
-  return longest_queue(result, &FleetGauges::decode_queue) > 0;
+  double balance = 0;
+  for (const MinuteRow& row : result.fleet.measured.minutes) {
+    const FleetGauges& gauges = row.gauges;
+    balance += gauges.decode_queue > 0 ? gauges.prefill_queue + gauges.decode_queue
+                                       : -gauges.prefill_queue;
+  }
+  return balance > 0;
 }
 
 std::vector<Suspect> suspects(const RunResult& result) {

@@ -155,8 +155,8 @@ class Fleet {
                        .decode_queue = static_cast<double>(pipeline_.decode().waiting()),
                        .prefill_utilisation = (pipeline_.prefill_work() - prefill_work_) /
                                               (minute * std::max(1, rosters_.prefill.serving())),
-                       .prefill_imbalance = physics_.prefill.routing().imbalance(),
-                       .decode_imbalance = physics_.decode.routing().imbalance(),
+                       .prefill_imbalance = experts_.prefill.imbalance(),
+                       .decode_imbalance = experts_.decode.imbalance(),
                        .storage_reads = rate_of(cache.read - cache_.read, minute),
                        .storage_writes = rate_of(cache.written - cache_.written, minute)};
     int units_up = 0;

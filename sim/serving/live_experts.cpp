@@ -36,7 +36,8 @@ void LiveExperts::apply_due(Seconds now) {
 
 void LiveExperts::count_period() {
   periods_ += 1;
-  imbalance_sum_ += physics_.routing().imbalance();
+  imbalance_ = physics_.routing().imbalance();
+  imbalance_sum_ += imbalance_;
   colocated_sum_ += physics_.routing().colocated_replicas();
 }
 

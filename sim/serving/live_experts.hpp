@@ -15,6 +15,7 @@ class LiveExperts {
   Seconds next_time() const { return next_; }
   void apply_due(Seconds now);
 
+  double imbalance() const { return imbalance_; }
   /// Means over the run so far.
   double mean_imbalance() const { return imbalance_sum_ / periods_; }
   double mean_colocated_replicas() const { return colocated_sum_ / periods_; }
@@ -31,6 +32,7 @@ class LiveExperts {
   Seconds period_;
   Seconds next_;
   double periods_ = 0;
+  double imbalance_ = 0;
   double imbalance_sum_ = 0;
   double colocated_sum_ = 0;
   int rebalances_ = 0;

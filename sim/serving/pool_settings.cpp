@@ -83,7 +83,8 @@ void declare(Settings& settings, PoolSettings& pool) {
                  values::or_word("auto", values::quantity(10 * microsecond, hour)),
                  "The most attention time per layer that a rank takes on in a step, so that a long "
                  "prompt does not stall the others. "
-                 "`auto` is that of a full step of 8,192-token prompts.");
+                 "`auto` is that of a full step of 8,192-token prompts, and up to four times that "
+                 "while more than a step is queued.");
   } else {
     settings.add("max_batch", pool.max_batch, values::or_word("none", values::integer(1, 65536)),
                  "The most requests per GPU, beside the limit that KV memory sets.");

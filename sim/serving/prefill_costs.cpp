@@ -18,8 +18,18 @@ PrefillCosts::PrefillCosts(const UnitDesign& design, StepModel& model, std::opti
 
   // Assumed: twice the published trace's prompts, which on an H800 is near 10 ms a layer.
   constexpr double long_prompt = 8192;
-  attention_budget_ =
+  usual_budget_ =
       cap ? cap->value * layers_per_rank : attention(0, long_prompt) * tokens / long_prompt;
+  largest_budget_ = cap ? usual_budget_ : 4 * usual_budget_;
+  full_rank_ = per_token_ * tokens;
+  full_step_ = full_rank_ * layout.ranks;
+}
+
+// With more than a step queued, throughput is what shortens waits, and a cap that binds long before
+// the token budget wastes it. So the cap rises to what the queued prompts need to fill that budget.
+double PrefillCosts::attention_budget(Work backlog) const {
+  if (backlog.size < full_step_) return usual_budget_;
+  return std::clamp(full_rank_ * backlog.attention / backlog.size, usual_budget_, largest_budget_);
 }
 
 std::uint32_t PrefillCosts::tokens_within(double done, double budget, bool is_alone) const {

@@ -28,7 +28,8 @@ class PrefillCosts {
     return {per_token_ * rank.tokens + per_pair_ * rank.pairs + per_kv_token_ * rank.kv_tokens};
   }
 
-  double attention_budget() const { return attention_budget_; }
+  /// A rank's limit for one step, in a unit that has `backlog` to do.
+  double attention_budget(Work backlog) const;
   /// The most tokens after `done` whose attention fits `budget`. On a rank with nothing else to
   /// do it is never so few that reading the prefix again dominates.
   std::uint32_t tokens_within(double done, double budget, bool is_alone) const;
@@ -37,7 +38,10 @@ class PrefillCosts {
   double per_token_;
   double per_pair_;
   double per_kv_token_;
-  double attention_budget_;
+  double full_rank_;  // the work of a rank's token budget, attention aside
+  double full_step_;
+  double usual_budget_;
+  double largest_budget_;
 };
 
 }  // namespace epsim

@@ -17,6 +17,7 @@ PrefillUnit::PrefillUnit(UnitSite where, RequestBook& jobs, const PrefillCosts& 
 
 std::optional<StepLoad> PrefillUnit::plan_step(Seconds now) {
   take_loaded(now);
+  attention_budget_ = costs_.attention_budget(backlog());
   std::size_t open_ranks = 0;
   for (std::size_t index = 0; index < ranks_.size(); ++index) {
     Rank& rank = ranks_[index];
@@ -78,10 +79,9 @@ bool PrefillUnit::add_chunk(Rank& rank, JobId id) {
   std::uint32_t tokens =
       std::min(remaining, token_budget_ - static_cast<std::uint32_t>(rank.work.tokens));
   double attention = costs_.attention(job.cursor, tokens);
-  if (rank.attention + attention > costs_.attention_budget()) {
-    tokens = std::min(tokens,
-                      costs_.tokens_within(job.cursor, costs_.attention_budget() - rank.attention,
-                                           rank.work.tokens == 0));
+  if (rank.attention + attention > attention_budget_) {
+    tokens = std::min(tokens, costs_.tokens_within(job.cursor, attention_budget_ - rank.attention,
+                                                   rank.work.tokens == 0));
     attention = costs_.attention(job.cursor, tokens);
   }
   if (tokens > 0) {
@@ -104,16 +104,22 @@ bool PrefillUnit::add_chunk(Rank& rank, JobId id) {
   }
   rank.carried.reset();
   finishing_.push_back(id);
-  return rank.work.tokens < token_budget_ && rank.attention < costs_.attention_budget();
+  return rank.work.tokens < token_budget_ && rank.attention < attention_budget_;
 }
 
 StepLoad PrefillUnit::load() const {
   RankWork peak;
   RankWork sum;
+  double most_attention = 0;
   for (const Rank& rank : ranks_) {
     const RankWork& work = rank.work;
-    peak = {std::max(peak.requests, work.requests), std::max(peak.tokens, work.tokens),
-            std::max(peak.kv_tokens, work.kv_tokens), std::max(peak.pairs, work.pairs)};
+    peak.requests = std::max(peak.requests, work.requests);
+    peak.tokens = std::max(peak.tokens, work.tokens);
+    if (rank.attention > most_attention) {
+      most_attention = rank.attention;
+      peak.kv_tokens = work.kv_tokens;
+      peak.pairs = work.pairs;
+    }
     sum = {sum.requests + work.requests, sum.tokens + work.tokens, sum.kv_tokens + work.kv_tokens,
            sum.pairs + work.pairs};
   }

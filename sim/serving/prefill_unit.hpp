@@ -89,6 +89,7 @@ class PrefillUnit final : public Unit {
   const PrefillCosts& costs_;
   std::unique_ptr<Balancer> balancer_;
   std::uint32_t token_budget_;
+  double attention_budget_ = 0;
   std::int64_t kv_capacity_;
   std::vector<Rank> ranks_;
   std::vector<Work> rank_loads_;
