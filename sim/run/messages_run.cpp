@@ -83,6 +83,11 @@ RunOptions messages_run_options(const Scenario& scenario, const Deployment& depl
         "set a shorter duration and fewer units, or run on fast and see one step on messages with "
         "--window and --replay");
   }
+  const int all = deployment.designs.decode.model.moe_layers();
+  log_info(fmt::format(
+      "messages engine: {} of {} MoE layers a step, {} flows in prefill and {} in decode",
+      std::min(*options.layers, all), all, flow_mode_name(detail.prefill.flows),
+      flow_mode_name(detail.decode.flows)));
   if (cost.host_time > notable_host_time) {
     log_warning(fmt::format("this run will take very roughly {} on the messages engine",
                             rounded_text(cost.host_time)));

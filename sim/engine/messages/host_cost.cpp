@@ -6,11 +6,12 @@ namespace epsim {
 namespace {
 
 // Fitted to tests/bench/messages_bench.cpp.
-constexpr Seconds host_time_per_token = 0.25 * microsecond;
-constexpr Seconds host_time_per_pair = 0.08 * microsecond;
-constexpr Seconds host_time_per_flow = 8 * microsecond;
+constexpr Seconds host_time_per_token = 0.5 * microsecond;
+constexpr Seconds host_time_per_pair = 0.15 * microsecond;
+constexpr Seconds host_time_per_flow = 6 * microsecond;
 // Whenever a flow starts or ends, SimGrid shares out anew among all that are linked to it.
-constexpr Seconds host_time_per_sharing = 0.08 * microsecond;
+constexpr Seconds host_time_per_sharing = 0.2 * microsecond;
+constexpr double flows_in_cache = 4000;  // with more than these, each sharing takes longer
 
 }  // namespace
 
@@ -27,6 +28,7 @@ Seconds host_time(const UnitDesign& design, const MessageDetail& detail, double 
     const double nvlink = normal_mode ? gpus * (per_node - 1) : 0;
     flows = rdma + nvlink;
     sharings = rdma * rdma / (normal_mode ? design.gpu.nics_per_node : 1) + nvlink * nvlink / nodes;
+    sharings *= 1 + flows / flows_in_cache;
   }
   const int all = design.model.moe_layers();
   const int layers = std::min(detail.layers.value_or(all), all) + layout.draft_tokens;

@@ -1,0 +1,147 @@
+#include <rapidcheck.h>
+
+#include <catch2/catch.hpp>
+#include <map>
+
+#include "engine/messages/all_to_all.hpp"
+#include "overlap/flat_fabric.hpp"
+#include "run/messages_step.hpp"
+#include "support/support.hpp"
+
+using namespace epsim;
+
+namespace {
+
+Scenario scenario_with(const std::vector<std::string>& overrides) {
+  const testing::TempDir folder;
+  return load_scenario(folder.write("unit.yaml", "version: 1\n"), overrides);
+}
+
+/// The bytes of a whole step on the links whose names start and end so.
+double carried(const StepTrace& trace, const char* kind, const char* direction) {
+  Bytes total;
+  for (const LinkUse& use : trace.links) {
+    if (use.name.starts_with(kind) && use.name.ends_with(direction)) total += use.bytes;
+  }
+  return total.value;
+}
+
+StepTrace trace_of(const std::vector<std::string>& overrides, const StepQuery& query,
+                   FlowMode flows) {
+  const LoneUnit unit(scenario_with(overrides), query.phase);
+  StepResult result = time_step(unit, query);
+  return retime_on_messages(unit, result, {flows, 2}, 1).trace;
+}
+
+/// 64 requests on each of 16 GPUs, 8 copies of each, of which one in 16 stays on its GPU.
+void check_decode_bytes(const std::string& load, FlowMode flows, double tolerance) {
+  const StepTrace trace =
+      trace_of({"decode.ep=16", "experts.load=" + load}, {Phase::decode, 64, 1000}, flows);
+  const double sent = carried(trace, "N", "out");
+  CHECK(sent == Approx(58 * 16 * 64 * 8 * (15.0 / 16) * (7408 + 14336)).epsilon(tolerance));
+  CHECK(carried(trace, "NIC", "in") == Approx(carried(trace, "NIC", "out")));
+  CHECK(carried(trace, "NVLink", "in") == Approx(carried(trace, "NVLink", "out")));
+  for (std::size_t stage = 0; stage < trace.stages.size(); ++stage) {
+    if (trace.stages[stage].kind != StageKind::experts) continue;
+    double rows = 0;
+    for (const GpuTrace& gpu : trace.gpus) rows += gpu.stages[stage].experts.rows;
+    CHECK(rows == Approx(16 * 32 * 8));
+  }
+}
+
+/// When GPU 0's 15 MB, a megabyte for each other GPU, have arrived, while a transfer of the same
+/// route latency also leaves its NIC.
+Seconds exchange_beside_a_transfer(FlowMode mode) {
+  const LoneUnit unit(scenario_with({"decode.ep=16"}), Phase::decode);
+  prepare_flows();
+  const UnitPorts ports(unit.platform, unit.nodes);
+  const Wiring wiring(ports, unit.fabric);
+  std::vector<Alarm> alarms(16);
+  const UnitNetwork network{unit.fabric, wiring, mode, alarms};
+  std::vector<Message> messages;
+  for (int to = 1; to < 16; ++to)
+    messages.push_back({0, to, megabyte, &unit.fabric.rdma(0, to), {to}});
+  AllToAll exchange(network, {}, messages, 0);
+  Seconds end;
+  run_actors([&] {
+    Flow transfer = flow_between_nics(ports.nics[0], ports.nics[1]);
+    transfer.bytes = gigabyte;
+    transfer.on_end = [] {};
+    start_flows({transfer});
+    for (int gpu = 0; gpu < 16; ++gpu) {
+      start_actor("gpu", [&, gpu] {
+        const Seconds own = exchange.take_part(gpu).end;
+        end = std::max(end, own);
+      });
+    }
+    sleep_until(second);
+  });
+  return end;
+}
+
+}  // namespace
+
+TEST_CASE("pairwise decode carries one copy per expert") {
+  check_decode_bytes("uniform", FlowMode::pairwise, 1e-9);
+}
+
+TEST_CASE("bundled decode carries one copy per expert") {
+  check_decode_bytes("uniform", FlowMode::bundled, 1e-9);
+}
+
+TEST_CASE("sampled decode tokens are all delivered") {
+  check_decode_bytes("typical", FlowMode::bundled, 0.01);
+}
+
+TEST_CASE("prefill sends one copy per node") {
+  const StepTrace trace = trace_of({"prefill.ep=16", "prefill.redundant_experts=0",
+                                    "experts.eplb=false", "experts.load=uniform"},
+                                   {Phase::prefill, 1024, 1024}, FlowMode::pairwise);
+  // A node holds four of the eight groups, and is missed only by a token that picks the other four.
+  const double reached = 1 - 1.0 / 70;
+  CHECK(carried(trace, "NIC", "out") == Approx(58 * 16 * 1024 * reached * (7392 + 14336)));
+  CHECK(carried(trace, "NIC", "in") == Approx(carried(trace, "NIC", "out")));
+  CHECK(carried(trace, "NVLink", "in") == Approx(carried(trace, "NVLink", "out")));
+  CHECK(carried(trace, "NVLink", "in") > carried(trace, "NIC", "in"));
+}
+
+TEST_CASE("combine returns what dispatch sent and prefill keeps to its rails") {
+  const Scenario scenario = scenario_with({"prefill.ep=16", "decode.ep=16"});
+  for (const Phase phase : both_pools) {
+    const UnitDesign design = design_pool(scenario, phase);
+    const UnitFabric fabric = flat_fabric(design.gpu, 16);
+    TokenRouter router(std::make_shared<ExpertRouting>(route_experts(
+                           design.model, design.layout, design.gpu, scenario.experts, 1)),
+                       design.layout);
+    CHECK(rc::check([&](std::uint64_t seed) {
+      Random random(seed, "test");
+      std::vector<double> tokens(16);
+      for (double& count : tokens) count = random.below(4);
+      const RoutedTokens routed = router.route(0, tokens, random);
+      const auto copies = [&](StageKind kind) {
+        const ExchangeCost cost = exchange_cost(design, kind);
+        std::map<std::pair<int, int>, long> between;
+        for (const Message& message : list_messages(fabric, cost, kind, routed)) {
+          RC_ASSERT(phase == Phase::decode || message.from / 8 == message.to / 8 ||
+                    message.from % 8 == message.to % 8);
+          const bool out = kind == StageKind::dispatch;
+          between[{out ? message.from : message.to, out ? message.to : message.from}] =
+              std::lround(message.bytes / cost.copy_size);
+        }
+        return between;
+      };
+      RC_ASSERT(copies(StageKind::dispatch) == copies(StageKind::combine));
+    }));
+  }
+}
+
+// The transfer is one of 16 flows on the NIC, so the 15 MB take about as long as 16 would alone.
+TEST_CASE("a KV transfer takes one flow's share of a NIC from pairwise messages") {
+  CHECK(exchange_beside_a_transfer(FlowMode::pairwise) / microsecond ==
+        Approx(3.7 + 320).epsilon(0.01));
+}
+
+TEST_CASE("a KV transfer takes the same share from a bundle") {
+  CHECK(exchange_beside_a_transfer(FlowMode::bundled) / microsecond ==
+        Approx(3.7 + 320).epsilon(0.01));
+}
