@@ -17,7 +17,7 @@ const char* microbatch_name(const Stage& stage) {
 
 /// Viewers colour slices by name, so the name tells the microbatches apart.
 std::string slice_name(const Stage& stage) {
-  const std::string name = stage_name(stage.kind);
+  std::string name = stage_name(stage.kind);
   if (stage.draft > 0) return name + " (MTP)";
   if (stage.microbatch == whole_batch) return name;
   return name + (stage.microbatch == 0 ? " (a)" : " (b)");

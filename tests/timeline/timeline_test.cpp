@@ -107,7 +107,8 @@ void check_step_timeline(const std::string& engine, const std::string& phase) {
                            "--phase", phase, "--batch", "256", "--context", "256", "--engine",
                            engine, "--layers", "3", "--gpus", "0-2,9", "--timeline", file});
   Timeline timeline(file);
-  CHECK(timeline.faults == std::vector<std::string>{});
+  CAPTURE(timeline.faults);
+  CHECK(timeline.faults.empty());
   CHECK(timeline.processes.size() == 4);
   CHECK(timeline.arrows == 4 * 3 * 4);  // GPUs, layers, and two exchanges of each microbatch
   for (const char* name : {"dispatch (a)", "combine (b)", "routed experts (a)"})
@@ -135,7 +136,8 @@ TEST_CASE("a fleet timeline has steps and requests and counters and a replay") {
       testing::epsim_json({"run", scenario, "--timeline", folder / "fleet.json", "--window",
                            "+1s..+3s", "--replay", "decode", "--layers", "3", "--gpus", "0,1"});
   Timeline timeline(folder / "fleet.json");
-  CHECK(timeline.faults == std::vector<std::string>{});
+  CAPTURE(timeline.faults);
+  CHECK(timeline.faults.empty());
   CHECK(timeline.processes == std::set<std::string>{"fleet", "sampled requests", "prefill-0",
                                                     "prefill-1", "decode-0", "decode-0 GPU 0",
                                                     "decode-0 GPU 1"});
