@@ -135,6 +135,22 @@ TEST_CASE("combine returns what dispatch sent and prefill keeps to its rails") {
   }
 }
 
+TEST_CASE("a prefill GPU stays in dispatch until its own copies have left") {
+  const LoneUnit unit(scenario_with({"prefill.ep=16", "experts.load=uniform"}), Phase::prefill);
+  StepInput input{std::vector<RankWork>(16), Overlap::none,
+                  std::make_shared<UnitFabric>(unit.fabric),
+                  std::make_shared<ExpertRouting>(unit.routing)};
+  input.ranks[0] = uniform_load(unit.design.layout, 4096, 4096).mean;
+  const StepTrace trace = run_step_alone(unit.design, UnitPorts(unit.platform, unit.nodes), input,
+                                         {FlowMode::pairwise, 2}, 1);
+  const auto dispatch = std::find_if(trace.stages.begin(), trace.stages.end(),
+                                     [](const Stage& stage) { return stage.is_exchange(); });
+  const StageRun& run = trace.gpus[0].stages.at(dispatch - trace.stages.begin());
+  CHECK(run.received == Bytes{});
+  // Over nine tokens in ten have an expert on the other node.
+  CHECK(run.end - run.flowing > 0.9 * 4096 * Bytes{7392} / (50 * gigabyte_per_s));
+}
+
 // The transfer is one of 16 flows on the NIC, so the 15 MB take about as long as 16 would alone.
 TEST_CASE("a KV transfer takes one flow's share of a NIC from pairwise messages") {
   CHECK(exchange_beside_a_transfer(FlowMode::pairwise) / microsecond ==

@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace epsim {
+namespace {
+
+/// Normal mode's kernel also pushes its GPU's own copies through, so it cannot end before they do.
+template <class Visit>
+void for_each_waiter(const Message& message, const ExchangeCost& cost, const Visit& visit) {
+  message.awaited_by.for_each(visit);
+  if (cost.normal_mode) visit(message.from);
+}
+
+}  // namespace
 
 AllToAll::AllToAll(const UnitNetwork& network, const ExchangeCost& cost,
                    std::vector<Message> messages, double most_tokens)
@@ -35,7 +45,7 @@ void AllToAll::pack_pairwise() {
                                                   .latency = message.route->latency,
                                                   .bytes = message.bytes,
                                                   .largest = &message});
-    message.awaited_by.for_each([&](int gpu) { parcel.awaited_by.push_back(gpu); });
+    for_each_waiter(message, cost_, [&](int gpu) { parcel.awaited_by.push_back(gpu); });
   }
 }
 
@@ -66,7 +76,7 @@ void AllToAll::pack_bundles() {
       parcel.weight += second / message.route->latency;
       parcel.latency = std::max(parcel.latency, message.route->latency);
       if (message.bytes > parcel.largest->bytes) parcel.largest = &message;
-      message.awaited_by.for_each([&](int gpu) {
+      for_each_waiter(message, cost_, [&](int gpu) {
         if (std::exchange(awaits[index * gpus + gpu], 1) == 0) parcel.awaited_by.push_back(gpu);
       });
     }
