@@ -31,7 +31,7 @@ struct PoolChoice {
   int option = 0;
   int units = 0;
 
-  auto operator<=>(const PoolChoice&) const = default;
+  bool operator==(const PoolChoice&) const = default;
 };
 
 struct FleetChoice : PerPool<PoolChoice> {

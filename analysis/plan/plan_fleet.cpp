@@ -48,7 +48,6 @@ class FleetPlanner {
     TrialLog log = log_at(1);
     const std::optional<FleetChoice> best = search(log);
     if (best) {
-      explain_limits(log, *best);
       for (const double slowdown : what_if_slowdowns) what_if(slowdown, *best);
       plan_.sensitivity.insert(plan_.sensitivity.begin() + 1, {1, candidate(*best, log.of(*best))});
     }
@@ -147,7 +146,11 @@ class FleetPlanner {
           with_commas(most_exhaustive_fleets)));
     }
     find_runners_up(log, settle_fleet(log), demand_.requests > very_many_requests ? 1 : 2);
-    return settle_fleet(log);
+    while (true) {  // explaining tries smaller units, which may turn out to be enough
+      const FleetChoice best = settle_fleet(log);
+      explain_limits(log, best);
+      if (log.passing().front() == best) return best;
+    }
   }
 
   void what_if(double slowdown, const FleetChoice& planned) {

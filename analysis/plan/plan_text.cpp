@@ -79,7 +79,6 @@ std::string slo_text(const Slo& slo) {
 }
 
 std::string miss_text(const Trial& trial) {
-  if (trial.meets_slo) return "the SLO is met too";
   return trial.explanation.substr(0, trial.explanation.find("; add "));
 }
 

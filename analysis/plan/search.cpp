@@ -27,7 +27,7 @@ FleetChoice shrink(TrialLog& log, FleetChoice fleet, Phase pool, double guess) {
   int too_few = 0;
   int& enough = fleet[pool].units;
   int probe = static_cast<int>(std::max(1.0, std::min<double>(std::round(guess), enough - 1)));
-  for (int stride = 1 + probe / 32; enough - too_few > 1; stride *= 2) {
+  for (int stride = 1 + probe / 16; enough - too_few > 1; stride *= 2) {
     if (probe <= too_few || probe >= enough) probe = (too_few + enough) / 2;
     const bool passes = log.passes(fleet.with_units(pool, probe));
     (passes ? enough : too_few) = probe;
@@ -40,7 +40,8 @@ FleetChoice shrink(TrialLog& log, FleetChoice fleet, Phase pool, double guess) {
 /// many units as cost less than the best so far, it either misses or takes the lead.
 PoolChoice cheapest_pool(TrialLog& log, FleetChoice fleet, Phase pool, double patience) {
   const FleetSpace& space = log.space();
-  fleet = shrink(log, fleet, pool, 1.1 * space.estimate(pool, fleet[pool].option).units);
+  // The estimate is on the low side, which suits: a trial that misses ends early.
+  fleet = shrink(log, fleet, pool, space.estimate(pool, fleet[pool].option).units);
   std::map<int, int> misses_by_ep;
   while (patience > 0) {
     std::optional<FleetChoice> rival;
@@ -135,6 +136,11 @@ FleetChoice settle_fleet(TrialLog& log) {
 
 void find_runners_up(TrialLog& log, const FleetChoice& best, int count) {
   const FleetSpace& space = log.space();
+  const auto has_runner_up = [&] {
+    const std::vector<FleetChoice> fleets = log.passing();
+    return std::any_of(fleets.begin(), fleets.end(),
+                       [&](const FleetChoice& fleet) { return !fleet.has_options_of(best); });
+  };
   for (const Phase pool : both_pools) {
     const Price price = space.price(pool, best[pool]);
     const double too_little = headroom(space, pool, {best[pool].option, best[pool].units - 1});
@@ -146,15 +152,17 @@ void find_runners_up(TrialLog& log, const FleetChoice& best, int count) {
                                                    most_below(space, pool, option, price).units)};
       rivals.push_back({{space.price(pool, choice), -headroom(space, pool, choice)}, choice});
     }
-    std::sort(rivals.begin(), rivals.end());
+    std::stable_sort(rivals.begin(), rivals.end(),
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
     std::set<int> sizes = {space.unit(pool, best[pool]).ep};
     for (const auto& rival : rivals) {
       if (std::ssize(sizes) > count) break;
       if (!sizes.insert(space.unit(pool, rival.second).ep).second) continue;
       FleetChoice fleet = best.with(pool, rival.second);
       for (int attempt = 0; attempt < 3; ++attempt) {
-        if (space.nodes(fleet) > space.most_nodes || space.price(pool, fleet[pool]) > 3 * price)
-          break;
+        const bool is_far_behind =
+            fleet[pool].units > 2 && 4 * space.price(pool, fleet[pool]) > 5 * price;
+        if ((is_far_behind && has_runner_up()) || space.nodes(fleet) > space.most_nodes) break;
         if (log.passes(fleet)) break;
         fleet[pool].units += 1 + fleet[pool].units / 32;
       }

@@ -220,6 +220,17 @@ SweepRun Grid::read_point(const std::vector<std::size_t>& positions, bool locate
   return {read_scenario(source), settings_.phase ? std::optional(step) : std::nullopt};
 }
 
+std::size_t Grid::unit_of(std::size_t run) const {
+  const std::vector<std::size_t> at = positions(run / settings_.seeds);
+  std::size_t unit = run % settings_.seeds;
+  for (std::size_t index = 0; index < at.size(); ++index) {
+    const Axis& axis = axes()[index];
+    if (!std::all_of(axis.keys.begin(), axis.keys.end(), is_step_key))
+      unit = unit * axis.values.size() + at[index];
+  }
+  return unit;
+}
+
 SweepRun Grid::run(std::size_t index) const {
   SweepRun run = read_point(positions(index / settings_.seeds), false);
   run.scenario.seed += static_cast<std::int64_t>(index % settings_.seeds);

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <map>
+
 #include "analysis/sweep/executors.hpp"
 #include "analysis/sweep/workers.hpp"
 #include "core/log.hpp"
@@ -17,9 +20,25 @@ void SweepProgress::update(std::size_t done, std::size_t total) {
 }
 
 void run_locally(const PointStore& store, const std::vector<std::size_t>& runs, int jobs) {
+  // Small enough that the workers finish together.
+  const std::size_t most_together = std::clamp<std::size_t>(runs.size() / jobs / 8, 1, 32);
+  std::vector<std::vector<std::size_t>> groups;
+  std::map<std::size_t, std::size_t> open_group;  // by unit
+  for (const std::size_t run : runs) {
+    const auto [open, is_new] = open_group.try_emplace(store.grid().unit_of(run));
+    if (is_new || groups[open->second].size() == most_together) {
+      open->second = groups.size();
+      groups.emplace_back();
+    }
+    groups[open->second].push_back(run);
+  }
   SweepProgress progress;
   share_among_workers(
-      runs.size(), jobs, [&](std::size_t index) { store.simulate(runs[index]); },
+      groups.size(), jobs,
+      [&](std::size_t index) {
+        store.simulate(groups[index]);
+        return groups[index].size();
+      },
       [&](std::size_t done) { progress.update(done, runs.size()); });
 }
 

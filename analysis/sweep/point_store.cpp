@@ -18,11 +18,13 @@ Json failure_record(const char* status, const std::string& reason) {
   return {{"status", status}, {"reason", reason}};
 }
 
-Json simulate_here(const Grid& grid, std::size_t index) {
+Json simulate_here(const Grid& grid, std::size_t index, const LoneUnit* loaded) {
   try {
     const SweepRun run = grid.run(index);
-    return run.step ? step_record(time_step(run.scenario, *run.step), run.scenario.prices)
-                    : run_record(run_scenario(run.scenario));
+    if (!run.step) return run_record(run_scenario(run.scenario));
+    return step_record(
+        loaded != nullptr ? time_step(*loaded, *run.step) : time_step(run.scenario, *run.step),
+        run.scenario.prices);
   } catch (const InputError& error) {
     return failure_record("impossible", error.what());
   }
@@ -65,10 +67,25 @@ std::vector<std::size_t> PointStore::pending() const {
   return runs;
 }
 
-void PointStore::simulate(std::size_t run) const {
+void PointStore::simulate(const std::vector<std::size_t>& runs) const {
+  // Loading a unit takes most of a step's time. Whatever goes wrong here goes wrong again below,
+  // where it is recorded.
+  if (runs.size() > 1) {
+    run_forked([&] {
+      const SweepRun first = grid_.run(runs.front());
+      const LoneUnit unit(first.scenario, first.step->phase);
+      for (const std::size_t run : runs) simulate_one(run, &unit);
+    });
+  }
+  for (const std::size_t run : runs) {
+    if (!std::filesystem::exists(path_of(run))) simulate_one(run, nullptr);
+  }
+}
+
+void PointStore::simulate_one(std::size_t run, const LoneUnit* loaded) const {
   const ProcessResult process = run_forked([&] {
     log_errors_only();
-    fmt::print("{}", json_text(simulate_here(grid_, run)));
+    fmt::print("{}", json_text(simulate_here(grid_, run, loaded)));
   });
   fingerprints_.check_unchanged();
   write_file(path_of(run), process.status == 0

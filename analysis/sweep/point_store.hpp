@@ -23,13 +23,15 @@ class PointStore {
   /// The runs with no record.
   std::vector<std::size_t> pending() const;
 
-  /// Simulates a run in a process of its own, and keeps what came of it.
-  void simulate(std::size_t run) const;
+  /// Simulates runs that have the same `Grid::unit_of`, each in a process of its own, and keeps
+  /// what came of them.
+  void simulate(const std::vector<std::size_t>& runs) const;
   /// A flat object: `status`, `reason`, and any figures under their dotted names. Null if absent.
   Json record(std::size_t run) const;
 
  private:
   Path path_of(std::size_t run) const;
+  void simulate_one(std::size_t run, const LoneUnit* loaded) const;
 
   const Grid& grid_;
   Fingerprints fingerprints_;

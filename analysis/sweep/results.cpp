@@ -26,14 +26,21 @@ double confidence_interval(const std::vector<double>& samples, double mean) {
 
 bool missed_slo(const Json& row) { return row.contains("slo.met") && row["slo.met"] == false; }
 
-// An overloaded fleet looks cheap, since it finishes its backlog after the bill has closed.
+// An overloaded fleet looks cheap, since it finishes its backlog after the bill has closed. So
+// misses compete only if nothing meets the SLO, and then only the nearest.
 void mark_pareto_front(Json& rows) {
-  const bool any_meets = std::any_of(rows.begin(), rows.end(), [](const Json& row) {
-    return row["status"] == "ok" && !missed_slo(row);
-  });
+  constexpr double near_enough = 0.05;
+  bool any_meets = false;
+  double most_attained = 0;
+  for (const Json& row : rows) {
+    any_meets |= row["status"] == "ok" && !missed_slo(row);
+    most_attained = std::fmax(most_attained, figure_of(row, "slo.attainment"));
+  }
   std::vector<CostAndSpeed> points;
   for (const Json& row : rows) {
-    const bool competes = row["status"] == "ok" && !(any_meets && missed_slo(row));
+    const bool is_nearest =
+        !any_meets && figure_of(row, "slo.attainment") >= most_attained - near_enough;
+    const bool competes = row["status"] == "ok" && (!missed_slo(row) || is_nearest);
     points.push_back({competes ? figure_of(row, cost_field) : NAN, figure_of(row, speed_field)});
   }
   const std::vector<bool> front = pareto_front(points);

@@ -69,6 +69,15 @@ std::vector<std::string> users_sbatch_arguments(const SlurmOptions& options) {
   return arguments;
 }
 
+/// Slurm expands each % in a log's whole path, unless the path has a backslash: then none.
+std::string log_pattern(const Path& folder) {
+  const bool is_literal = folder.native().find('\\') != std::string::npos;
+  const char special = is_literal ? '\\' : '%';
+  return fmt::format("{}/{}.log",
+                     fmt::join(split(folder.native(), special), std::string(2, special)),
+                     is_literal ? "tasks" : "%A_%a");
+}
+
 std::string submit_array(const PointStore& store, const SweepRequest& request,
                          const SlurmOptions& options) {
   const std::vector<std::size_t> runs = store.pending();
@@ -77,7 +86,7 @@ std::string submit_array(const PointStore& store, const SweepRequest& request,
                                                   options.tasks.value_or(default_slurm_tasks));
   std::vector<std::string> shares(tasks);  // a line for each task
   for (std::size_t index = 0; index < runs.size(); ++index)
-    shares[index % tasks] += store.fingerprint(runs[index]) + " ";
+    shares[index * tasks / runs.size()] += store.fingerprint(runs[index]) + " ";
   const std::string list_text = fmt::to_string(fmt::join(shares, "\n"));
   const Path folder = store.folder() / "slurm";
   const Path list = folder / fmt::format("tasks-{:016x}.txt", std::hash<std::string>{}(list_text));
@@ -89,7 +98,8 @@ std::string submit_array(const PointStore& store, const SweepRequest& request,
       "--parsable",
       "--job-name=epsim-sweep",
       "--chdir=" + folder.string(),
-      "--output=%A_%a.log",
+      "--output=" + log_pattern(folder),
+      "--open-mode=append",
       fmt::format("--array=0-{}%{}", tasks - 1, options.at_once.value_or(static_cast<int>(tasks)))};
   for (std::string& argument : users_sbatch_arguments(options))
     command.push_back(std::move(argument));

@@ -28,11 +28,10 @@ struct WorkBoard {
 };
 
 [[noreturn]] void work_until_done(WorkBoard& board, std::size_t count,
-                                  const std::function<void(std::size_t)>& work) {
+                                  const std::function<std::size_t(std::size_t)>& work) {
   try {
     for (std::size_t index = board.next++; index < count && !board.failed; index = board.next++) {
-      work(index);
-      ++board.done;
+      board.done += work(index);
     }
   } catch (const std::exception& error) {
     if (!board.failed.exchange(true))
@@ -49,7 +48,7 @@ int usable_cores() {
 }
 
 void share_among_workers(std::size_t count, int workers,
-                         const std::function<void(std::size_t)>& work,
+                         const std::function<std::size_t(std::size_t)>& work,
                          const std::function<void(std::size_t)>& progress) {
   void* memory =
       mmap(nullptr, sizeof(WorkBoard), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -4,5 +4,5 @@
 base: deepseek-peak-hour
 sweep:
   vary:
-    prefill.units: 23..32:3
-    decode.units: 7..11
+    prefill.units: 26..35:3
+    decode.units: 8..10
