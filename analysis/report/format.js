@@ -24,6 +24,7 @@ const show = (() => {
   return {
     count: orDash(whole),
     number: orDash(number),
+    mean: orDash(styled({maximumFractionDigits: 2})),
     compact: orDash((value) => compact(value).replace('K', 'k')),
     // Finer near the top, where SLOs are set, and 100% only for all.
     percent: orDash((value) =>

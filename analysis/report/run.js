@@ -36,7 +36,7 @@ function runTiles({nodes, money, ttft_ms: ttft}) {
   const whileBilled = hourly.reduce((sum, rate, i) => sum + (rate * (to[i] - from[i])) / 3600, 0);
   const unbilled = 1 - whileBilled / money.revenue;
   return parts.tiles([
-    ['Peak nodes', show.count(nodes.peak), `${show.number(nodes.mean)} on average`],
+    ['Peak nodes', show.count(nodes.peak), `${show.mean(nodes.mean)} on average`],
     [
       'Cost',
       show.dollars(money.cost),
@@ -175,7 +175,7 @@ function totalsCards({requests, tokens, money, nodes, throughput}) {
       Object.entries(poolNames).map(([key, name]) => [
         name,
         `EP${summary[key].ep} ${summary[key].gpu}`,
-        show.number(nodes[`${key}_mean`]),
+        show.mean(nodes[`${key}_mean`]),
         show.count(nodes[`${key}_peak`]),
         show.count(throughput[`${key}_per_node`]),
         show.number(summary[key].mean_batch_per_gpu),

@@ -20,7 +20,7 @@ std::string starter_with(const std::string& workload) {
 
 /// Relative if the trace is in `folder` or below, so that the two can move together.
 Path path_from(const Path& folder, const Path& trace) {
-  const Path whole = resolve_path(trace, {});
+  Path whole = resolve_path(trace, {});
   const Path relative = whole.lexically_relative(resolve_path(folder, {}));
   if (relative.empty() || *relative.begin() == "..") return whole;
   // A bare name could be one of the key's words, such as `none`.

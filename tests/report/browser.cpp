@@ -44,7 +44,8 @@ OpenedPage open_page(const Path& page, const std::string& actions, int width) {
 
 OpenedPage open_report(const Path& folder, const std::string& actions, int width) {
   OpenedPage page = open_page(folder / "report.html", actions, width);
-  CHECK(page.console == std::vector<std::string>{});
+  CAPTURE(page.console);
+  CHECK(page.console.empty());
   CHECK(page.found["requests"] == Json::array());
   CHECK(page.found["overflows"] == false);
   for (const char* slip : {"NaN", "undefined", "Infinity", "[object"})
