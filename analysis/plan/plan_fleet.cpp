@@ -16,10 +16,10 @@ constexpr std::size_t most_exhaustive_fleets = 20'000;
 constexpr std::size_t most_runners_up = 4;
 constexpr std::uint64_t very_many_requests = 30'000'000;
 
-/// The work that a stage of the search may spend on rivals that miss: three whole runs, or for
+/// The work that a stage of the search may spend on rivals that miss: two whole runs, or for
 /// short runs many more.
 double patience_for(const Trial& whole_run) {
-  return std::max(3 * whole_run.work, 12 * trial_overhead);
+  return std::max(2 * whole_run.work, 12 * trial_overhead);
 }
 
 class FleetPlanner {
@@ -145,7 +145,7 @@ class FleetPlanner {
           "and --decode-ep",
           with_commas(most_exhaustive_fleets)));
     }
-    find_runners_up(log, settle_fleet(log), demand_.requests > very_many_requests ? 1 : 2);
+    find_runners_up(log, settle_fleet(log), demand_.requests > many_requests ? 1 : 2);
     while (true) {  // explaining tries smaller units, which may turn out to be enough
       const FleetChoice best = settle_fleet(log);
       explain_limits(log, best);

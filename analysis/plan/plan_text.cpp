@@ -79,7 +79,9 @@ std::string slo_text(const Slo& slo) {
 }
 
 std::string miss_text(const Trial& trial) {
-  return trial.explanation.substr(0, trial.explanation.find("; add "));
+  const bool stopped_early = Json::parse(trial.figures).value("stopped_early", false);
+  return trial.explanation.substr(0, trial.explanation.find("; add ")) +
+         (stopped_early ? " (the trial was stopped there)" : "");
 }
 
 void log_trial(const std::string& what, const Trial& trial) {

@@ -4,5 +4,5 @@
 base: deepseek-peak-hour
 sweep:
   vary:
-    prefill.units: 26..35:3
+    prefill.units: 20..29:3
     decode.units: 8..10
