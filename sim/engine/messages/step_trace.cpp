@@ -65,8 +65,20 @@ Seconds StepTrace::moe_layer() const {
 }
 
 Seconds StepTrace::step() const {
-  return last_end(*this, stages.size() - 1) +
-         (design.model.moe_layers() - moe_layers()) * moe_layer();
+  const int left_out = design.model.moe_layers() - moe_layers();
+  Seconds whole = last_end(*this, stages.size() - 1) + left_out * moe_layer();
+  if (left_out == 0) return whole;
+  // The period leaves out parts of the first and last layers, which may be the slowest.
+  const std::vector<double> counts = repeats();
+  for (const GpuTrace& gpu : gpus) {
+    Seconds computing;
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+      if (stages[index].is_exchange()) continue;
+      computing += counts[index] * (gpu.stages[index].end - gpu.stages[index].start);
+    }
+    whole = std::max(whole, computing);
+  }
+  return whole;
 }
 
 std::optional<int> StepTrace::awaited(int stage) const {
