@@ -6,7 +6,7 @@ prefill:
     schedule: []
     autoscaler:
       policy: forecast
-      utilisation: 0.7  # fitted to the published prefill nodes: DeepSeek gives no such target
+      utilisation: 0.9  # fitted to the published prefill nodes: DeepSeek gives no such target
       max: 80           # out of reach, even at twice the traffic
 decode:
   units:

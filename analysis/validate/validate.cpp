@@ -17,14 +17,25 @@ namespace {
 Json exchange_json(const Scenario& scenario, const ExchangeQuery& query) {
   const UnitDesign design = design_pool(scenario, Phase::decode);
   const auto micros = [&](StageKind direction, Precision precision) {
-    const ExchangeShape shape{Phase::decode, direction, query.ep,
-                              design.model.experts.per_token, query.uses_nvlink};
+    const ExchangeShape shape{Phase::decode, direction, query.ep, design.model.experts.per_token,
+                              query.uses_nvlink};
     return ExchangeBenchmark(design.gpu, shape)
                .time(design.software, query.tokens, design.model.hidden, precision) /
            microsecond;
   };
   return {{"dispatch_us", micros(StageKind::dispatch, design.layout.dispatch)},
           {"combine_us", micros(StageKind::combine, design.layout.combine)}};
+}
+
+Json run_json(const Scenario& scenario) {
+  const RunResult result = run_scenario(scenario);
+  const std::vector<MinuteRow>& minutes = result.fleet.measured.minutes;
+  std::vector<double> hourly_nodes(minutes.size() / 60);
+  for (std::size_t i = 0; i < hourly_nodes.size() * 60; ++i)
+    hourly_nodes[i / 60] += (minutes[i].prefill_nodes + minutes[i].decode_nodes) / 60;
+  Json json = summary_json(result);
+  json["hourly_nodes"] = hourly_nodes;
+  return json;
 }
 
 Json simulate_case(const Source& source, const ValidationCase& each) {
@@ -37,8 +48,7 @@ Json simulate_case(const Source& source, const ValidationCase& each) {
   for (const std::string& assignment : each.set) apply_override(root, assignment);
   const Scenario scenario = read_scenario(root);
   if (each.step) return step_json(time_step(scenario, *each.step));
-  return each.exchange ? exchange_json(scenario, *each.exchange)
-                       : summary_json(run_scenario(scenario));
+  return each.exchange ? exchange_json(scenario, *each.exchange) : run_json(scenario);
 }
 
 }  // namespace

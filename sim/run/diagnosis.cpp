@@ -110,8 +110,10 @@ std::vector<std::string> find_warnings(const RunResult& result) {
     warnings.emplace_back(
         "no request arrived; check the workload's rate and window, and the duration");
   if (const double backlog = lasting_backlog(result); backlog > 0) {
-    warnings.push_back(fmt::format("overload: {} requests were still queued when arrivals stopped",
-                                   with_commas(backlog)));
+    warnings.push_back(
+        fmt::format("overload: {} requests were still queued when arrivals stopped; work done "
+                    "after a duration ends earns revenue but is not billed",
+                    with_commas(backlog)));
   }
   report(totals.count(Outcome::unfinished),
          fmt::format("left unfinished {} after arrivals stopped (fleet.run_out): overload, or very "

@@ -27,6 +27,14 @@ std::vector<double> errors_of(const Validation& validation, const std::string& s
 
 }  // namespace
 
+TEST_CASE("a whole run is compared hour by hour") {
+  const Source source{
+      .set = {"workload.scale=1e-6", "workload.window=23:00..02:00"},
+      .cases = {{.scenario = "deepseek-day", .figures = {{.field = "hourly_nodes.2"}}}}};
+  CHECK(validate({source}, false).at(0).rows.at(0).simulated ==
+        Approx((15 * 218 + 45 * 188) / 60.0));
+}
+
 TEST_CASE("published steps are met and the manual shows today's figures") {
   const Validation validation = validate(published_sources(), true);
   for (const char* field : {"step_ms", "moe_layer_us"})
