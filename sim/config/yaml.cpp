@@ -166,9 +166,9 @@ Node parse_yaml(const std::string& text, const Path& file) {
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(
-        {file, error.mark.line + 1}, "not valid YAML: " + error.msg,
-        "check the brackets, quotes and indentation (spaces, not tabs) up to that line");
+    throw InputError({file, error.mark.line + 1}, "not valid YAML: " + error.msg,
+                     "check the brackets, quotes and indentation (plain spaces, not tabs or "
+                     "non-breaking ones) up to that line");
   }
   return builder.take();
 }

@@ -12,7 +12,8 @@
 namespace epsim {
 
 /// Runs `main` as an actor until it returns, then ends all other actors. What any actor throws
-/// ends the simulation and is thrown again from here, as is a deadlock. Once per process.
+/// ends the simulation and is thrown again from here, as is a deadlock. The clock goes on from
+/// one call to the next.
 void run_actors(const std::function<void()>& main);
 
 /// Starts an actor when the caller next blocks.

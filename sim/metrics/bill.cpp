@@ -18,6 +18,8 @@ Bill settle_bill(const std::vector<NodeCount>& ledger, Seconds horizon, NodePric
     bill.peak_decode_nodes = std::max(bill.peak_decode_nodes, nodes.decode);
     owned_hourly = std::max(owned_hourly, hourly(nodes));
   }
+  if (!node_hour.are_interchangeable)
+    owned_hourly = hourly({{}, bill.peak_prefill_nodes, bill.peak_decode_nodes});
   for (std::size_t entry = 0; entry < ledger.size(); ++entry) {
     const NodeCount& nodes = ledger[entry];
     const Seconds end =

@@ -18,6 +18,7 @@ struct NodeCount {
 struct NodePrices {
   Dollars prefill;
   Dollars decode;
+  bool are_interchangeable = true;  // the pools have one GPU type, and so can share owned nodes
 };
 
 /// Nodes and cost from the start of a run to its horizon.

@@ -115,7 +115,7 @@ ExpertWork LayerClasses::spread(double copies, const std::vector<double>& slot_m
   ExpertWork work{.rows = copies};
   if (copies <= 0) return work;
   if (!noisy_) {
-    work.active = std::min(std::ceil(copies), static_cast<double>(slot_mix.size()));
+    work.active = std::min(std::ceil(copies * (1 - 1e-6)), static_cast<double>(slot_mix.size()));
     work.padded = work.active * padded_rows(copies / work.active - 1e-9);
     return work;
   }

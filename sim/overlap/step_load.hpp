@@ -15,7 +15,7 @@ struct RankWork {
 /// A step's work across a unit's ranks. Every exchange is a barrier, so the peak sets the pace of
 /// attention, while the mean gives the experts' load.
 struct StepLoad {
-  RankWork peak;  // the most requests and tokens of any rank, and the most attention
+  RankWork peak;  // prefill: the rank with the most work; decode: each field's maximum
   RankWork mean;
 };
 

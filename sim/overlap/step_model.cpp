@@ -100,7 +100,7 @@ std::vector<std::string> calibration_warnings(const UnitDesign& design, const St
   check("the EP size", layout.ep, prefill ? 64 : 256);
   check("the batch per GPU", load.peak.tokens / layout.attention_tp, prefill ? 32768 : 512);
   check("the context",
-        prefill ? 2 * load.peak.pairs / std::max(1.0, load.peak.tokens)
+        prefill ? 2 * load.peak.pairs / std::max(1.0, load.peak.tokens) - 1
                 : load.peak.kv_tokens / std::max(1.0, load.peak.requests),
         prefill ? 32768 : 131072);
   if (!design.software.gpus.contains(lower_case(design.gpu.name))) {

@@ -34,7 +34,9 @@ void declare(Settings& settings, AutoscalerSettings& autoscaler) {
                "The mean TPOT (decode) or mean time to the end of prefill to stay under; `auto` is "
                "90% of the SLO's TPOT, and no limit for prefill.");
   settings.add("min", autoscaler.min, count, "The fewest units.");
-  settings.add("max", autoscaler.max, count, "The most units.");
+  settings.add("max", autoscaler.max, count,
+               "The most units. A built-in platform is made this large, which takes seconds for "
+               "thousands of nodes.");
   settings.add("initial", autoscaler.initial, values::or_word("auto", count),
                "Units at the start; `auto` fits the first minute's traffic, as if the service were "
                "already running.");

@@ -57,8 +57,9 @@ std::vector<Suspect> suspects(const RunResult& result) {
         "waited too long for their KV to reach decode; use faster NICs or an FP8 KV cache"}},
       {at(misses.requests, RequestStage::decode_wait) + (is_held_back ? queued : 0),
        {"decode_memory",
-        "waited too long because decode had no room, which also holds prefill back; add decode "
-        "units"}},
+        fmt::format("waited too long because decode had no room, which also holds prefill back; "
+                    "add decode units{}",
+                    result.scenario.pools.decode.max_batch ? ", or raise decode.max_batch" : "")}},
       {at(misses.requests, RequestStage::decode),
        {"decode_speed",
         "were decoded too slowly; add decode units to shrink the batches, or use MTP"}},
@@ -77,13 +78,12 @@ std::vector<Suspect> suspects(const RunResult& result) {
 
 /// Requests still waiting when arrivals stop, if they are more than arrive in the TTFT limit.
 double lasting_backlog(const RunResult& result) {
-  const std::vector<MinuteRow>& minutes = result.fleet.measured.minutes;
-  const auto whole_minutes = static_cast<std::size_t>(result.fleet.arrivals_end / minute);
-  const MinuteRow& last =
-      minutes[std::min(std::max<std::size_t>(whole_minutes, 1), minutes.size()) - 1];
-  const double waiting = last.gauges.prefill_queue + last.gauges.decode_queue;
+  const auto waiting = static_cast<double>(result.fleet.final_backlog);
   const Seconds tolerated = std::max(result.scenario.slo.ttft.value_or(Seconds{}), 10 * second);
-  return waiting > 10 + static_cast<double>(last.arrived) * (tolerated / minute) ? waiting : 0;
+  const double share = tolerated / std::max(tolerated, result.fleet.arrivals_end);
+  return waiting > 10 + static_cast<double>(result.totals().arrived) * std::min(share, 0.5)
+             ? waiting
+             : 0;
 }
 
 }  // namespace
@@ -94,9 +94,13 @@ Limit find_limit(const RunResult& result) {
   const Suspect& worst =
       *std::max_element(all.begin(), all.end(),
                         [](const Suspect& a, const Suspect& b) { return a.requests < b.requests; });
+  const std::uint64_t losses = result.fleet.incidents.unit_losses;
+  const std::string outage = losses == 0 ? ""
+                                         : fmt::format(" (failures took a unit down {} time{})",
+                                                       losses, losses == 1 ? "" : "s");
   return {worst.limit.cause,
-          fmt::format("{} of {} {}", count_text(worst.requests),
-                      requests_text(result.totals().arrived), worst.limit.explanation)};
+          fmt::format("{} of {} {}{}", count_text(worst.requests),
+                      requests_text(result.totals().arrived), worst.limit.explanation, outage)};
 }
 
 std::vector<std::string> find_warnings(const RunResult& result) {
@@ -110,10 +114,10 @@ std::vector<std::string> find_warnings(const RunResult& result) {
     warnings.emplace_back(
         "no request arrived; check the workload's rate and window, and the duration");
   if (const double backlog = lasting_backlog(result); backlog > 0) {
-    warnings.push_back(
-        fmt::format("overload: {} requests were still queued when arrivals stopped; work done "
-                    "after a duration ends earns revenue but is not billed",
-                    with_commas(backlog)));
+    const bool is_unbilled = fleet.measured.last_completion > fleet.bill.horizon;
+    warnings.push_back(fmt::format(
+        "overload: {} requests were still queued when arrivals stopped{}", with_commas(backlog),
+        is_unbilled ? "; finishing them earns revenue at no cost, so the margin is too high" : ""));
   }
   report(totals.count(Outcome::unfinished),
          fmt::format("left unfinished {} after arrivals stopped (fleet.run_out): overload, or very "

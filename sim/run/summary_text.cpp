@@ -50,6 +50,7 @@ class Figures {
 };
 
 std::string verdict(const RunResult& result, const Figures& figures) {
+  if (result.totals().arrived == 0) return "No request arrived.\n";
   const Slo& slo = result.scenario.slo;
   std::vector<std::string> limits;
   for (const auto& [name, limit] :

@@ -47,7 +47,8 @@ void FaultInjector::apply_due(Seconds now) {
     if (fault.is_loss()) {
       struck_[event] = rosters_[fault.pool].lose(fault.node / sites_.unit_nodes(fault.pool), now);
     } else {
-      struck_[event] = true;
+      if (fault.node / sites_.unit_nodes(fault.pool) < rosters_[fault.pool].size().billed)
+        struck_[event] = true;
       update_speed(fault, now);
     }
   }
@@ -95,7 +96,7 @@ std::vector<std::string> FaultInjector::notes() const {
   for (std::size_t event = 0; event < struck_.size(); ++event) {
     if (struck_[event]) continue;
     notes.push_back(fmt::format(
-        "failures.events.{} had no effect: at {} the run was over, or its node was not in use",
+        "failures.events.{} struck no unit: at {} the run was over, or its node was not in use",
         event, moment_text(settings_.events[event].at)));
   }
   return notes;

@@ -52,8 +52,9 @@ class Fleet {
     Seconds time;
     while (true) {
       faults_.apply_due(time);
-      sleep_until(time = next_event(time));
-      pipeline_.catch_up();
+      const Seconds due = next_event(time);
+      pipeline_.wait_until(due);
+      time = std::min(due, pipeline_.catch_up());
       const bool ran_out =
           arrivals_.ended(time) && time >= arrivals_end() + settings_.fleet.run_out;
       if (ran_out) pipeline_.abandon();
@@ -74,6 +75,7 @@ class Fleet {
                         .incidents = pipeline_.incidents(),
                         .cache = pipeline_.cache_totals(),
                         .arrivals_end = arrivals_end(),
+                        .final_backlog = pipeline_.final_backlog(),
                         .notes = faults_.notes()};
     const Seconds horizon =
         workload_.duration.value_or(std::max(result.measured.last_completion, arrivals_end()));
@@ -81,8 +83,10 @@ class Fleet {
       return settings_.prices.gpu_hour_of(designs_[pool].gpu.name) *
              designs_[pool].gpu.gpus_per_node;
     });
-    result.bill = settle_bill(ledger_, horizon, {node_hour.prefill, node_hour.decode},
-                              settings_.prices, result.measured.minutes);
+    result.bill = settle_bill(
+        ledger_, horizon,
+        {node_hour.prefill, node_hour.decode, designs_.prefill.gpu == designs_.decode.gpu},
+        settings_.prices, result.measured.minutes);
     for (const Phase pool : both_pools) {
       const StepTally& tally = pipeline_.tally(pool);
       const LiveExperts& experts = experts_[pool];
@@ -206,7 +210,7 @@ class Fleet {
   PerPool<std::shared_ptr<UnitPhysics>> healthy_;
   PrefillCosts costs_;
   Recorder recorder_;
-  Arrivals arrivals_;
+  Intake arrivals_;
   Pipeline pipeline_;
   std::unique_ptr<DemandPreview> preview_;
   PerPool<Roster> rosters_;

@@ -34,6 +34,7 @@ struct FleetOutcome {
   Incidents incidents;
   CacheTotals cache;
   Seconds arrivals_end;
+  std::size_t final_backlog = 0;  // requests that were waiting then
   std::vector<std::string> notes;
 };
 

@@ -26,9 +26,9 @@ void declare(Settings& settings, AdmissionSettings& admission) {
   settings.add("max_queued", admission.max_queued, values::integer(1, 100'000'000),
                "Arrivals are rejected while this many wait for prefill. It also bounds the "
                "simulator's memory in overload.");
-  settings.add(
-      "max_wait", admission.max_wait, wait,
-      "An arrival is rejected if the work queued ahead of it would take longer than this.");
+  settings.add("max_wait", admission.max_wait, wait,
+               "An arrival is rejected if the work queued ahead of it would take longer than this, "
+               "or no prefill unit is up.");
   settings.add("timeout", admission.timeout, wait,
                "A request fails if it has waited longer than this when its turn for prefill or "
                "decode comes.");

@@ -7,7 +7,7 @@
 namespace epsim {
 
 Pipeline::Pipeline(const ServiceSettings& settings, const PerPool<UnitDesign>& designs,
-                   const PrefillCosts& costs, Arrivals& arrivals, Recorder& recorder,
+                   const PrefillCosts& costs, Intake& arrivals, Recorder& recorder,
                    Backend& backend, const std::vector<Observer*>& observers)
     : arrivals_(arrivals),
       backend_(backend),
@@ -38,6 +38,10 @@ Seconds Pipeline::catch_up() {
     } else {
       prefill_.admit(id, job.arrival);
     }
+  }
+  if (!final_backlog_ && arrivals_.ended(present)) [[unlikely]] {
+    final_backlog_ = prefill_.queued() + decode_.waiting();
+    end_alarm_.ring();
   }
   return present;
 }

@@ -13,12 +13,16 @@ namespace epsim {
 class Pipeline {
  public:
   Pipeline(const ServiceSettings& settings, const PerPool<UnitDesign>& designs,
-           const PrefillCosts& costs, Arrivals& arrivals, Recorder& recorder, Backend& backend,
+           const PrefillCosts& costs, Intake& arrivals, Recorder& recorder, Backend& backend,
            const std::vector<Observer*>& observers);
 
   void start();
   /// Routes the arrivals up to the present, which it returns. Call it before changing anything.
   Seconds catch_up();
+  /// Blocks until `time`, or until the last request has arrived if that is sooner.
+  void wait_until(Seconds time) { end_alarm_.wait_until(time); }
+  /// The requests that were waiting when the last one arrived.
+  std::size_t final_backlog() const { return final_backlog_.value_or(0); }
 
   Unit& add_unit(UnitSite site);
   void bring_up(Unit& unit);
@@ -49,7 +53,7 @@ class Pipeline {
   void restart(JobId id, Seconds now);
   std::vector<JobId> evacuate(Unit& unit);
 
-  Arrivals& arrivals_;
+  Intake& arrivals_;
   Backend& backend_;
   std::vector<Observer*> observers_;
   int retries_;
@@ -60,6 +64,8 @@ class Pipeline {
   PrefillPool prefill_;
   DecodePool decode_;
   Alarm arrival_alarm_;
+  Alarm end_alarm_;
+  std::optional<std::size_t> final_backlog_;
   int idle_prefill_units_ = 0;
   PerPool<StepTally> tallies_;
   Seconds prefill_work_;

@@ -32,7 +32,8 @@ PrefillUnit& PrefillPool::add_unit(UnitSite site) {
 void PrefillPool::admit(JobId id, Seconds now) {
   const bool is_full =
       queued() >= max_queued_ || (jobs_.blocks_held() > max_blocks_held && queued() > 0);
-  if (is_full) [[unlikely]]
+  const bool waits_too_long = !has_open_unit_ && max_wait_ < Seconds::infinite();
+  if (is_full || waits_too_long) [[unlikely]]
     return jobs_.drop(id, Outcome::turned_away, now);
   route(id, now, max_wait_);
 }

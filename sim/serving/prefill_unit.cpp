@@ -110,16 +110,10 @@ bool PrefillUnit::add_chunk(Rank& rank, JobId id) {
 StepLoad PrefillUnit::load() const {
   RankWork peak;
   RankWork sum;
-  double most_attention = 0;
+
   for (const Rank& rank : ranks_) {
     const RankWork& work = rank.work;
-    peak.requests = std::max(peak.requests, work.requests);
-    peak.tokens = std::max(peak.tokens, work.tokens);
-    if (rank.attention > most_attention) {
-      most_attention = rank.attention;
-      peak.kv_tokens = work.kv_tokens;
-      peak.pairs = work.pairs;
-    }
+    if (costs_.work_time(work) > costs_.work_time(peak)) peak = work;
     sum = {sum.requests + work.requests, sum.tokens + work.tokens, sum.kv_tokens + work.kv_tokens,
            sum.pairs + work.pairs};
   }

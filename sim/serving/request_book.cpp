@@ -4,7 +4,7 @@
 
 namespace epsim {
 
-RequestBook::RequestBook(Recorder& recorder, Arrivals& arrivals,
+RequestBook::RequestBook(Recorder& recorder, Intake& arrivals,
                          const std::vector<Observer*>& observers, std::optional<Seconds> timeout)
     : recorder_(recorder),
       arrivals_(arrivals),

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "metrics/recorder.hpp"
-#include "serving/arrivals.hpp"
+#include "serving/intake.hpp"
 #include "serving/job.hpp"
 #include "serving/observer.hpp"
 
@@ -12,7 +12,7 @@ namespace epsim {
 /// The only door into and out of the fleet, so that every request is counted exactly once.
 class RequestBook {
  public:
-  RequestBook(Recorder& recorder, Arrivals& arrivals, const std::vector<Observer*>& observers,
+  RequestBook(Recorder& recorder, Intake& arrivals, const std::vector<Observer*>& observers,
               std::optional<Seconds> timeout);
 
   Job& operator[](JobId id) { return jobs_[id]; }
@@ -95,7 +95,7 @@ class RequestBook {
   void leave_with_details(JobId id, Seconds now, const RequestRecord& record);
 
   Recorder& recorder_;
-  Arrivals& arrivals_;
+  Intake& arrivals_;
   std::vector<Observer*> observers_;
   Seconds timeout_;
   JobStore jobs_;

@@ -73,6 +73,9 @@ TEST_CASE("a rented fleet pays for its nodes and an owned one for its peak") {
   const Bill owned =
       settle_bill(ledger, 2 * hour, {{10}, {16}}, {.fleet = Prices::Fleet::owned}, minutes);
   CHECK(owned.cost().value == Approx(16 * 10 + 36 * 16));
+  const Bill two_types = settle_bill({{{}, 4, 1}, {hour, 1, 4}}, 2 * hour, {{10}, {16}, false},
+                                     {.fleet = Prices::Fleet::owned}, minutes);
+  CHECK(two_types.cost().value == Approx(2 * (4 * 10 + 4 * 16)));
 }
 
 }  // namespace epsim

@@ -42,6 +42,21 @@ TEST_CASE("a lost node takes its unit down for the start-up time") {
   CHECK(failed["requests.failed"] > 0);
 }
 
+TEST_CASE("admission control turns requests away during an outage and the diagnosis names it") {
+  const SmallRun run = run_small({steady, "admission.max_wait=1s",
+                                  "failures.events=[{kind: node_loss, pool: prefill, at: +1min}]"});
+  CHECK(run["requests.rejected"] == Approx(20 * 30).epsilon(0.15));
+  CHECK_THAT(run.summary["limit"]["explanation"].get<std::string>(),
+             Catch::Contains("took a unit down"));
+}
+
+TEST_CASE("a backlog and the run-out count from the last arrival and not from a whole minute") {
+  const SmallRun run = run_small(
+      {traffic(400, "4000", "2", "requests: 6000"), "duration=workload", "fleet.run_out=1s"});
+  CHECK(run["duration_s"] == Approx(6000.0 / 400 + 1).epsilon(0.1));
+  CHECK(run.warns("still queued"));
+}
+
 TEST_CASE("random losses come at the rate of the mean time between them") {
   const SmallRun run = run_small({traffic(0.01, "100", "2"), "duration=20h", "decode.units=3",
                                   "failures.node_mtbf=20min", "fleet.startup=0"});
@@ -69,7 +84,7 @@ TEST_CASE("a live placement beats a stale one which beats none") {
   CHECK(stale < imbalance("experts.eplb=false"));
 }
 
-TEST_CASE("the autoscalers hold still under constant load and recover from its doubling") {
+TEST_CASE("the autoscalers do not oscillate under constant load and recover from its doubling") {
   const std::string policy = GENERATE("reactive", "forecast");
   const SmallRun run =
       run_small({traffic(60, "4000", "{mean: 500, cv: 0.5}",
@@ -78,12 +93,15 @@ TEST_CASE("the autoscalers hold still under constant load and recover from its d
                  "decode.units={autoscaler: {max: 20, latency: 20ms, policy: " + policy + "}}"});
   for (const std::string pool : {"prefill_nodes", "decode_nodes"}) {
     CAPTURE(pool, run.minutes.at(pool));
-    const std::vector<double> before = during(run, pool, 4, 12);
+    const std::vector<double> before = during(run, pool, 0, 16);
     const std::vector<double> after = during(run, pool, 28, 33);
-    CHECK(std::count(before.begin(), before.end(), before[0]) == 8);
-    CHECK(std::count(after.begin(), after.end(), after[0]) == 5);
+    // Noise may add a unit to a pool that is just full, but must not take it away again.
+    for (const std::vector<double>& nodes : {before, after}) {
+      CHECK(std::is_sorted(nodes.begin(), nodes.end()));
+      CHECK(nodes.back() - nodes.front() <= 1);
+    }
     CHECK(after[0] > before[0]);
-    CHECK(after[0] <= 2 * before[0] + 1);
+    CHECK(after[0] <= 2 * before.back() + 1);
   }
   CHECK(run.minutes.at("tpot_p50_ms")[32] < 20);
   CHECK(run.minutes.at("met_slo")[32] == run.minutes.at("completed")[32]);

@@ -9,9 +9,9 @@ namespace epsim {
 
 /// The workload's requests as they fall due: at their own times, or in a closed loop whenever a
 /// client is free.
-class Arrivals {
+class Intake {
  public:
-  explicit Arrivals(Workload& workload);
+  explicit Intake(Workload& workload);
 
   /// When the next request is due; infinite at the end, or while all clients wait for answers.
   Seconds next_time() const { return next_time_; }

@@ -1,8 +1,8 @@
-#include "serving/arrivals.hpp"
+#include "serving/intake.hpp"
 
 namespace epsim {
 
-Arrivals::Arrivals(Workload& workload)
+Intake::Intake(Workload& workload)
     : source_(*workload.source),
       duration_(workload.duration.value_or(Seconds::infinite())),
       is_closed_(workload.concurrency.has_value()),
@@ -11,19 +11,19 @@ Arrivals::Arrivals(Workload& workload)
   find_next_time();
 }
 
-void Arrivals::free_client(Seconds time) {
+void Intake::free_client(Seconds time) {
   if (time >= duration_) return;
   free_clients_.push(time);
   find_next_time();
 }
 
-void Arrivals::advance_slowly() {
+void Intake::advance_slowly() {
   if (batch_.empty()) batch_ = source_.next_batch();
   if (is_closed_) free_clients_.pop();
   find_next_time();
 }
 
-void Arrivals::find_next_time() {
+void Intake::find_next_time() {
   if (batch_.empty() || (is_closed_ && free_clients_.empty())) {
     next_time_ = Seconds::infinite();
   } else if (is_closed_) {
