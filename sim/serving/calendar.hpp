@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -18,7 +19,9 @@ class Calendar {
 
   void file(JobId id, std::uint32_t due) {
     const bool is_near = due - (step_ & ~(block - 1)) < near_lists;
-    lists_[is_near ? due % near_lists : far_list(due)].push_back({id, due});
+    std::vector<Entry>& list = lists_[is_near ? due % near_lists : far_list(due)];
+    list.push_back({id, due});
+    prefetch_memory(list.data() + std::min(list.size() + entries_per_line, list.capacity()));
   }
 
   /// Moves on a step, and calls `end` for each job that was filed under it.
@@ -58,6 +61,7 @@ class Calendar {
     JobId id;
     std::uint32_t due;
   };
+  static constexpr std::size_t entries_per_line = 64 / sizeof(Entry);
   static constexpr std::uint32_t block = 32;
   static constexpr std::uint32_t near_lists = 2 * block;  // this block's steps and the next's
   static constexpr std::uint32_t far_lists = 64;

@@ -196,6 +196,11 @@ void DecodeUnit::preempt(std::vector<JobId>& preempted) {
 }
 
 double DecodeUnit::finish_step(Seconds now) {
+  // A step ahead from memory, and again now, since the other units have pushed them out since.
+  const auto fetch_ending_jobs = [this] {
+    calendar_.preview([this](JobId id) { jobs_.prefetch(id); });
+  };
+  fetch_ending_jobs();
   const std::size_t ranks = kv_.size();
   double* kv = kv_.data();
   const double* growth = growth_.data();
@@ -209,7 +214,7 @@ double DecodeUnit::finish_step(Seconds now) {
     produced += stop(jobs_[id]);
     jobs_.complete(id, now);
   });
-  calendar_.preview([&](JobId id) { jobs_.prefetch(id); });
+  fetch_ending_jobs();
   return produced;
 }
 

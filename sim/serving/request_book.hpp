@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "metrics/recorder.hpp"
@@ -24,11 +25,13 @@ class RequestBook {
 
   JobId enter(const Request& request) {
     const JobId id = jobs_.add();
-    jobs_[id] = {.arrival = request.arrival,
-                 .input = request.input_tokens,
-                 .output = request.output_tokens,
-                 .hit = request.stated_hit_tokens,
-                 .traffic_class = request.traffic_class};
+    // In place: copying from a temporary stalls on its narrow stores.
+    Job& job = *std::construct_at(&jobs_[id]);
+    job.arrival = request.arrival;
+    job.input = request.input_tokens;
+    job.output = request.output_tokens;
+    job.hit = request.stated_hit_tokens;
+    job.traffic_class = request.traffic_class;
     recorder_.arrived(request.traffic_class,
                       std::uint64_t{request.input_tokens} + request.output_tokens);
     if (has_details_ || !request.blocks.empty()) [[unlikely]]

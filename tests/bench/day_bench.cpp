@@ -69,9 +69,9 @@ void production(benchmark::State& state, const std::vector<std::string>& overrid
 const bool production_registered = [] {
   const std::vector<std::pair<const char*, std::vector<std::string>>> cases = {
       {"production/day", {}},
-      {"production/one_fleet_1h", {"duration=1h"}},
-      {"production/ten_fleets_1h",
-       {"duration=1h", "workload.scale=10", "prefill.units=290", "decode.units=90"}},
+      {"production/one_fleet_2h", {"duration=2h"}},
+      {"production/ten_fleets_2h",
+       {"duration=2h", "workload.scale=10", "prefill.units=290", "decode.units=90"}},
       {"production/ninth_for_a_day", {"workload.scale=0.11", "prefill.units=3", "decode.units=1"}},
       {"production/ninth_for_a_week",
        {"workload.scale=0.11", "prefill.units=3", "decode.units=1", "duration=7d"}},
