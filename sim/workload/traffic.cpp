@@ -38,33 +38,40 @@ void check_lengths(const Lengths& lengths, const Node& node, const std::string& 
   }
 }
 
+/// `--set a.b=1` on `a: text` makes a map that keeps the text, which its keys then refine.
+Node scalar_under(const Node& node) {
+  return {.kind = Node::Kind::text, .text = node.text, .where = node.where, .base = node.base};
+}
+
 /// A distribution, or a bare number for a constant length.
 Value<Lengths> lengths_value() {
-  return {[](const Node& node, const std::string& key, Lengths& lengths) {
-            if (node.kind != Node::Kind::map) {
-              int constant = 0;
-              values::integer(1, most_tokens).read(node, key, constant);
-              lengths = {.mean = 1.0 * constant, .cv = 0, .max = std::max(constant, lengths.max)};
-              return;
-            }
-            lengths.values.clear();
-            lengths.weights.clear();
-            settings_of(lengths).read(node, key);
-            check_lengths(lengths, node, key);
-          },
-          [](const Lengths& lengths) {
-            Node map = show_settings(lengths);
-            std::erase_if(map.children, [&](const Node& child) {
-              return (child.kind == Node::Kind::list) == lengths.values.empty();
-            });
-            return map;
-          },
-          [](const Lengths& lengths) {
-            SettingInfo info = describe_settings(lengths);
-            info.accepts += ", or a number for a constant length";
-            info.json_types.emplace_back("integer");
-            return info;
-          }};
+  return {
+      [](const Node& node, const std::string& key, Lengths& lengths) {
+        const bool is_map = node.kind == Node::Kind::map;
+        if (!is_map || !node.text.empty()) {
+          int constant = 0;
+          values::integer(1, most_tokens).read(is_map ? scalar_under(node) : node, key, constant);
+          lengths = {.mean = 1.0 * constant, .cv = 0, .max = std::max(constant, lengths.max)};
+        }
+        if (!is_map) return;
+        lengths.values.clear();
+        lengths.weights.clear();
+        settings_of(lengths).read(node, key);
+        check_lengths(lengths, node, key);
+      },
+      [](const Lengths& lengths) {
+        Node map = show_settings(lengths);
+        std::erase_if(map.children, [&](const Node& child) {
+          return (child.kind == Node::Kind::list) == lengths.values.empty();
+        });
+        return map;
+      },
+      [](const Lengths& lengths) {
+        SettingInfo info = describe_settings(lengths);
+        info.accepts += ", or a number for a constant length";
+        info.json_types.emplace_back("integer");
+        return info;
+      }};
 }
 
 Value<std::vector<double>> levels_value() {
@@ -190,6 +197,7 @@ Value<Traffic> traffic_value() {
               traffic = named_traffic(node, key);
               return;
             }
+            if (!node.text.empty()) traffic = named_traffic(scalar_under(node), key);
             if (const Node* base = node.find("base")) traffic = named_traffic(*base, key + ".base");
             Node own = node;
             std::erase_if(own.children, [](const Node& child) { return child.key == "base"; });
@@ -226,6 +234,7 @@ Value<DemandShape> demand_value() {
   };
   return {[=](const Node& node, const std::string& key, DemandShape& shape) {
             if (node.kind == Node::Kind::map) {
+              if (!node.text.empty()) demand_value().read(scalar_under(node), key, shape);
               keys_of(shape).read(node, key);
             } else if (node.kind == Node::Kind::list) {
               levels_value().read(node, key, shape.levels);

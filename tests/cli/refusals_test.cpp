@@ -62,6 +62,15 @@ TEST_CASE("a platform file must be large enough for the fleet") {
   CHECK(check_with("278").status == 0);
 }
 
+TEST_CASE("setting a key under a name or a number refines it") {
+  const Json traffic =
+      epsim_json({"check", "deepseek-day", "--set", "workload.synthetic.output=700", "--set",
+                  "workload.synthetic.output.cv=0.5"})["scenario"]["workload"]["synthetic"];
+  CHECK(traffic["input"]["mean"] == 3908.9);
+  CHECK(traffic["output"]["mean"] == 700);
+  CHECK(traffic["output"]["cv"] == 0.5);
+}
+
 TEST_CASE("what check prints is a scenario that resolves to itself") {
   const TempDir dir;
   const ProcessResult first = run_epsim({"check", "deepseek-day-autoscaled"});
