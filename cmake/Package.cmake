@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 install(TARGETS epsim)
 install(DIRECTORY platforms scenarios workloads DESTINATION ${CMAKE_INSTALL_DATADIR}/epsim)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 # Chart.js is inside the program, so its licence goes with it.
 install(FILES /usr/share/doc/libjs-chart.js/copyright TYPE DOC RENAME copyright.chart.js OPTIONAL)

@@ -28,7 +28,7 @@ foreach(folder ${folders})
 endforeach()
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
-if(bench_sources AND NOT EPSIM_SANITIZE)
+if(NOT EPSIM_SANITIZE)
   add_executable(epsim_bench ${bench_sources})
   target_link_libraries(epsim_bench PRIVATE ${EPSIM_LAYERS} benchmark::benchmark_main)
   set_target_properties(epsim_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

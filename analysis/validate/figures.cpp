@@ -25,7 +25,7 @@ void declare(Settings& settings, Figure& figure) {
 
 void declare(Settings& settings, ExchangeQuery& query) {
   settings.require("ep", query.ep, values::integer(1, max_ep), "GPUs that take part.");
-settings.add("tokens", query.tokens, batch_value(), "Tokens that each GPU sends.");
+  settings.add("tokens", query.tokens, batch_value(), "Tokens that each GPU sends.");
   settings.add("uses_nvlink", query.uses_nvlink, values::boolean(), "Within a node.");
 }
 

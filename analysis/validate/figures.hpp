@@ -24,7 +24,7 @@ struct Figure {
 
 /// DeepEP's low-latency benchmark, with the scenario's model, GPU and software.
 struct ExchangeQuery {
-int ep = 8;
+  int ep = 8;
   int tokens = 128;
   bool uses_nvlink = true;
 };

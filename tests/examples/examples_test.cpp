@@ -55,7 +55,6 @@ void run_shell_blocks(const std::string& page, const TempDir& checkout) {
 
 TEST_CASE("the README's commands run") {
   skip_if_sanitized();
-  if (!exists(source_path("README.md"))) skip_test("there is no README.md");
   run_shell_blocks("README.md", TempDir());
 }
 
@@ -98,7 +97,8 @@ TEST_CASE("every shipped sweep runs") {
     if (sweep.find("phase") == nullptr) command.insert(command.end(), {"--set", "duration=1s"});
     const Json points = epsim_json(command)["points"];
     const auto with_status = [&](const char* status) {
-      return std::count_if(points.begin(), points.end(), [&](const Json& point) { return point["status"] == status; });
+      return std::count_if(points.begin(), points.end(),
+                           [&](const Json& point) { return point["status"] == status; });
     };
     CHECK(2 * with_status("ok") > std::ssize(points));
     CHECK(with_status("crashed") == 0);

@@ -71,8 +71,9 @@ TEST_CASE("the deb depends on exactly the libraries it links and works from any 
   const std::set<std::string> linked = packages_linked_by(folder / "root/usr/bin/epsim");
   CAPTURE(depends, linked);
   // A package may be named by a longer virtual name, such as libspdlog1.10-fmt9.
-  CHECK(std::equal(depends.begin(), depends.end(), linked.begin(), linked.end(),
-                   [](const auto& name, const auto& package) { return name.starts_with(package); }));
+  CHECK(
+      std::equal(depends.begin(), depends.end(), linked.begin(), linked.end(),
+                 [](const auto& name, const auto& package) { return name.starts_with(package); }));
   check_installation(folder / "root/usr");
 }
 

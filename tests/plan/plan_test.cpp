@@ -64,6 +64,9 @@ TEST_CASE("the planned fleet meets the SLO and one unit fewer does not") {
 }
 
 TEST_CASE("no smaller fleet than the plan meets the SLO") {
+#ifdef EPSIM_SANITIZE
+  skip_test("an exhaustive search is too long for a sanitized build");
+#endif
   const TempDir dir;
   const std::string file = dir.write("s.yaml", busy_scenario);
   const int nodes = narrow_plan(file, {})["nodes"];

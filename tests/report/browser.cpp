@@ -16,11 +16,11 @@ OpenedPage open_page(const Path& page, const std::string& actions, int width) {
   const Path copy =
       folder.write("page.html", read_file(page) + "<script>" + actions + "</script><script>" +
                                     read_file(source_path("tests/report/probe.js")) + "</script>");
-  std::vector<std::string> command =
-      split("chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
-            "--disable-background-networking --disable-component-update --disable-extensions "
-            "--enable-logging=stderr --dump-dom",
-            ' ');
+  std::vector<std::string> command = split(
+      "chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
+      "--disable-background-networking --disable-component-update --disable-extensions "
+      "--enable-logging=stderr --dump-dom",
+      ' ');
   command.insert(command.end(), {"--host-resolver-rules=MAP * ~NOTFOUND",
                                  "--window-size=" + std::to_string(width) + ",900",
                                  "--user-data-dir=" + (folder / "profile").string()});
