@@ -75,6 +75,25 @@ Node rounded_parameters(const std::vector<Parameter>& parameters) {
   return map;
 }
 
+void add_warnings(const FamilyFit& fit, std::vector<std::string>& warnings) {
+  constexpr double poor_fit = 0.25;
+  const char* const name = fit.family->name;
+  if (fit.fitted.median > poor_fit) {
+    warnings.push_back(fmt::format(
+        "{} cannot be fitted: its median error is {:.0f}%; check that time_us is in microseconds, "
+        "and the shapes and --gpu",
+        name, 100 * fit.fitted.median));
+  } else if (fit.fitted.rows < 2 * std::ssize(fit.parameters.children)) {
+    warnings.push_back(
+        fmt::format("{} has few rows for its {} parameters, so its fit leans on the base profile",
+                    name, fit.parameters.children.size()));
+  }
+  if (fit.family->shape == Family::Shape::exchange) {
+    warnings.push_back(fmt::format(
+        "the fit of {} is a share of each link, and holds for every GPU under this profile", name));
+  }
+}
+
 std::string percent_or_dash(const FitErrors& errors, double value) {
   return errors.rows > 0 ? fmt::format("{:.1f}%", 100 * value) : "-";
 }
@@ -110,6 +129,7 @@ Calibration calibrate(const std::vector<Measurement>& measurements, const Gpu& g
     fit.held_out = errors_of(held_out, software);
     for (const Measurement* row : all)
       fit.rows.push_back({row->line, row->time, row->predict(software)});
+    add_warnings(fit, result.warnings);
   }
   return result;
 }
@@ -133,7 +153,6 @@ std::string calibration_text(const Calibration& calibration) {
   std::vector<std::vector<std::string>> rows{{"kernel", "rows", "median error: before",
                                               "fitted rows", "held-out rows", "worst row",
                                               "on line"}};
-  std::string notes;
   for (const FamilyFit& fit : calibration.families) {
     const FitErrors& worst = fit.held_out.worst > fit.fitted.worst ? fit.held_out : fit.fitted;
     rows.push_back({fit.family->name, std::to_string(fit.before.rows),
@@ -141,14 +160,9 @@ std::string calibration_text(const Calibration& calibration) {
                     percent_or_dash(fit.fitted, fit.fitted.median),
                     percent_or_dash(fit.held_out, fit.held_out.median),
                     percent_or_dash(worst, worst.worst), std::to_string(worst.worst_line)});
-    if (fit.fitted.rows < 2 * std::ssize(fit.parameters.children)) {
-      notes += fmt::format(
-          "{} has few rows for its {} parameters, so its fit leans on the base profile.\n",
-          fit.family->name, fit.parameters.children.size());
-    }
   }
-  return fmt::format("Kernel fits for {}; every fourth row of each kernel was held out.\n\n{}\n{}",
-                     in_quotes(calibration.gpu), text_table(rows, "lrrrrrr"), notes);
+  return fmt::format("Kernel fits for {}; every fourth row of each kernel was held out.\n\n{}\n",
+                     in_quotes(calibration.gpu), text_table(rows, "lrrrrrr"));
 }
 
 Json calibration_json(const Calibration& calibration) {
@@ -166,7 +180,7 @@ Json calibration_json(const Calibration& calibration) {
                                  {"parameters", to_json(fit.parameters)},
                                  {"rows", rows}};
   }
-  return {{"gpu", calibration.gpu}, {"kernels", kernels}};
+  return {{"gpu", calibration.gpu}, {"kernels", kernels}, {"warnings", calibration.warnings}};
 }
 
 }  // namespace epsim

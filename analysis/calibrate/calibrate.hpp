@@ -33,6 +33,7 @@ struct FamilyFit {
 struct Calibration {
   std::string gpu;
   std::vector<FamilyFit> families;
+  std::vector<std::string> warnings;
 };
 
 /// Fits each family that has measurements, starting from `base`'s fit for this GPU.

@@ -6,10 +6,12 @@
 #include <cmath>
 #include <map>
 #include <memory>
+#include <set>
 #include <tuple>
 
 #include "analysis/calibrate/exchange_benchmark.hpp"
 #include "config/values.hpp"
+#include "core/log.hpp"
 #include "core/text.hpp"
 #include "kernels/kernels.hpp"
 #include "model/sizes.hpp"
@@ -54,6 +56,7 @@ class MeasurementReader {
   bool next() { return csv_.next(); }
 
   Measurement measurement() {
+    used_ = {"note"};
     const Family& family = family_named(text("kernel"));
     const double time = text("time_us").empty() ? 0 : csv_.number(*columns_["time_us"]);
     if (time < 1e-3 || time > 1e9) {
@@ -63,11 +66,22 @@ class MeasurementReader {
     const Prediction predict = family.shape == Family::Shape::matrix     ? matrix(family)
                                : family.shape == Family::Shape::exchange ? exchange(family)
                                                                          : attention(family);
+    warn_of_unused_cells(family);
     return {&family, csv_.where().line, time * microsecond, predict};
   }
 
  private:
+  void warn_of_unused_cells(const Family& family) {
+    for (const auto& [name, column] : columns_) {
+      if (!column || used_.contains(name) || csv_.text(*column).empty()) continue;
+      if (!warned_.emplace(family.name, name).second) continue;
+      log_warning(fmt::format("{}:{}: {} has no effect on {} rows", csv_.where().file,
+                              csv_.where().line, name, family.name));
+    }
+  }
+
   std::string_view text(const char* name) {
+    used_.insert(name);
     return columns_[name] ? csv_.text(*columns_[name]) : "";
   }
 
@@ -126,12 +140,14 @@ class MeasurementReader {
         latent ? 1 : size("kv_heads", prefill ? std::optional(heads) : std::nullopt);
     const int key_size = size("key_size");
     const int value_size = size("value_size", latent ? std::nullopt : std::optional(key_size));
-    const Bytes entry = (latent ? key_size : kv_heads * (1.0 * key_size + value_size)) *
-                        element_size(word("precision", precision_value(), Precision::bf16));
+    const auto entry = [&] {
+      return (latent ? key_size : kv_heads * (1.0 * key_size + value_size)) *
+             element_size(word("precision", precision_value(), Precision::bf16));
+    };
     const AttentionShape shape =
         prefill ? prefill_attention_shape(heads, kv_heads, key_size, value_size)
                 : decode_attention_shape(latent, heads, kv_heads, size("queries", 1), key_size,
-                                         value_size, entry);
+                                         value_size, entry());
     const double pairs = prefill ? entries * (context + 1) / 2 : entries;
     return [=, kernel = family.kernel, processor = Processor(gpu_)](const Software& software) {
       return AttentionKernel(software.kernels.*kernel, processor, shape).time(pairs, entries).total;
@@ -170,6 +186,8 @@ class MeasurementReader {
   CsvReader csv_;
   Gpu gpu_;
   std::map<std::string, std::optional<std::size_t>> columns_;
+  std::set<std::string> used_;  // in this row
+  std::set<std::pair<std::string, std::string>> warned_;
   std::map<std::tuple<std::ptrdiff_t, int, int, bool>, std::shared_ptr<const ExchangeBenchmark>>
       benchmarks_;
 };

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/plan/trial.hpp"
+#include "core/process.hpp"
 #include "run/deployment.hpp"
 #include "serving/decode_capacity.hpp"
 #include "serving/prefill_costs.hpp"
@@ -24,10 +25,7 @@ std::set<int> usual_sizes(const UnitSettings& own) {
 
 /// The fewest that fit, `auto`, one more slot on each GPU than that, and the scenario's own.
 std::vector<std::optional<int>> usual_redundancies(const UnitSettings& own, int ep, int experts) {
-  const auto fitting = [&](int at_least) {
-    return (experts + at_least + ep - 1) / ep * ep - experts;
-  };
-  return {fitting(0), std::nullopt, fitting(experts / 8) + ep,
+  return {fitting_redundancy(experts, ep, 0), std::nullopt, automatic_redundancy(experts, ep) + ep,
           ep == own.ep ? own.redundant_experts : std::nullopt};
 }
 

@@ -77,6 +77,8 @@ class FleetPlanner {
   Scenario with_fleet(Scenario scenario, const FleetChoice& fleet) const {
     for (const Phase pool : both_pools)
       use_option(scenario, pool, space_.unit(pool, fleet[pool]), fleet[pool].units);
+    for (Fault& fault : scenario.failures.events)
+      fault.node %= space_.nodes(fault.pool, fleet[fault.pool]);
     return scenario;
   }
 
@@ -89,9 +91,7 @@ class FleetPlanner {
 
   /// Also refuses, with its line, whatever is wrong with the scenario on any fleet.
   void fit_to_platform() {
-    Scenario smallest = with_fleet(base_, {{{0, 1}, {0, 1}}});
-    smallest.failures.events.clear();  // they may name nodes that only larger fleets have
-    const Deployment deployment(smallest);
+    const Deployment deployment(with_fleet(base_, {{{0, 1}, {0, 1}}}));
     plan_.warnings.insert(plan_.warnings.end(), deployment.notes.begin(), deployment.notes.end());
     const PlatformFile& platform = deployment.platform;
     if (platform.path.empty()) {
@@ -196,6 +196,13 @@ class FleetPlanner {
     };
     plan_.chosen = index_of(best);
     plan_.scenario = with_fleet(plan_.scenario, best);
+    for (std::size_t event = 0; event < base_.failures.events.size(); ++event) {
+      const int node = plan_.scenario.failures.events[event].node;
+      if (node == base_.failures.events[event].node) continue;
+      plan_.warnings.push_back(fmt::format(
+          "failures.events.{} names a node beyond the planned pool, so it strikes node {}", event,
+          node));
+    }
     std::vector<FleetChoice> listed = {best};
     for (const FleetChoice& fleet : log.passing()) {
       // More units of a fleet that is already listed are no alternative to it.
@@ -214,6 +221,11 @@ class FleetPlanner {
         fmt::format("The cheapest fleet found for {} is {}: {} nodes.", slo_text(base_.slo),
                     fleet_text(candidate(best, {})), space_.nodes(best)),
         plan_.pool_limits[binding].explanation, plan_.pool_limits[other_pool(binding)].explanation};
+    if (plan_.pool_limits.decode.cause == "decode_speed" &&
+        base_.pools.decode.unit.overlap == Overlap::two_microbatches) {
+      plan_.explanation.emplace_back(
+          "Two microbatches slow small batches, so decode.overlap=auto may need fewer nodes.");
+    }
   }
 
   void explain_infeasible(const TrialLog& log) {
@@ -241,8 +253,7 @@ class FleetPlanner {
     if (fastest->second.is_too_slow) {
       plan_.explanation.push_back(fmt::format(
           "With one request per GPU the fastest decode unit, EP{}, takes {} a token: raise "
-          "slo.tpot, "
-          "or try decode.overlap=auto, MTP or another GPU.",
+          "slo.tpot, or try decode.overlap=auto, MTP or another GPU.",
           space_.options.decode[fastest->first].ep, rounded_text(fastest->second.lightest_step)));
     }
   }

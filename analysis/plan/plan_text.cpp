@@ -54,8 +54,8 @@ std::string what_if_table(const Json& plan) {
       Cells& row = rows.emplace_back(fleet_cells(label, each));
       row[3] += " nodes";
       row[4] = fmt::format("${} an hour", row[4]);
-      row.push_back(
-          fmt::format("{:+.0f} nodes", figure_of(each, "nodes") - figure_of(plan, "nodes")));
+      const double more = figure_of(each, "nodes") - figure_of(plan, "nodes");
+      if (plan["feasible"] == true) row.push_back(fmt::format("{:+.0f} nodes", more));
     }
   }
   return rows.empty() ? "" : "\nIf steps are\n" + text_table(rows, "lllrrr");

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "analysis/plan/plan.hpp"
 #include "analysis/plan/trial.hpp"
+#include "analysis/sweep/figures.hpp"
 #include "core/text.hpp"
 
 namespace epsim {
@@ -34,6 +36,11 @@ ScaleSearch search_scale(Scenario scenario, Candidate fleet, double guess) {
     const std::uint64_t requests = measure_demand(scenario).requests;
     if (requests == 0) return search;
     fleet.trial = run_trial(scenario, requests);
+    const Json figures = Json::parse(fleet.trial.figures);
+    for (const Phase pool : both_pools) {
+      const double peak = figure_of(figures, fmt::format("nodes.{}_peak", phase_name(pool)));
+      if (peak > 0) fleet.units[pool] = static_cast<int>(peak) / fleet.unit[pool].nodes;
+    }
     if (requests > many_requests)
       log_trial(fmt::format("scale {}, steps x {:g}", scale, scenario.slowdown), fleet.trial);
     (fleet.trial.meets_slo ? search.highest_pass : search.lowest_miss) = search.tried.size();
@@ -83,8 +90,8 @@ Plan plan_traffic(const Scenario& scenario) {
   if (plan.chosen) {
     const Candidate& most = search.tried[*plan.chosen];
     plan.scenario.workload.scale = most.scale;
-    plan.explanation.push_back(fmt::format("{} serve {} up to workload.scale {}.",
-                                           fleet_text(fleet), slo_text(scenario.slo), most.scale));
+    plan.explanation.push_back(fmt::format("{} serve {} up to workload.scale {}.", fleet_text(most),
+                                           slo_text(scenario.slo), most.scale));
     for (const double slowdown : what_if_slowdowns) {
       Scenario changed = scenario;
       changed.slowdown *= slowdown;
@@ -100,6 +107,11 @@ Plan plan_traffic(const Scenario& scenario) {
   if (search.lowest_miss) {
     const Candidate& miss = search.tried[*search.lowest_miss];
     plan.explanation.push_back(fmt::format("At scale {}, {}.", miss.scale, miss_text(miss.trial)));
+  }
+  if (!scenario.pools.prefill.units.is_fixed() || !scenario.pools.decode.units.is_fixed()) {
+    plan.warnings.emplace_back(
+        "the fleet changes through the run, so its units, nodes and cost an hour are those of each "
+        "pool's peak");
   }
   // Queues absorb a short burst, and decode takes minutes to fill.
   if (const Seconds span = measure_demand(plan.scenario).span; plan.chosen && span < 5 * minute) {

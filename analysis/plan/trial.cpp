@@ -1,13 +1,9 @@
 #include "analysis/plan/trial.hpp"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "analysis/sweep/figures.hpp"
-#include "core/log.hpp"
 #include "core/process.hpp"
-#include "core/text.hpp"
 
 namespace epsim {
 namespace {
@@ -17,9 +13,7 @@ class GivingUp final : public RequestSource, public Observer {
  public:
   GivingUp(std::unique_ptr<RequestSource> source, const Slo& slo, std::uint64_t requests)
       : source_(std::move(source)),
-        ttft_(slo.ttft.value_or(Seconds::infinite())),
-        tpot_(slo.tpot.value_or(Seconds::infinite())),
-        e2e_(slo.e2e.value_or(Seconds::infinite())),
+        limits_(slo),
         misses_left_((1 - slo.attainment) * static_cast<double>(requests) + 1) {}
 
   std::span<const Request> next_batch() override {
@@ -30,17 +24,12 @@ class GivingUp final : public RequestSource, public Observer {
 
   bool wants_requests() const override { return true; }
   void on_request(std::uint64_t /*number*/, const RequestRecord& request) override {
-    const double later_tokens = static_cast<double>(request.tokens.output) - 1;
-    if (request.outcome != Outcome::completed || request.ttft > ttft_ || request.e2e > e2e_ ||
-        (later_tokens > 0 && request.stage(RequestStage::decode) / later_tokens > tpot_))
-      --misses_left_;
+    if (!limits_.are_met_by(request)) --misses_left_;
   }
 
  private:
   std::unique_ptr<RequestSource> source_;
-  Seconds ttft_;
-  Seconds tpot_;
-  Seconds e2e_;
+  SloLimits limits_;
   double misses_left_;
 };
 
@@ -62,18 +51,6 @@ Json simulate_trial(const Scenario& scenario, std::uint64_t requests) {
 }
 
 }  // namespace
-
-Json answer_from_fork(const std::function<Json()>& work) {
-  const ProcessResult process = run_forked([&] {
-    log_errors_only();
-    fmt::print("{}", json_text(work()));
-  });
-  if (process.status != 0) {
-    throw std::runtime_error(
-        fmt::format("a simulation ended with status {}: {}", process.status, trimmed(process.err)));
-  }
-  return Json::parse(process.out);
-}
 
 Trial run_trial(const Scenario& scenario, std::uint64_t requests) {
   const Json record = answer_from_fork([&]() -> Json {

@@ -10,9 +10,6 @@ inline constexpr std::uint64_t many_requests = 200'000;
 /// The work that any trial takes, in placing experts and loading its platform.
 inline constexpr double trial_overhead = 80'000;
 
-/// Runs `work` in a process of its own, where it can start SimGrid. Its failure is thrown here.
-Json answer_from_fork(const std::function<Json()>& work);
-
 /// Simulates `scenario`, whose workload has `requests` (0 if unknown). In a long run, arrivals
 /// stop once more have missed the SLO than it allows of them all: the verdict stays exact.
 Trial run_trial(const Scenario& scenario, std::uint64_t requests);

@@ -16,18 +16,17 @@ std::string page_part(const std::string& name) {
 
 }  // namespace
 
-void write_report_page(const Path& folder, const std::vector<std::string>& scripts, Json data) {
+std::string report_page(const std::vector<std::string>& scripts, Json data) {
   data["program"] = fmt::format("epsim {}", program_version());
   std::string code = page_part("format.js") + page_part("elements.js") + page_part("charts.js");
   for (const std::string& script : scripts) code += page_part(script);
   // Without a '<', nothing in the data can end its script element.
   const std::string json = boost::replace_all_copy(
       data.dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
-  write_file(folder / "report.html",
-             fmt::format(fmt::runtime(page_part("page.html")),
-                         fmt::arg("style", page_part("page.css")), fmt::arg("data", json),
-                         fmt::arg("chart_js", read_file(builtin_path("vendor/chart.js"))),
-                         fmt::arg("code", code)));
+  return fmt::format(fmt::runtime(page_part("page.html")), fmt::arg("style", page_part("page.css")),
+                     fmt::arg("data", json),
+                     fmt::arg("chart_js", read_file(builtin_path("vendor/chart.js"))),
+                     fmt::arg("code", code));
 }
 
 }  // namespace epsim

@@ -7,8 +7,8 @@
 
 namespace epsim {
 
-/// Writes `folder`/report.html, in which the scripts of this folder that `scripts` names draw
-/// `data`. Users' text reaches the page only inside `data`.
-void write_report_page(const Path& folder, const std::vector<std::string>& scripts, Json data);
+/// A page in which the scripts of this folder that `scripts` names draw `data`. Users' text
+/// reaches it only inside `data`.
+std::string report_page(const std::vector<std::string>& scripts, Json data);
 
 }  // namespace epsim

@@ -2,14 +2,14 @@
 
 #include "run/run.hpp"
 
-// Each of these writes `folder`/report.html: one file that works offline.
+// Each of these gives report.html: one file that works offline.
 
 namespace epsim {
 
-void write_run_report(const RunResult& result, const Path& folder);
-/// From the sweep.json in `folder`.
-void write_sweep_report(const Path& folder);
-/// From the plan.json in `folder`.
-void write_plan_report(const Path& folder);
+std::string run_report(const RunResult& result);
+/// From what sweep.json holds.
+std::string sweep_report(Json sweep);
+/// From what plan.json holds, and the planned scenario if there is one.
+std::string plan_report(Json plan, const std::string& scenario);
 
 }  // namespace epsim

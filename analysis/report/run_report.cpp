@@ -31,7 +31,7 @@ Json typical_step_json(const StepBreakdown& step) {
 
 }  // namespace
 
-void write_run_report(const RunResult& result, const Path& folder) {
+std::string run_report(const RunResult& result) {
   const Slo& slo = result.scenario.slo;
   const RequestTotals& totals = result.totals();
   Json data = {{"summary", summary_json(result)},
@@ -46,7 +46,7 @@ void write_run_report(const RunResult& result, const Path& folder) {
                {"scenario", scenario_yaml(result.scenario)}};
   for (const Phase pool : both_pools)
     data["steps"][phase_name(pool)] = typical_step_json(result.fleet.pools[pool].typical_step);
-  write_report_page(folder, {"over_time.js", "run.js"}, std::move(data));
+  return report_page({"over_time.js", "run.js"}, std::move(data));
 }
 
 }  // namespace epsim

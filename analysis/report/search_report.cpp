@@ -10,9 +10,6 @@
 namespace epsim {
 namespace {
 
-/// The program has just written the file, so the limit on users' files does not apply.
-Json read_own_json(const Path& file) { return Json::parse(read_file(file, file_size(file))); }
-
 /// Moves `data[list]` into `fields` and `rows`, with only what the page shows: `labels` and the key
 /// figures, which `figures` describes. That keeps the page of a large sweep small.
 void tabulate_points(Json& data, const char* list, std::vector<std::string> labels) {
@@ -42,29 +39,27 @@ void tabulate_points(Json& data, const char* list, std::vector<std::string> labe
   }
 }
 
-void write_points_page(const Path& folder, const char* script, Json data) {
-  write_report_page(folder, {"points.js", "pareto.js", "heat_map.js", "point_table.js", script},
-                    std::move(data));
+std::string points_page(const char* script, Json data) {
+  return report_page({"points.js", "pareto.js", "heat_map.js", "point_table.js", script},
+                     std::move(data));
 }
 
 }  // namespace
 
-void write_sweep_report(const Path& folder) {
-  Json data = read_own_json(folder / "sweep.json");
+std::string sweep_report(Json sweep) {
   std::vector<std::string> labels = {"status", "reason", "pareto", "slo.met"};
-  for (const Json& key : data.at("varied")) labels.push_back("set." + key.get<std::string>());
-  tabulate_points(data, "points", labels);
-  write_points_page(folder, "sweep.js", std::move(data));
+  for (const Json& key : sweep.at("varied")) labels.push_back("set." + key.get<std::string>());
+  tabulate_points(sweep, "points", labels);
+  return points_page("sweep.js", std::move(sweep));
 }
 
-void write_plan_report(const Path& folder) {
-  Json data = read_own_json(folder / "plan.json");
+std::string plan_report(Json plan, const std::string& scenario) {
   tabulate_points(
-      data, "candidates",
+      plan, "candidates",
       {"prefill.ep", "prefill.units", "decode.ep", "decode.units", "prefill.redundant_experts",
        "decode.redundant_experts", "scale", "stopped_early", "meets_slo", "chosen", "limit"});
-  if (data.at("feasible") == true) data["scenario"] = read_file(folder / "scenario.yaml");
-  write_points_page(folder, "plan.js", std::move(data));
+  if (plan.at("feasible") == true) plan["scenario"] = scenario;
+  return points_page("plan.js", std::move(plan));
 }
 
 }  // namespace epsim

@@ -203,23 +203,6 @@ std::vector<Axis> read_axes(const Node& map) {
   return axes;
 }
 
-void set_value(Node& root, const std::string& dotted_key, Node value) {
-  Node* node = &root;
-  for (const std::string& name : split(dotted_key, '.')) {
-    if (const Node* child = node->find(name)) {
-      node = &node->children[child - node->children.data()];
-    } else if (node->kind == Node::Kind::list) {
-      throw InputError(value.where, "the list has no item " + in_quotes(name),
-                       "number its items from 0");
-    } else {
-      node->kind = Node::Kind::map;
-      node = &node->children.emplace_back(Node{.key = name, .where = value.where});
-    }
-  }
-  value.key = node->key;
-  *node = std::move(value);
-}
-
 std::string value_label(const Node& value) {
   return value.kind == Node::Kind::text ? value.text : flow_text(value);
 }

@@ -26,8 +26,6 @@ Axis parse_axis(const std::string& assignment);
 /// From a sweep file's `vary` map.
 std::vector<Axis> read_axes(const Node& map);
 
-/// Puts `value` under a dotted key, as --set does.
-void set_value(Node& root, const std::string& dotted_key, Node value);
 /// A value on one line, as --set takes it.
 std::string value_label(const Node& value);
 

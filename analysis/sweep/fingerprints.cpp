@@ -53,7 +53,7 @@ std::uint64_t Fingerprints::digest_node(const Node& node, int depth) {
   std::uint64_t digest = chained(static_cast<std::uint64_t>(node.kind), node.text);
   for (const Node& child : node.children)
     digest = chained(chained(digest, child.key), digest_node(child, depth));
-  if (node.kind != Node::Kind::text || node.key == "name") return digest;
+  if (node.text.empty() || node.key == "name") return digest;
   const Path path = resolve_path(node.text, node.base);
   std::error_code counts_as_absent;
   const std::filesystem::file_status status = std::filesystem::status(path, counts_as_absent);
@@ -71,7 +71,7 @@ std::uint64_t Fingerprints::digest_input(const Path& file, int depth) {
   if (!is_new) return input.digest;
   input.written = std::filesystem::last_write_time(file);
   input.digest = digest_bytes(file);
-  const std::string type = lower_case(file.extension().string());
+  const std::string type = file_type(file);
   if (depth == max_file_chain || type == ".csv" || type == ".jsonl") return input.digest;
   try {
     // A profile or a traffic description may build on another.

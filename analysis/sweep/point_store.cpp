@@ -8,6 +8,7 @@
 
 #include "analysis/sweep/figures.hpp"
 #include "core/log.hpp"
+#include "core/output_file.hpp"
 #include "core/process.hpp"
 #include "core/text.hpp"
 

@@ -80,6 +80,18 @@ std::vector<std::string> idle_axes(const Grid& grid, const std::vector<Json>& re
   return warnings;
 }
 
+/// What the points warn of, leaving out those whose status already says it.
+std::optional<std::string> point_warnings(const std::vector<Json>& results) {
+  const auto warns = [](const Json& result) {
+    return result["status"] == "ok" && !result.value("warnings", "").empty();
+  };
+  const auto first = std::find_if(results.begin(), results.end(), warns);
+  if (first == results.end()) return {};
+  return fmt::format("{} of {} points have warnings, which results.csv lists; the first: {}",
+                     std::count_if(first, results.end(), warns), results.size(),
+                     first->value("warnings", ""));
+}
+
 std::string csv_field(const Json& value) {
   if (value.is_null()) return "";
   return value.is_string() ? csv_text(value.get_ref<const std::string&>()) : value.dump();
@@ -149,7 +161,8 @@ Json collect_sweep(const PointStore& store, const std::string& if_absent) {
     }
     results.push_back(combine_seeds(records));
   }
-  const std::vector<std::string> warnings = idle_axes(grid, results);
+  std::vector<std::string> warnings = idle_axes(grid, results);
+  if (const auto warning = point_warnings(results)) warnings.push_back(*warning);
 
   const std::vector<std::string> keys = grid.keys();
   Json rows = Json::array();

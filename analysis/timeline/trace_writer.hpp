@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/files.hpp"
+#include "core/output_file.hpp"
 #include "core/units.hpp"
 
 namespace epsim {

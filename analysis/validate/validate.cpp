@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <stdexcept>
 
 #include "core/log.hpp"
 #include "core/process.hpp"
@@ -62,10 +61,7 @@ Validation validate(const std::vector<Source>& sources, bool steps_only) {
         if (steps_only) continue;
         log_info(fmt::format("simulating {}: {} (--quick leaves it out)", source.title, each.name));
       }
-      const ProcessResult child =
-          run_forked([&] { fmt::print("{}", json_text(simulate_case(source, each))); });
-      if (child.status != 0) throw std::runtime_error(each.name + " failed: " + child.err);
-      const Json simulated = Json::parse(child.out);
+      const Json simulated = answer_from_fork([&] { return simulate_case(source, each); });
       for (const Figure& figure : each.figures) {
         std::string pointer = "/" + figure.field;
         std::replace(pointer.begin(), pointer.end(), '.', '/');

@@ -4,6 +4,8 @@ base: deepseek-2025-02
 
 kernels:
   sustained: 0.88  # fitted to the trace of balanced prefill
+gpus:
+  h20: {sustained: 1}  # assumed, as in the base
 # Fitted to the small kernels of the prefill and decode traces.
 small_kernels: {launch: 2.5us, passes: 1.25}
 

@@ -2,6 +2,9 @@
 
 #include "analysis/calibrate/calibrate.hpp"
 #include "cli/command.hpp"
+#include "cli/output_guard.hpp"
+#include "core/log.hpp"
+#include "core/output_file.hpp"
 
 namespace epsim {
 namespace {
@@ -21,14 +24,10 @@ class CalibrateCommand : public Command {
     const Gpu gpu = load_gpu(option_value("--gpu", gpu_, values::builtin_or_file(gpu_folder)));
     const Path base = option_value("--base", base_.value_or("deepseek-2025-02"),
                                    values::builtin_or_file(software_folder));
-    for (const Path& input : {base, Path(measurements_)}) {
-      std::error_code absent;
-      if (!std::filesystem::equivalent(out_, input, absent)) continue;
-      throw InputError({"--out"}, "it would replace " + input.string() + ", which it is made from",
-                       "name a new file");
-    }
+    check_outputs({out_}, {base, measurements_, gpu_});
     const Calibration fits =
         calibrate(read_measurements(measurements_, gpu), gpu, load_software(base));
+    for (const std::string& warning : fits.warnings) log_warning(warning);
     write_file(out_, profile_text(fits, (is_builtin(base) ? base.stem() : base).string()));
     return {
         calibration_text(fits) + "Wrote " + out_ + "; use it with --set software=" + out_ + "\n",

@@ -4,6 +4,7 @@
 #include "analysis/report/starter.hpp"
 #include "cli/command.hpp"
 #include "core/log.hpp"
+#include "core/output_file.hpp"
 
 namespace epsim {
 namespace {

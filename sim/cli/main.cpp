@@ -5,6 +5,7 @@
 
 #include "cli/command.hpp"
 #include "core/builtin_table.hpp"
+#include "core/output_file.hpp"
 #include "core/process.hpp"
 #include "core/text.hpp"
 
@@ -112,5 +113,6 @@ class CommandLine {
 }  // namespace epsim
 
 int main(int argc, char** argv) {
+  epsim::clean_up_on_signals();
   return epsim::exit_status_of([&] { epsim::CommandLine().run(argc, argv); });
 }

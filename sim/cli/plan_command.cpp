@@ -5,8 +5,10 @@
 #include "analysis/plan/plan.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/sweep/axis.hpp"
+#include "cli/output_guard.hpp"
 #include "cli/scenario_arguments.hpp"
 #include "core/log.hpp"
+#include "core/output_file.hpp"
 
 namespace epsim {
 namespace {
@@ -31,6 +33,7 @@ class PlanCommand : public Command {
   Answer run() override {
     const PlanRequest request = typed_request();
     const Scenario scenario = scenario_.load();
+    if (out_) check_outputs({Path(*out_) / "scenario.yaml"}, inputs_of(scenario.source));
     // Fails now, and not after a long search, if the folder cannot be written to.
     if (out_) OutputFile(Path(*out_) / "plan.json").close();
     const Plan plan = max_traffic_ ? plan_traffic(scenario) : plan_fleet(scenario, request);
@@ -38,14 +41,16 @@ class PlanCommand : public Command {
     std::string text = plan_text(plan);
     if (out_) {
       const Path planned = Path(*out_) / "scenario.yaml";
+      const std::string yaml = scenario_yaml(plan.scenario);
+      FileSet files = {{"report.html", plan_report(answer, yaml)},
+                       {"plan.json", json_text(answer)}};
       if (plan.chosen) {
-        write_file(planned, scenario_yaml(plan.scenario));
+        files.emplace_back("scenario.yaml", yaml);
         text += fmt::format("The answer is in {}, ready for `epsim run`.\n", planned.string());
       } else if (std::filesystem::exists(planned)) {
         log_warning(planned.string() + " is not from this plan, which has no answer to write");
       }
-      write_file(Path(*out_) / "plan.json", json_text(answer));
-      write_plan_report(*out_);
+      write_files(*out_, files);
     }
     for (const Json& warning : answer["warnings"]) log_warning(warning.get<std::string>());
     return {text, json_text(answer)};

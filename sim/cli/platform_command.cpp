@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "cli/output_guard.hpp"
+#include "core/output_file.hpp"
 #include "hardware/platform_file.hpp"
 
 namespace epsim {
@@ -21,10 +23,10 @@ class PlatformCommand : public Command {
   }
 
   Answer run() override {
+    check_outputs({out_}, {gpu_});
     Gpu gpu = load_gpu(option_value("--gpu", gpu_, values::builtin_or_file(gpu_folder)));
-    gpu.nic_bandwidth = option_value("--nic-bandwidth", nic_bandwidth_,
-                                     values::quantity(0.1 * gigabyte_per_s, 1e6 * gigabyte_per_s),
-                                     gpu.nic_bandwidth);
+    gpu.nic_bandwidth =
+        option_value("--nic-bandwidth", nic_bandwidth_, bandwidth_value(), gpu.nic_bandwidth);
     const int nodes =
         option_value("--nodes", nodes_, values::integer(1, max_platform_gpus / gpu.gpus_per_node));
     const PlatformFile platform = generate_platform(

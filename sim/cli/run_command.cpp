@@ -3,8 +3,10 @@
 #include "analysis/report/report.hpp"
 #include "analysis/timeline/run_views.hpp"
 #include "cli/engine_arguments.hpp"
+#include "cli/output_guard.hpp"
 #include "cli/scenario_arguments.hpp"
 #include "core/log.hpp"
+#include "core/output_file.hpp"
 #include "core/progress.hpp"
 #include "run/messages_run.hpp"
 #include "run/request_log.hpp"
@@ -51,6 +53,7 @@ class RunCommand : public Command {
     require_for(engine_.gpus, "--gpus", engine_.timeline && replay_, "--timeline and --replay");
 
     const Scenario scenario = scenario_.load();
+    check_outputs(outputs(), inputs_of(scenario.source));
     Deployment deployment(scenario);
     // Fails now, and not after a long run, if the folder cannot be written to.
     if (out_) OutputFile(Path(*out_) / "summary.json").close();
@@ -70,8 +73,9 @@ class RunCommand : public Command {
     if (request_log) request_log->commit();
     const std::optional<ReplayedStep> replayed = views.finish(result);
     if (out_) {
-      write_results(result, *out_);
-      write_run_report(result, *out_);
+      FileSet files = result_files(result);
+      files.emplace(files.begin(), "report.html", run_report(result));
+      write_files(*out_, files);
     }
     for (const std::string& warning : result.warnings) log_warning(warning);
     Json json = summary_json(result);
@@ -81,6 +85,17 @@ class RunCommand : public Command {
   }
 
  private:
+  std::vector<Path> outputs() const {
+    std::vector<Path> files;
+    for (const char* name : {"summary.json", "timeseries.csv", "scenario.yaml", "report.html"}) {
+      if (out_) files.push_back(Path(*out_) / name);
+    }
+    for (const std::optional<std::string>& file : {requests_, engine_.timeline}) {
+      if (file) files.emplace_back(*file);
+    }
+    return files;
+  }
+
   ScenarioArguments scenario_;
   std::optional<std::string> out_;
   std::optional<std::string> requests_;

@@ -6,6 +6,7 @@
 #include "analysis/timeline/selection.hpp"
 #include "analysis/timeline/step_timeline.hpp"
 #include "cli/engine_arguments.hpp"
+#include "cli/output_guard.hpp"
 #include "cli/scenario_arguments.hpp"
 #include "core/log.hpp"
 #include "run/messages_step.hpp"
@@ -36,6 +37,7 @@ class StepCommand : public Command {
     require_for(engine_.gpus, "--gpus", engine_.timeline.has_value(), "--timeline");
 
     const Scenario scenario = scenario_.load();
+    if (engine_.timeline) check_outputs({*engine_.timeline}, inputs_of(scenario.source));
     const LoneUnit unit(scenario, query.phase);
     const StepView view{parse_gpu_list(engine_.gpus, unit.design.layout.ep)};
     std::optional<TraceWriter> timeline;

@@ -8,6 +8,7 @@
 #include "analysis/sweep/workers.hpp"
 #include "cli/scenario_arguments.hpp"
 #include "core/log.hpp"
+#include "core/output_file.hpp"
 
 namespace epsim {
 namespace {
@@ -84,9 +85,9 @@ class SweepCommand : public Command {
   Answer report(const Json& sweep) const {
     const Path folder = out_;
     const std::string json = json_text(sweep);
-    write_file(folder / "results.csv", rows_csv(sweep["points"]));
-    write_file(folder / "sweep.json", json);
-    write_sweep_report(folder);
+    write_files(folder, {{"report.html", sweep_report(sweep)},
+                         {"results.csv", rows_csv(sweep["points"])},
+                         {"sweep.json", json}});
     for (const Json& warning : sweep["warnings"]) log_warning(warning.get<std::string>());
     return {sweep_text(sweep, folder), json};
   }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/output_guard.hpp"
 #include "cli/scenario_arguments.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -19,8 +20,7 @@ class TraceGenerateCommand final : public Command {
 
   Answer run() override {
     const Scenario scenario = scenario_.load();
-    refuse_to_overwrite(scenario.workload);
-    for (const ClassSettings& each : scenario.workload.mix) refuse_to_overwrite(each);
+    check_outputs({out_}, inputs_of(scenario.source));
     Workload workload;
     const WrittenTrace written = locating(scenario.source, [&] {
       workload = open_workload(scenario.workload, scenario.seed, scenario.duration);
@@ -43,14 +43,6 @@ class TraceGenerateCommand final : public Command {
   }
 
  private:
-  void refuse_to_overwrite(const SourceSettings& source) const {
-    std::error_code counts_as_different;
-    if (source.trace && std::filesystem::equivalent(*source.trace, out_, counts_as_different)) {
-      throw InputError({"--out"}, out_ + " is the trace that the scenario reads",
-                       "write to another file");
-    }
-  }
-
   ScenarioArguments scenario_;
   std::string out_;
 };

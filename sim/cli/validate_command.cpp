@@ -2,6 +2,7 @@
 
 #include "analysis/validate/validate.hpp"
 #include "cli/command.hpp"
+#include "core/output_file.hpp"
 
 namespace epsim {
 namespace {

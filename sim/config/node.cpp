@@ -50,31 +50,38 @@ Location Node::locate(std::string_view dotted_key) const {
   return dot == std::string_view::npos ? where : locate(dotted_key.substr(0, dot));
 }
 
-void apply_override(Node& root, const std::string& assignment, const std::string& flag) {
-  const std::size_t equals = assignment.find('=');
-  const std::string dotted_key(trimmed(assignment.substr(0, equals)));
-  const std::vector<std::string> names = split(dotted_key, '.');
-  if (equals == std::string::npos || dotted_key.empty() || names.size() > max_yaml_depth) {
-    throw InputError({flag}, in_quotes(assignment) + " is not KEY=VALUE",
-                     fmt::format("write it like {} decode.ep=72", flag));
-  }
-  const Location where{flag + " " + dotted_key};
+void set_value(Node& root, const std::string& dotted_key, Node value) {
   Node* node = &root;
-  for (const std::string& name : names) {
+  for (const std::string& name : split(dotted_key, '.')) {
     Node* child = child_of(*node, name);
     if (child == nullptr && node->kind == Node::Kind::list) {
-      throw InputError(where, fmt::format("the list has no item {}", in_quotes(name)),
+      throw InputError(value.where, fmt::format("the list has no item {}", in_quotes(name)),
                        fmt::format("its {} items are numbered from 0", node->children.size()));
     }
     if (child == nullptr) {
       node->kind = Node::Kind::map;
-      child = &node->children.emplace_back(Node{.key = name, .where = where});
+      child = &node->children.emplace_back(Node{.key = name, .where = value.where});
     }
     node = child;
   }
-  Node value = override_value(assignment.substr(equals + 1), where);
   value.key = node->key;
   *node = std::move(value);
+}
+
+Node scalar_under(const Node& map) {
+  return {.kind = Node::Kind::text, .text = map.text, .where = map.where, .base = map.base};
+}
+
+void apply_override(Node& root, const std::string& assignment, const std::string& flag) {
+  const std::size_t equals = assignment.find('=');
+  const std::string dotted_key(trimmed(assignment.substr(0, equals)));
+  if (equals == std::string::npos || dotted_key.empty() ||
+      split(dotted_key, '.').size() > max_yaml_depth) {
+    throw InputError({flag}, in_quotes(assignment) + " is not KEY=VALUE",
+                     fmt::format("write it like {} decode.ep=72", flag));
+  }
+  set_value(root, dotted_key,
+            override_value(assignment.substr(equals + 1), {flag + " " + dotted_key}));
 }
 
 void overlay(Node& root, const Node& top) {

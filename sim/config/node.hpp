@@ -28,6 +28,13 @@ struct Node {
   Location locate(std::string_view dotted_key) const;
 };
 
+/// Puts `value` under a dotted key, making the maps on the way. A scalar on the way becomes a map
+/// that keeps its text.
+void set_value(Node& root, const std::string& dotted_key, Node value);
+
+/// The scalar that such a map was made from.
+Node scalar_under(const Node& map);
+
 /// Applies "KEY=VALUE" from the command-line flag `flag`. VALUE is YAML, and a path in it starts
 /// from the working folder.
 void apply_override(Node& root, const std::string& assignment, const std::string& flag = "--set");

@@ -56,8 +56,7 @@ Value<T> ranged(T min, T max, Parse parse) {
       [](T value) { return fmt::format("{}", value); });
 }
 
-Value<Path> existing_file(const std::string& folder) {
-  const std::vector<std::string> names = builtin_names(folder);
+Value<Path> existing_file(const std::string& folder, const std::vector<std::string>& names) {
   const std::string accepts =
       names.empty() ? "a file" : fmt::format("{}, or a file", fmt::join(names, ", "));
   return scalar<Path>(
@@ -82,7 +81,8 @@ Value<Path> existing_file(const std::string& folder) {
             suggest(node.text, names));
       },
       [=](const Path& path) {
-        return (path.parent_path() == builtin_path(folder) ? path.stem() : path).string();
+        return (!names.empty() && path.parent_path() == builtin_path(folder) ? path.stem() : path)
+            .string();
       });
 }
 
@@ -163,9 +163,11 @@ Value<Moment> moment() {
                          moment_text);
 }
 
-Value<Path> file() { return existing_file("no built-ins"); }
+Value<Path> file() { return existing_file({}, {}); }
 
-Value<Path> builtin_or_file(const std::string& folder) { return existing_file(folder); }
+Value<Path> builtin_or_file(const std::string& folder) {
+  return existing_file(folder, builtin_names(folder));
+}
 
 Value<std::string> one_of(const std::vector<std::string>& names) {
   const std::string accepts = fmt::format("{}", fmt::join(names, ", "));

@@ -64,7 +64,9 @@ Value<std::optional<T>> or_word(const std::string& word, const Value<T>& value) 
             if (is_word(node, word)) {
               field.reset();
             } else {
-              value.read(node, key, field ? *field : field.emplace());
+              Node given = node;
+              if (is_word({.text = node.text}, word)) given.text.clear();  // keys were set under it
+              value.read(given, key, field ? *field : field.emplace());
             }
           },
           [=](const std::optional<T>& field) {
@@ -106,7 +108,8 @@ Value<std::vector<T>> list_of(const Value<T>& item) {
 template <class T>
 Value<T> record() {
   return {[](const Node& node, const std::string& key, T& field) {
-            settings_of(field).read(node, key);
+            // A scalar is wrong here even if --set has put keys under it.
+            settings_of(field).read(node.text.empty() ? node : scalar_under(node), key);
           },
           [](const T& field) { return show_settings(field); },
           [](const T& field) { return describe_settings(field); }};

@@ -122,6 +122,10 @@ class NodeBuilder : public YAML::EventHandler {
     if (node.kind != Node::Kind::text) {
       throw InputError(node.where, "a key must be a plain name", "write 'name: value'");
     }
+    if (node.text == "<<") {
+      throw InputError(node.where, "merge keys ('<<') are not supported",
+                       "write the keys out, or start from another file with `base`");
+    }
     if (!map.keys.insert(node.text).second) {
       throw InputError(node.where, fmt::format("the key {} is given twice", in_quotes(node.text)),
                        "keep one, with everything that belongs under it");
@@ -161,7 +165,10 @@ void emit(YAML::Emitter& out, const Node& node, bool is_item) {
 Node parse_yaml(const std::string& text, const Path& file) {
   NodeBuilder builder(file);
   try {
-    std::istringstream stream(text);
+    // yaml-cpp takes a quote that is still open at the end for closed, if a line end follows.
+    const bool is_wide = text.find('\0') != std::string::npos;
+    std::istringstream stream(is_wide ? text
+                                      : text.substr(0, text.find_last_not_of(" \t\r\n") + 1));
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }

@@ -14,7 +14,10 @@ struct Location {
 /// Bad input: exit status 2. It reads "FILE:LINE: PROBLEM; REMEDY".
 class InputError : public std::runtime_error {
  public:
-  InputError(const Location& where, const std::string& problem, const std::string& remedy);
+  InputError(const Location& where, std::string what_is_wrong, std::string what_to_do);
+
+  std::string problem;
+  std::string remedy;
 };
 
 /// Bad input found by code that knows the setting's dotted key but not the file it came from.
@@ -24,8 +27,6 @@ class SettingError : public InputError {
   SettingError(std::string dotted_key, std::string what_is_wrong, std::string what_to_do);
 
   std::string key;
-  std::string problem;
-  std::string remedy;
 };
 
 }  // namespace epsim

@@ -1,33 +1,27 @@
 #include "core/files.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <system_error>
-#include <utility>
 
 #include "core/builtin_table.hpp"
 #include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace epsim {
 namespace {
 
 constexpr std::string_view builtin_root = "builtin:/";
-constexpr unsigned zlib_buffer_bytes = 1 << 18;
 
 const BuiltinFile* find_embedded(const Path& path) {
   for (const BuiltinFile& file : builtin_files()) {
     if (builtin_path(file.name).native() == path.native()) return &file;
   }
   return nullptr;
-}
-
-[[noreturn]] void fail_to_write(const Path& path) {
-  throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
 }
 
 }  // namespace
@@ -53,8 +47,19 @@ Path find_builtin_or_file(std::string_view folder, const std::string& name, cons
 Path resolve_path(const Path& path, const Path& base) {
   const Path joined = is_builtin(path) ? path : base / path;
   if (is_builtin(joined)) return joined.lexically_normal();
-  return (std::filesystem::current_path() / joined).lexically_normal();
+  const Path whole = std::filesystem::current_path() / joined;
+  if (std::find(whole.begin(), whole.end(), "..") == whole.end()) return whole.lexically_normal();
+  // After a link to a folder, ".." leads somewhere else than its spelling says.
+  std::error_code unreadable;
+  const Path folder = std::filesystem::weakly_canonical(whole.parent_path(), unreadable);
+  return (unreadable ? whole : folder / whole.filename()).lexically_normal();
 }
+
+std::string file_type(const Path& path) {
+  return lower_case((has_gzip_name(path) ? path.stem() : path).extension().string());
+}
+
+bool has_gzip_name(const Path& path) { return lower_case(path.extension().string()) == ".gz"; }
 
 InputFile::InputFile(const Path& path) : path_(path) {
   if (const BuiltinFile* builtin = find_embedded(path)) {
@@ -104,49 +109,6 @@ std::string read_file(const Path& path, std::size_t max_bytes) {
     }
   }
   return text;
-}
-
-OutputFile::OutputFile(const Path& path) : path_(path) {
-  namespace fs = std::filesystem;
-  std::error_code reported_by_gzopen;
-  const fs::file_status status = fs::status(path, reported_by_gzopen);
-  if (fs::is_regular_file(status)) path_ = fs::canonical(path);  // writes through a link
-  if (!fs::exists(status) || fs::is_regular_file(status)) {
-    fs::create_directories(path_.parent_path(), reported_by_gzopen);
-    partial_ = fmt::format("{}.partial-{}", path_.native(), getpid());
-  }
-  file_ = gzopen((partial_.empty() ? path_ : partial_).c_str(),
-                 path.extension() == ".gz" ? "wb1e" : "wbTe");
-  if (file_ == nullptr) {
-    throw InputError({path}, fmt::format("cannot create the file ({})", std::strerror(errno)),
-                     "choose a path that you can write to");
-  }
-  gzbuffer(file_, zlib_buffer_bytes);
-}
-
-OutputFile::~OutputFile() {
-  if (file_ != nullptr) gzclose(file_);
-  if (!partial_.empty()) unlink(partial_.c_str());
-}
-
-void OutputFile::write(std::string_view text) {
-  if (gzfwrite(text.data(), 1, text.size(), file_) != text.size()) fail_to_write(path_);
-}
-
-void OutputFile::close() {
-  if (file_ != nullptr && gzclose(std::exchange(file_, nullptr)) != Z_OK) fail_to_write(path_);
-}
-
-void OutputFile::commit() {
-  close();
-  if (!partial_.empty()) std::filesystem::rename(partial_, path_);
-  partial_.clear();
-}
-
-void write_file(const Path& path, std::string_view text) {
-  OutputFile file(path);
-  file.write(text);
-  file.commit();
 }
 
 }  // namespace epsim

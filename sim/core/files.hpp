@@ -12,6 +12,8 @@ namespace epsim {
 
 using Path = std::filesystem::path;
 
+inline constexpr unsigned zlib_buffer_bytes = 1 << 18;
+
 /// The path under which a file embedded in the program is read like any other.
 Path builtin_path(std::string_view name);
 bool is_builtin(const Path& path);
@@ -21,6 +23,9 @@ std::vector<std::string> builtin_names(std::string_view folder);
 Path find_builtin_or_file(std::string_view folder, const std::string& name, const Path& base = {});
 /// `path` seen from the folder `base`, made absolute.
 Path resolve_path(const Path& path, const Path& base);
+/// The extension in lower case, such as ".csv", looking past a ".gz".
+std::string file_type(const Path& path);
+bool has_gzip_name(const Path& path);
 
 /// A plain, gzipped or built-in file, read in pieces. Failures are InputErrors.
 class InputFile {
@@ -41,27 +46,5 @@ class InputFile {
 
 /// The whole file; one larger than `max_bytes` is refused.
 std::string read_file(const Path& path, std::size_t max_bytes = 64 << 20);
-
-/// A file that appears under its name only once `commit` has written all of it, so that no
-/// interruption leaves half a result or harms an earlier one. A name ending in .gz is gzipped.
-class OutputFile {
- public:
-  explicit OutputFile(const Path& path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
-
-  void write(std::string_view text);
-  /// Finishes writing, which is what can fail; `commit` does it if need be.
-  void close();
-  void commit();
-
- private:
-  Path path_;
-  Path partial_;  // empty for a device or pipe, which is written directly
-  gzFile_s* file_ = nullptr;
-};
-
-void write_file(const Path& path, std::string_view text);
 
 }  // namespace epsim

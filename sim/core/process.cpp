@@ -9,10 +9,12 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <nlohmann/json.hpp>
 #include <system_error>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/text.hpp"
 
 namespace epsim {
 namespace {
@@ -63,6 +65,18 @@ ProcessResult run_forked(const std::function<void()>& work) {
     if (errno != EINTR) fail_with_errno("wait for a process");
   }
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out.text(), err.text()};
+}
+
+Json answer_from_fork(const std::function<Json()>& work) {
+  const ProcessResult process = run_forked([&] {
+    log_errors_only();
+    fmt::print("{}", json_text(work()));
+  });
+  if (process.status != 0) {
+    throw std::runtime_error(
+        fmt::format("a simulation ended with status {}: {}", process.status, trimmed(process.err)));
+  }
+  return Json::parse(process.out);
 }
 
 ProcessResult run_program(const std::vector<std::string>& arguments) {

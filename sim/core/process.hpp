@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/json.hpp"
+
 namespace epsim {
 
 struct ProcessResult {
@@ -16,6 +18,9 @@ struct ProcessResult {
 /// a process, so every simulation after the first needs one. Exceptions become exit statuses as
 /// in `exit_status_of`.
 ProcessResult run_forked(const std::function<void()>& work);
+
+/// The same for work that gives an answer and should be quiet. Its failure is thrown here.
+Json answer_from_fork(const std::function<Json()>& work);
 
 /// Runs a program from PATH, with no shell between.
 ProcessResult run_program(const std::vector<std::string>& arguments);

@@ -36,7 +36,7 @@ const std::vector<UnitName> units_of<Bandwidth> = {
     {"B/s", 1, true},     {"TiB/s", 0x1p40},   {"GiB/s", 0x1p30},   {"MiB/s", 0x1p20},
     {"Tbps", 1e12 / 8},   {"Gbps", 1e9 / 8},   {"Mbps", 1e6 / 8},   {"Tb/s", 1e12 / 8},
     {"Gb/s", 1e9 / 8},    {"Mb/s", 1e6 / 8},   {"TBps", 1e12},      {"GBps", 1e9},
-    {"MBps", 1e6},        {"Bps", 1}};
+    {"MBps", 1e6},        {"GiBps", 0x1p30},   {"Bps", 1}};
 template <>
 const std::vector<UnitName> units_of<FlopRate> = {
     {"PFLOPS", 1e15}, {"TFLOPS", 1e12, true}, {"GFLOPS", 1e9, true}, {"FLOPS", 1, true}};

@@ -72,7 +72,7 @@ std::string in_quotes(std::string_view text) {
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {
   const std::string typed = lower_case(name.substr(0, longest_quote));
   const std::string* nearest = nullptr;
-  std::size_t least = std::max<std::size_t>(2, typed.size() / 3) + 1;
+  std::size_t least = typed.size() <= 2 ? 2 : std::max<std::size_t>(2, typed.size() / 3) + 1;
   for (const std::string& candidate : known) {
     const bool abbreviates = typed.size() >= 4 && candidate.starts_with(typed);
     const std::size_t distance = abbreviates ? 2 : edit_distance(typed, lower_case(candidate));

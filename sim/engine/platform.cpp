@@ -61,13 +61,9 @@ void try_in_another_process(const PlatformFile& file) {
   if (trial.status == 0) return;
   std::string reason(trimmed(trial.err));
   reason = reason.substr(0, std::min<std::size_t>(reason.find('\n'), 300));
-  Location where{file.path};
-  if (const std::size_t name = reason.find("/proc/self/fd/"); name != std::string::npos) {
-    const std::size_t line = reason.find(':', name) + 1;
-    where.line = std::strtoll(reason.c_str() + line, nullptr, 10);
-    reason.erase(0, reason.find(' ', line) + 1);
-  }
-  throw InputError(where, "SimGrid refuses the platform: " + reason,
+  if (const std::size_t name = reason.find("/proc/self/fd/"); name != std::string::npos)
+    reason.erase(0, reason.find(' ', name) + 1);  // its line is not that of the user's file
+  throw InputError({file.path}, "SimGrid refuses the platform: " + reason,
                    "compare it with a file that `epsim platform` writes");
 }
 

@@ -7,9 +7,13 @@
 
 namespace epsim {
 
+Value<Bandwidth> bandwidth_value() {
+  return values::quantity(0.1 * gigabyte_per_s, 1e6 * gigabyte_per_s);
+}
+
 void declare(Settings& settings, Gpu& gpu) {
   const auto rate = values::quantity(teraflops, 1e6 * teraflops);
-  const auto bandwidth = values::quantity(0.1 * gigabyte_per_s, 1e6 * gigabyte_per_s);
+  const auto bandwidth = bandwidth_value();
   settings.require("name", gpu.name, values::text(),
                    "The name under which a software profile may hold a fit for this GPU.");
   settings.require("sms", gpu.sms, values::integer(1, 4096), "Streaming multiprocessors.");
@@ -23,13 +27,14 @@ void declare(Settings& settings, Gpu& gpu) {
   settings.add("gpus_per_node", gpu.gpus_per_node, values::integer(1, 128),
                "GPUs that share an NVLink switch.");
   settings.add("nics_per_node", gpu.nics_per_node, values::integer(1, 128),
-               "RDMA NICs in a node, storage aside.");
+               "RDMA NICs in a node, storage aside; one for each GPU if left out.");
   settings.add("nic_bandwidth", gpu.nic_bandwidth, bandwidth,
                "Line rate of one NIC in one direction.");
 }
 
 Gpu read_gpu(const Node& data_sheet) {
   Gpu gpu = read_settings<Gpu>(data_sheet);
+  if (data_sheet.find("nics_per_node") == nullptr) gpu.nics_per_node = gpu.gpus_per_node;
   if (gpu.gpus_per_node % gpu.nics_per_node != 0) {
     throw InputError(
         data_sheet.locate("nics_per_node"),

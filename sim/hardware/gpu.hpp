@@ -24,6 +24,9 @@ struct Gpu {
   bool operator==(const Gpu&) const = default;
 };
 
+/// What a link or a memory may carry.
+Value<Bandwidth> bandwidth_value();
+
 void declare(Settings& settings, Gpu& gpu);
 
 inline constexpr const char* gpu_folder = "platforms/gpus";

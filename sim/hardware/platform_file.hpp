@@ -9,6 +9,8 @@
 namespace epsim {
 
 inline constexpr int max_platform_gpus = 65'536;
+inline constexpr const char* platform_doctype =
+    R"(platform SYSTEM "https://simgrid.org/simgrid.dtd")";
 
 /// Consecutive nodes of one type.
 struct NodeGroup {
@@ -19,8 +21,8 @@ struct NodeGroup {
 /// A SimGrid platform and how its hosts make up nodes. The GPUs are the hosts gpu-0, gpu-1, ...,
 /// node by node, and NIC `rail` of node `n` is the host nic-(rail * rail_stride + n).
 struct PlatformFile {
-  Path path;  // empty for a generated platform
-  std::string xml;
+  Path path;        // empty for a generated platform
+  std::string xml;  // as SimGrid needs it
   std::vector<NodeGroup> groups;
   int rail_stride = 0;
   double oversubscription = 1;  // links above the leaves get this much less bandwidth

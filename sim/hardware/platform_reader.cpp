@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <pugixml.hpp>
+#include <sstream>
 
 #include "config/values.hpp"
 #include "core/text.hpp"
@@ -54,9 +55,26 @@ class PlatformReader {
     if (file_.groups.empty() || tree.empty())
       fail(zone, "the zone needs a cluster of GPUs and one of NICs", start_from_generated);
     read_nics(tree);
+    if (!file_.path.empty()) file_.xml = respelled(zone);
   }
 
  private:
+  /// SimGrid takes fewer encodings, units and spellings of numbers than people write.
+  std::string respelled(pugi::xml_node zone) const {
+    for (const pugi::xml_node cluster : zone.children()) {
+      cluster.attribute("bw") = fmt::format("{}Bps", bandwidth_of(cluster).value).c_str();
+      cluster.attribute("lat") = fmt::format("{}s", latency_of(cluster).value).c_str();
+    }
+    std::ostringstream xml;
+    xml << "<?xml version='1.0'?>\n<!DOCTYPE " << platform_doctype << ">\n";
+    zone.parent().print(xml);
+    return xml.str();
+  }
+
+  Bandwidth bandwidth_of(pugi::xml_node cluster) const {
+    return value_of(cluster, "bw", text_of(cluster, "bw"), bandwidth_value());
+  }
+
   Location at(std::ptrdiff_t offset) const {
     const std::string_view before =
         std::string_view(file_.xml).substr(0, std::max<std::ptrdiff_t>(offset, 0));
@@ -129,7 +147,8 @@ class PlatformReader {
   /// The number of hosts, which must be numbered on from `first`.
   int host_count(pugi::xml_node cluster, int first, int limit) const {
     const std::vector<std::string> ends = split(text_of(cluster, "radical"), '-');
-    if (ends.size() > 2 || ends.front() != std::to_string(first)) {
+    if (ends.size() > 2 || ends.front() != std::to_string(first) ||
+        ends.back().find_first_not_of("0123456789") != std::string::npos) {
       fail(cluster, fmt::format("radical must be one range from {}", first),
            fmt::format("write radical=\"{}-LAST\"", first));
     }
@@ -177,6 +196,8 @@ class PlatformReader {
   void check_fat_tree(pugi::xml_node tree, int nics) const {
     require(tree, "topology", "FAT_TREE");
     const std::vector<std::string> parts = split(text_of(tree, "topo_parameters"), ';');
+    if (text_of(tree, "topo_parameters").find_first_not_of("0123456789;,") != std::string::npos)
+      fail(tree, "topo_parameters is malformed", "write only digits, commas and semicolons");
     const auto levels = static_cast<std::size_t>(
         value_of(tree, "the levels in topo_parameters", parts[0], values::integer(1, 3)));
     const auto numbers = [&](std::size_t part) {
@@ -218,9 +239,7 @@ class PlatformReader {
     file_.oversubscription = properties.oversubscription;
     file_.spine_latency = properties.spine_latency.value_or(latency_of(tree));
     for (NodeGroup& group : file_.groups) {
-      group.gpu.nic_bandwidth =
-          value_of(tree, "bw", text_of(tree, "bw"),
-                   values::quantity(0.1 * gigabyte_per_s, 1e6 * gigabyte_per_s));
+      group.gpu.nic_bandwidth = bandwidth_of(tree);
       if (nics < 2 || nics % properties.rails != 0 || file_.rail_stride < file_.nodes() ||
           properties.rails < group.gpu.nics_per_node) {
         fail(tree,

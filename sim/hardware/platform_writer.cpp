@@ -85,8 +85,7 @@ PlatformFile generate_platform(const std::vector<NodeGroup>& groups, double over
   const int leaves = rails * ((nodes + leaf - 1) / leaf);
 
   pugi::xml_document document;
-  document.append_child(pugi::node_doctype)
-      .set_value(R"(platform SYSTEM "https://simgrid.org/simgrid.dtd")");
+  document.append_child(pugi::node_doctype).set_value(platform_doctype);
   const pugi::xml_node zone = add_element(add_element(document, "platform", {{"version", "4.1"}}),
                                           "zone", {{"id", "site"}, {"routing", "None"}});
   add_gpus(zone, groups);

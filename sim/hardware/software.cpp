@@ -51,6 +51,15 @@ Node merged_profile(const Path& profile, int depth) {
   values::builtin_or_file(software_folder).read(*base, "base", base_file);
   Node merged = merged_profile(base_file, depth + 1);
   std::erase_if(own.children, [](const Node& child) { return child.key == "base"; });
+  // What a profile says of every GPU outranks what its base says of one.
+  for (Node& section : merged.children) {
+    if (section.key != "gpus" || own.find("kernels") == nullptr) continue;
+    for (Node& gpu : section.children) {
+      const std::string name = gpu.key;
+      overlay(gpu, *own.find("kernels"));
+      gpu.key = name;
+    }
+  }
   overlay(merged, own);
   if (own.find("name") == nullptr) {
     std::erase_if(merged.children, [](const Node& child) { return child.key == "name"; });

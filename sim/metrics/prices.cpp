@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <span>
 
 #include "config/values.hpp"
 #include "core/text.hpp"
@@ -83,13 +85,25 @@ Dollars Prices::revenue(const TokenCounts& tokens, const std::string& traffic_cl
   return listed / 1e6 * (1 - tariff.discount) * paid_share;
 }
 
-void check_tariffs(const Prices& prices, const std::vector<std::string>& classes) {
+void check_prices(const Prices& prices, const std::vector<std::string>& classes) {
   for (std::size_t i = 0; i < prices.tariffs.size(); ++i) {
     const std::optional<std::string>& name = prices.tariffs[i].traffic_class;
     if (name && std::find(classes.begin(), classes.end(), *name) == classes.end()) {
       throw SettingError(fmt::format("prices.tariffs.{}.class", i),
                          "the workload has no class " + in_quotes(*name), suggest(*name, classes));
     }
+    for (const Tariff& earlier : std::span(prices.tariffs).first(i)) {
+      if (earlier.from != earlier.until || (earlier.traffic_class && earlier.traffic_class != name))
+        continue;
+      throw SettingError(fmt::format("prices.tariffs.{}", i),
+                         "an earlier tariff always applies before it",
+                         "put the narrower tariff first");
+    }
+  }
+  std::set<std::string> priced;
+  for (const GpuPrice& price : prices.gpus) {
+    if (!priced.insert(lower_case(price.gpu)).second)
+      throw SettingError("prices.gpus", in_quotes(price.gpu) + " has two prices", "keep one");
   }
 }
 

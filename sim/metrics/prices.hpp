@@ -47,7 +47,7 @@ void declare(Settings& settings, Tariff& tariff);
 void declare(Settings& settings, GpuPrice& price);
 void declare(Settings& settings, Prices& prices);
 
-/// Refuses a tariff for a class that is not among `classes`, since it could never apply.
-void check_tariffs(const Prices& prices, const std::vector<std::string>& classes);
+/// Refuses a price that could never apply, such as a tariff for a class not among `classes`.
+void check_prices(const Prices& prices, const std::vector<std::string>& classes);
 
 }  // namespace epsim

@@ -19,9 +19,7 @@ void RequestTotals::move_into(RequestTotals& total) {
 
 Recorder::Recorder(const Slo& slo, Prices prices, std::vector<std::string> classes,
                    Seconds starts_at)
-    : ttft_limit_(slo.ttft.value_or(Seconds::infinite())),
-      tpot_limit_(slo.tpot.value_or(Seconds::infinite())),
-      e2e_limit_(slo.e2e.value_or(Seconds::infinite())),
+    : limits_(slo),
       prices_(std::move(prices)),
       classes_(std::move(classes)),
       starts_at_(starts_at),
@@ -32,14 +30,15 @@ Recorder::Recorder(const Slo& slo, Prices prices, std::vector<std::string> class
 
 void Recorder::explain_miss(const RequestRecord& request, Seconds tpot) {
   SloMisses& misses = measured_.misses;
-  const bool is_late = request.ttft > ttft_limit_;
+  const bool is_late = request.ttft > limits_.ttft;
+  const auto* const first = request.stages.begin();
   const auto* const decode = request.stages.end() - 1;
-  const auto cause = (is_late ? std::max_element(request.stages.begin(), decode) : decode) -
-                     request.stages.begin();
+  const auto* const longest = std::max_element(first, is_late ? decode : decode + 1);
+  const auto cause = (!is_late && tpot > limits_.tpot ? decode : longest) - first;
   ++misses.requests[cause];
   misses.computed_tokens[cause] += request.tokens.input - request.tokens.cache_hit;
   misses.over_ttft += is_late ? 1 : 0;
-  misses.over_tpot += tpot > tpot_limit_ ? 1 : 0;
+  misses.over_tpot += tpot > limits_.tpot ? 1 : 0;
 }
 
 void Recorder::close_minute(const FleetGauges& gauges) {

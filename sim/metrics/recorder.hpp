@@ -36,7 +36,7 @@ struct RequestTotals {
 };
 
 /// Completed requests that missed the SLO, each under one cause: over the TTFT limit by its longest
-/// stage before the first token, and otherwise under `decode`.
+/// stage before the first token, over the TPOT limit under `decode`, and else by its longest stage.
 struct SloMisses {
   PerStage<std::uint64_t> requests{};
   PerStage<std::uint64_t> computed_tokens{};  // their prompts, less the cache hits
@@ -68,13 +68,9 @@ class Recorder {
 
   void left(const RequestRecord& request) {
     measured_.tokens_left += request.tokens.input + request.tokens.output;
-    Seconds tpot;
-    bool met = false;
+    const Seconds tpot = request.tpot();
+    const bool met = limits_.are_met_by(request);
     if (request.outcome == Outcome::completed) {
-      const auto later_tokens = static_cast<std::int64_t>(request.tokens.output) - 1;
-      if (later_tokens > 0)
-        tpot = request.stage(RequestStage::decode) / static_cast<double>(later_tokens);
-      met = request.ttft <= ttft_limit_ && tpot <= tpot_limit_ && request.e2e <= e2e_limit_;
       if (!met) explain_miss(request, tpot);
 #pragma GCC unroll 6
       for (std::size_t i = 0; i < request.stages.size(); ++i)
@@ -102,9 +98,7 @@ class Recorder {
   }
   void explain_miss(const RequestRecord& request, Seconds tpot);
 
-  Seconds ttft_limit_;
-  Seconds tpot_limit_;
-  Seconds e2e_limit_;
+  SloLimits limits_;
   Prices prices_;
   std::vector<std::string> classes_;
   Seconds starts_at_;

@@ -58,6 +58,12 @@ struct RequestRecord {
   PerStage<Seconds> stages;  // `decode_wait` is for decode memory, and then for the next step
 
   Seconds stage(RequestStage which) const { return stages[static_cast<std::size_t>(which)]; }
+  /// The time of each token after the first; 0 if there is none.
+  Seconds tpot() const {
+    const auto later_tokens = static_cast<std::int64_t>(tokens.output) - 1;
+    return later_tokens > 0 ? stage(RequestStage::decode) / static_cast<double>(later_tokens)
+                            : Seconds{};
+  }
 };
 
 }  // namespace epsim

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "config/settings.hpp"
-#include "core/units.hpp"
+#include "metrics/request_record.hpp"
 
 namespace epsim {
 
@@ -12,6 +12,23 @@ struct Slo {
   std::optional<Seconds> tpot = 60 * millisecond;
   std::optional<Seconds> e2e;
   double attainment = 0.99;
+};
+
+/// The limits in the form that each request is tested against: infinite where there is none.
+struct SloLimits {
+  explicit SloLimits(const Slo& slo)
+      : ttft(slo.ttft.value_or(Seconds::infinite())),
+        tpot(slo.tpot.value_or(Seconds::infinite())),
+        e2e(slo.e2e.value_or(Seconds::infinite())) {}
+
+  bool are_met_by(const RequestRecord& request) const {
+    return request.outcome == Outcome::completed && request.ttft <= ttft &&
+           request.tpot() <= tpot && request.e2e <= e2e;
+  }
+
+  Seconds ttft;
+  Seconds tpot;
+  Seconds e2e;
 };
 
 void declare(Settings& settings, Slo& slo);

@@ -14,14 +14,9 @@ constexpr int max_redundant_experts = 8192;
   throw SettingError(fmt::format("{}.{}", phase_name(unit.phase), key), problem, remedy);
 }
 
-/// The fewest redundant experts, from `at_least` up, that give every GPU as many slots.
-int fitting_redundancy(int experts, int ep, int at_least) {
-  return (experts + at_least + ep - 1) / ep * ep - experts;
-}
-
 int redundancy_of(const Model& model, const UnitSettings& unit) {
   const int experts = model.experts.routed;
-  if (!unit.redundant_experts) return fitting_redundancy(experts, unit.ep, (experts + 7) / 8);
+  if (!unit.redundant_experts) return automatic_redundancy(experts, unit.ep);
   const int given = *unit.redundant_experts;
   const int above = fitting_redundancy(experts, unit.ep, given);
   if (above != given) {
@@ -106,6 +101,11 @@ void declare(Settings& settings, UnitSettings& unit) {
                                                     {"shared_expert", Overlap::shared_expert},
                                                     {"auto", Overlap::fastest}});
   // In YAML and JSON, true and false are booleans and not words.
+  overlap.read = [read = overlap.read](Node node, const std::string& key, Overlap& value) {
+    if (values::is_word(node, "on") || values::is_word(node, "yes")) node.text = "true";
+    if (values::is_word(node, "off") || values::is_word(node, "no")) node.text = "false";
+    read(node, key, value);
+  };
   overlap.show = [show = overlap.show](const Overlap& value) {
     const bool on = value == Overlap::two_microbatches;
     return on || value == Overlap::none ? values::boolean().show(on) : show(value);
@@ -138,6 +138,14 @@ double Layout::tokens_per_step() const {
   double tokens = 1;
   for (int draft = 0; draft < draft_tokens; ++draft) tokens = 1 + acceptance * tokens;
   return tokens;
+}
+
+int fitting_redundancy(int experts, int ep, int at_least) {
+  return (experts + at_least + ep - 1) / ep * ep - experts;
+}
+
+int automatic_redundancy(int experts, int ep) {
+  return fitting_redundancy(experts, ep, (experts + 7) / 8);
 }
 
 Layout lay_out(const Model& model, const UnitSettings& unit, int gpus_per_node, Precision kv) {

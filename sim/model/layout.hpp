@@ -65,6 +65,11 @@ struct Layout {
   double tokens_per_step() const;
 };
 
+/// The fewest redundant experts, from `at_least` up, that give every GPU as many slots.
+int fitting_redundancy(int experts, int ep, int at_least);
+/// What `redundant_experts: auto` means.
+int automatic_redundancy(int experts, int ep);
+
 /// Throws a SettingError, with a key such as "decode.ep", for a layout that cannot be built.
 Layout lay_out(const Model& model, const UnitSettings& unit, int gpus_per_node, Precision kv);
 

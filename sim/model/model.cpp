@@ -100,7 +100,7 @@ void declare(Settings& settings, Model& model) {
 }
 
 Model load_model(const Path& file) {
-  const bool json = lower_case(file.extension().string()) == ".json";
+  const bool json = file_type(file) == ".json";
   const Node source = json ? describe_hugging_face_model(file) : load_yaml(file);
   Model model = read_settings<Model>(source);
   locating(source, [&] { check_shapes(model); });

@@ -158,7 +158,7 @@ const char* stage_name(StageKind kind) {
 
 StageGraph build_stage_graph(const Model& model, const Layout& layout, Overlap schedule) {
   ScheduleBuilder step(model, layout);
-  step.compute(Kind::input, {});
+  step.compute(Kind::input, {.layer = -1});
   for (int layer = 0; layer < model.dense_layers; ++layer) {
     step.attention({layer});
     step.compute(Kind::dense_ffn, {layer});

@@ -39,7 +39,7 @@ inline constexpr int whole_batch = -1;
 /// stream) ends on a GPU when every GPU's copies for it have arrived.
 struct Stage {
   StageKind kind = StageKind::input;
-  int layer = 0;                 // in the model, from 0; MTP's comes after the last
+  int layer = 0;  // in the model, from 0; the input's is -1, and MTP's after the last
   int microbatch = whole_batch;  // or 0 or 1
   int draft = 0;                 // 0 in the model's own pass, then 1, 2, 3 for MTP's
   std::vector<int> after;        // at most two earlier stages, its own stream's first

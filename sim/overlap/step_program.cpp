@@ -217,7 +217,7 @@ double StepProgram::repeats(int stage) const {
   const Model& model = costs_.design().model;
   const Model cut = shortened(model);
   const Stage& which = stages_[stage];
-  if (which.kind == StageKind::input || which.layer == cut.layers) return 1;
+  if (which.layer < 0 || which.layer == cut.layers) return 1;
   return which.layer < cut.dense_layers ? model.dense_layers : model.moe_layers() / 2.0;
 }
 

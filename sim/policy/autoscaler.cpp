@@ -12,6 +12,10 @@ namespace {
 // if the rest then have 5% to spare, so that noise does not bring it straight back.
 constexpr double smoothing = 0.5;
 constexpr double spare_to_shrink = 1.05;
+// Assumed: under this share of the target utilisation, what latency remains is not due to load.
+constexpr double nearly_idle = 0.25;
+// Assumed: under this share of the latency target, whatever once made the pool slow is gone.
+constexpr double comfortable_latency = 0.7;
 
 int whole_units(double units) { return static_cast<int>(std::ceil(std::min(units, 1e6))); }
 
@@ -53,12 +57,25 @@ int Autoscaler::decide(const PoolReading& reading) {
   smoothed_load_ = std::lerp(smoothed_load_.value_or(reading.load), reading.load, smoothing);
   const bool looks_ahead = settings_.policy == AutoscalerSettings::Policy::forecast;
   const double expected =
-      *smoothed_load_ * (looks_ahead ? std::max(1.0, reading.coming_growth) : 1);
+      looks_ahead
+          ? std::max(*smoothed_load_ * std::max(1.0, reading.coming_growth), reading.coming_load)
+          : *smoothed_load_;
   const double need = std::max(expected / target_, expected + reading.backlog);
+  int to_grow = whole_units(need);
 
-  const int to_grow = std::max(whole_units(need), reading.too_slow ? reading.units + 1 : 0);
-  if (recent_.empty()) recent_.push_back({reading.time, reading.units});
-  recent_.push_back({reading.time, std::max(to_grow, whole_units(need * spare_to_shrink))});
+  const double load_each = std::max(*smoothed_load_, reading.load) / reading.units;
+  if (reading.latency > 1 && load_each < nearly_idle * target_) {
+    gave_up_ = true;
+  } else if (reading.latency > 1) {
+    too_slow_at_ = load_each;
+    to_grow = std::max(to_grow, reading.units + 1);
+  } else if (reading.latency > 0 && reading.latency < comfortable_latency) {
+    too_slow_at_.reset();
+  }
+
+  const double to_hold = std::max(need, too_slow_at_ ? expected / *too_slow_at_ : 0);
+  if (recent_.empty() || reading.is_stalled) recent_.push_back({reading.time, reading.units});
+  recent_.push_back({reading.time, std::max(to_grow, whole_units(to_hold * spare_to_shrink))});
   while (recent_.size() > 1 && recent_.front().time <= reading.time - settings_.cool_down)
     recent_.pop_front();
   int to_keep = 0;

@@ -12,7 +12,7 @@ struct AutoscalerSettings {
   enum class Policy { reactive, forecast };
 
   Policy policy = Policy::reactive;
-  std::optional<double> utilisation;  // default: see `target_utilisation`
+  std::optional<double> utilisation;
   std::optional<Seconds> latency;
   int min = 1;
   int max = 64;
@@ -28,8 +28,10 @@ struct PoolReading {
   int units = 0;             // serving or starting
   double load = 0;           // the work done
   double backlog = 0;        // the extra that would clear the queue in a few minutes
-  bool too_slow = false;     // latency was over its target with all units serving
+  double latency = 0;        // over its target; 0 if unknown, or while a new unit takes effect
+  bool is_stalled = false;   // an outage or a full decode pool keeps the load from showing
   double coming_growth = 1;  // yesterday's demand just ahead, over its demand at this time
+  double coming_load = 0;    // that demand itself, where there is no load for it to multiply
 };
 
 /// Sizes a pool: up at once, and down only as far as every reading of the cool-down allows.
@@ -42,6 +44,8 @@ class Autoscaler {
   int initial_units(double load) const;
   int decide(const PoolReading& reading);
   bool was_capped() const { return was_capped_; }
+  /// Whether latency stayed over its target in a pool too idle for more units to help.
+  bool gave_up_on_latency() const { return gave_up_; }
 
  private:
   struct Need {
@@ -53,7 +57,9 @@ class Autoscaler {
   double target_;
   std::optional<double> smoothed_load_;
   std::deque<Need> recent_;
+  std::optional<double> too_slow_at_;  // the load on each unit
   bool was_capped_ = false;
+  bool gave_up_ = false;
 };
 
 }  // namespace epsim

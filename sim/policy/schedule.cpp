@@ -53,12 +53,22 @@ int Schedule::units_at(Seconds time) const { return change(changes_by(time) - 1)
 
 Seconds Schedule::next_change(Seconds time) const { return change(changes_by(time)).time; }
 
-int Schedule::fewest_between(Seconds from, Seconds to) const {
+std::pair<int, int> Schedule::range_between(Seconds from, Seconds to) const {
   int fewest = units_at(from);
+  int most = fewest;
   for (std::size_t number = changes_by(from); change(number).time <= to; ++number) {
     fewest = std::min(fewest, change(number).units);
+    most = std::max(most, change(number).units);
   }
-  return fewest;
+  return {fewest, most};
+}
+
+int Schedule::fewest_between(Seconds from, Seconds to) const {
+  return range_between(from, to).first;
+}
+
+int Schedule::most_between(Seconds from, Seconds to) const {
+  return range_between(from, to).second;
 }
 
 }  // namespace epsim

@@ -25,6 +25,7 @@ class Schedule {
   Seconds next_change(Seconds time) const;
   /// The fewest units at any time from `from` to `to`.
   int fewest_between(Seconds from, Seconds to) const;
+  int most_between(Seconds from, Seconds to) const;
 
  private:
   struct Change {
@@ -34,6 +35,7 @@ class Schedule {
   /// How many changes have happened by `time`, and the change of a given number, over all days.
   std::size_t changes_by(Seconds time) const;
   Change change(std::size_t number) const;
+  std::pair<int, int> range_between(Seconds from, Seconds to) const;
 
   std::vector<Change> changes_;
   bool daily_ = false;

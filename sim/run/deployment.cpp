@@ -14,9 +14,7 @@ namespace {
 
 constexpr int nodes_per_leaf = 32;  // published: 64-port switches, half of the ports down
 
-bool has_platform_file(const Scenario& scenario) {
-  return lower_case(scenario.platform.extension().string()) == ".xml";
-}
+bool has_platform_file(const Scenario& scenario) { return file_type(scenario.platform) == ".xml"; }
 
 PlatformFile read_platform_file(const Scenario& scenario) {
   PlatformFile file = parse_platform(read_file(scenario.platform, 1 << 20), scenario.platform);
@@ -95,7 +93,7 @@ Deployment::Deployment(const Scenario& scenario)
     const SitePlan sites(platform, {designs.prefill.layout.nodes, designs.decode.layout.nodes},
                          scenario.fleet.max_nodes);
     check_fleet(scenario, designs, sites, workload.starts_at);
-    check_tariffs(scenario.prices, workload.classes);
+    check_prices(scenario.prices, workload.classes);
     expert_popularity(designs.decode.model, scenario.experts, scenario.seed,
                       {});  // reads a user's file
     for (const Phase pool : both_pools) {
@@ -107,6 +105,8 @@ Deployment::Deployment(const Scenario& scenario)
       }
     }
   });
+  if (make_balancer(scenario.pools.decode.balancer)->wants_cache_savings())
+    notes.emplace_back("decode has no prefix cache, so its balancer goes by load alone");
   for (const GpuPrice& price : scenario.prices.gpus) {
     const std::string name = lower_case(price.gpu);
     if (name == lower_case(designs.prefill.gpu.name) || name == lower_case(designs.decode.gpu.name))

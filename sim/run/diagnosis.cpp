@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/text.hpp"
 
@@ -31,6 +32,16 @@ bool decode_held_back(const RunResult& result) {
   return balance > 0;
 }
 
+/// Requests still waiting when arrivals stop, if they are more than arrive in the TTFT limit.
+double lasting_backlog(const RunResult& result) {
+  const auto waiting = static_cast<double>(result.fleet.final_backlog);
+  const Seconds tolerated = std::max(result.scenario.slo.ttft.value_or(Seconds{}), 10 * second);
+  const double share = tolerated / std::max(tolerated, result.fleet.arrivals_end);
+  return waiting > 10 + static_cast<double>(result.totals().arrived) * std::min(share, 0.5)
+             ? waiting
+             : 0;
+}
+
 std::vector<Suspect> suspects(const RunResult& result) {
   const SloMisses& misses = result.fleet.measured.misses;
   const RequestTotals& totals = result.totals();
@@ -40,6 +51,7 @@ std::vector<Suspect> suspects(const RunResult& result) {
   const std::uint64_t long_prompts = at(misses.requests, RequestStage::prefill);
   const std::uint64_t queued = at(misses.requests, RequestStage::queue);
   const bool is_held_back = decode_held_back(result);
+  const std::string add_units = is_held_back ? "add decode units" : "add prefill units";
   return {
       {is_held_back ? 0 : queued,
        {"prefill_capacity", "waited too long in the prefill queue; add prefill units"}},
@@ -62,28 +74,27 @@ std::vector<Suspect> suspects(const RunResult& result) {
                     result.scenario.pools.decode.max_batch ? ", or raise decode.max_batch" : "")}},
       {at(misses.requests, RequestStage::decode),
        {"decode_speed",
-        "were decoded too slowly; add decode units to shrink the batches, or use MTP"}},
+        "were decoded too slowly; add decode units to shrink the batches, or try MTP or "
+        "decode.overlap=auto"}},
       {totals.count(Outcome::too_long),
        {"request_length", "were longer than the model's context or a GPU's KV memory"}},
       {totals.count(Outcome::turned_away) + totals.count(Outcome::timed_out),
-       {"admission", fmt::format("were turned away or timed out; add {} units",
-                                 is_held_back ? "decode" : "prefill")}},
+       {"admission", "were turned away or timed out; " + add_units}},
       {totals.count(Outcome::lost),
        {"failures", "were lost with their units; allow more failures.retries"}},
       {totals.count(Outcome::unfinished),
-       {"overload", fmt::format("were unfinished when the run ended; add {} units",
-                                is_held_back ? "decode" : "prefill")}},
+       {"overload", "were unfinished when the run ended; " +
+                        (lasting_backlog(result) > 0 ? add_units : "raise fleet.run_out")}},
   };
 }
 
-/// Requests still waiting when arrivals stop, if they are more than arrive in the TTFT limit.
-double lasting_backlog(const RunResult& result) {
-  const auto waiting = static_cast<double>(result.fleet.final_backlog);
-  const Seconds tolerated = std::max(result.scenario.slo.ttft.value_or(Seconds{}), 10 * second);
-  const double share = tolerated / std::max(tolerated, result.fleet.arrivals_end);
-  return waiting > 10 + static_cast<double>(result.totals().arrived) * std::min(share, 0.5)
-             ? waiting
-             : 0;
+std::string failures_text(const RunResult& result) {
+  if (const std::uint64_t losses = result.fleet.incidents.unit_losses; losses > 0)
+    return fmt::format(" (failures took a unit down {} time{})", losses, losses == 1 ? "" : "s");
+  const std::vector<Fault>& events = result.scenario.failures.events;
+  const bool has_slow_part =
+      std::any_of(events.begin(), events.end(), std::not_fn(&Fault::is_loss));
+  return has_slow_part ? " (failures.events slows some hardware)" : "";
 }
 
 }  // namespace
@@ -94,13 +105,9 @@ Limit find_limit(const RunResult& result) {
   const Suspect& worst =
       *std::max_element(all.begin(), all.end(),
                         [](const Suspect& a, const Suspect& b) { return a.requests < b.requests; });
-  const std::uint64_t losses = result.fleet.incidents.unit_losses;
-  const std::string outage = losses == 0 ? ""
-                                         : fmt::format(" (failures took a unit down {} time{})",
-                                                       losses, losses == 1 ? "" : "s");
-  return {worst.limit.cause,
-          fmt::format("{} of {} {}{}", count_text(worst.requests),
-                      requests_text(result.totals().arrived), worst.limit.explanation, outage)};
+  return {worst.limit.cause, fmt::format("{} of {} {}{}", count_text(worst.requests),
+                                         requests_text(result.totals().arrived),
+                                         worst.limit.explanation, failures_text(result))};
 }
 
 std::vector<std::string> find_warnings(const RunResult& result) {
@@ -113,18 +120,21 @@ std::vector<std::string> find_warnings(const RunResult& result) {
   if (totals.arrived == 0)
     warnings.emplace_back(
         "no request arrived; check the workload's rate and window, and the duration");
+  const bool is_unbilled = fleet.measured.last_completion > fleet.bill.horizon;
   if (const double backlog = lasting_backlog(result); backlog > 0) {
-    const bool is_unbilled = fleet.measured.last_completion > fleet.bill.horizon;
     warnings.push_back(fmt::format(
         "overload: {} requests were still queued when arrivals stopped{}", with_commas(backlog),
         is_unbilled ? "; finishing them earns revenue at no cost, so the margin is too high" : ""));
+  } else if (is_unbilled && fleet.final_in_flight > totals.arrived / 10) {
+    report(fleet.final_in_flight,
+           "still in the fleet when arrivals stopped went on after the duration at no cost, so the "
+           "margin and the throughput per node are too high; use a longer duration");
   }
   report(totals.count(Outcome::unfinished),
-         fmt::format("left unfinished {} after arrivals stopped (fleet.run_out): overload, or very "
-                     "long outputs",
-                     rounded_text(result.scenario.fleet.run_out)));
+         "left unfinished at the end of fleet.run_out: overload, or very long outputs");
   report(totals.count(Outcome::turned_away),
-         "rejected in overload (admission.max_queued, admission.max_wait)");
+         "rejected in overload or an outage (admission.max_queued or max_wait, or the limit on "
+         "queued hash ids)");
   report(totals.count(Outcome::timed_out), "timed out in overload (admission.timeout)");
   report(totals.count(Outcome::too_long),
          fmt::format("rejected as longer than the model's context ({} tokens) or a GPU's KV memory",

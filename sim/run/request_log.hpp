@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/files.hpp"
+#include "core/output_file.hpp"
 #include "serving/observer.hpp"
 
 namespace epsim {

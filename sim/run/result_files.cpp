@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/output_file.hpp"
 #include "run/summary.hpp"
 
 namespace epsim {
@@ -58,17 +59,10 @@ std::string timeseries_csv(const RunResult& result) {
   return csv + '\n';
 }
 
-void write_results(const RunResult& result, const Path& folder) {
-  // All are written before any replaces an earlier one, so that a full disk leaves the old set
-  // whole.
-  OutputFile scenario(folder / "scenario.yaml");
-  OutputFile timeseries(folder / "timeseries.csv");
-  OutputFile summary(folder / "summary.json");
-  scenario.write(scenario_yaml(result.scenario));
-  timeseries.write(timeseries_csv(result));
-  summary.write(json_text(summary_json(result)));
-  for (OutputFile* file : {&scenario, &timeseries, &summary}) file->close();
-  for (OutputFile* file : {&scenario, &timeseries, &summary}) file->commit();
+FileSet result_files(const RunResult& result) {
+  return {{"scenario.yaml", scenario_yaml(result.scenario)},
+          {"timeseries.csv", timeseries_csv(result)},
+          {"summary.json", json_text(summary_json(result))}};
 }
 
 }  // namespace epsim

@@ -106,6 +106,10 @@ Node load_scenario_source(const std::string& name, const std::vector<std::string
   // An override would turn anything into a map, and so hide what is wrong with the file.
   if (source.kind != Node::Kind::map) read_settings<Scenario>(source);
   for (const std::string& assignment : overrides) apply_override(source, assignment);
+  if (const Node* base = source.find("base")) {
+    throw InputError(base->where, "a base cannot be set from the command line",
+                     "write `base:` in the scenario file");
+  }
   return source;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/json.hpp"
+#include "core/output_file.hpp"
 #include "run/run.hpp"
 
 namespace epsim {
@@ -16,7 +17,7 @@ std::string summary_text(const RunResult& result);
 /// A row per minute.
 std::string timeseries_csv(const RunResult& result);
 
-/// Writes scenario.yaml, timeseries.csv and, last, summary.json.
-void write_results(const RunResult& result, const Path& folder);
+/// scenario.yaml, timeseries.csv and summary.json.
+FileSet result_files(const RunResult& result);
 
 }  // namespace epsim

@@ -7,6 +7,7 @@ namespace epsim {
 
 DemandPreview::DemandPreview(const ServiceSettings& settings, const PrefillCosts& costs)
     : costs_(costs),
+      has_cache_(settings.cache.enabled),
       workload_(open_workload(settings.workload, settings.seed + 1, settings.duration)),
       batch_(workload_.source->next_batch()) {}
 
@@ -16,8 +17,8 @@ const DemandPreview::Minute& DemandPreview::at(std::size_t index) {
     const Seconds end = static_cast<double>(minutes_.size() + 1) * minute;
     while (!batch_.empty() && batch_.front().arrival < end) {
       const Request& request = batch_.front();
-      const Work work =
-          costs_.work(request.stated_hit_tokens, request.input_tokens - request.stated_hit_tokens);
+      const std::uint32_t hit = has_cache_ ? cache_.hit_tokens(request) : 0;
+      const Work work = costs_.work(hit, request.input_tokens - hit);
       sum.prefill_work += Seconds{work.size + work.attention};
       sum.output_tokens += request.output_tokens;
       sum.kv_tokens += request.output_tokens * (request.input_tokens + request.output_tokens / 2.0);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cache/ideal_cache.hpp"
 #include "serving/prefill_costs.hpp"
 #include "serving/service_settings.hpp"
 #include "workload/workload.hpp"
@@ -28,6 +29,8 @@ class DemandPreview {
   double smoothed(Phase pool, std::ptrdiff_t centre);
 
   const PrefillCosts& costs_;
+  bool has_cache_;
+  IdealCache cache_;
   Workload workload_;
   std::span<const Request> batch_;
   std::vector<Minute> minutes_;

@@ -76,6 +76,7 @@ class Fleet {
                         .cache = pipeline_.cache_totals(),
                         .arrivals_end = arrivals_end(),
                         .final_backlog = pipeline_.final_backlog(),
+                        .final_in_flight = pipeline_.final_in_flight(),
                         .notes = faults_.notes()};
     const Seconds horizon =
         workload_.duration.value_or(std::max(result.measured.last_completion, arrivals_end()));

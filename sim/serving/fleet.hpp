@@ -14,9 +14,6 @@
 
 namespace epsim {
 
-/// No run is longer, so that its minutes fit in memory.
-inline constexpr Seconds max_run_time = 400 * day;
-
 struct PoolOutcome {
   StepTally tally;
   StepBreakdown typical_step;  // of the tally's mean load
@@ -34,7 +31,8 @@ struct FleetOutcome {
   Incidents incidents;
   CacheTotals cache;
   Seconds arrivals_end;
-  std::size_t final_backlog = 0;  // requests that were waiting then
+  std::size_t final_backlog = 0;    // requests that were waiting then
+  std::size_t final_in_flight = 0;  // those, and the ones being served
   std::vector<std::string> notes;
 };
 

@@ -17,8 +17,8 @@ class LiveExperts {
 
   double imbalance() const { return imbalance_; }
   /// Means over the run so far.
-  double mean_imbalance() const { return imbalance_sum_ / periods_; }
-  double mean_colocated_replicas() const { return colocated_sum_ / periods_; }
+  double mean_imbalance() const { return imbalance_sum_ / static_cast<double>(periods_); }
+  double mean_colocated_replicas() const { return colocated_sum_ / static_cast<double>(periods_); }
   int rebalances() const { return rebalances_; }
   /// The time that one unit has paused to move weights.
   Seconds pause_time() const { return pause_time_; }
@@ -29,9 +29,11 @@ class LiveExperts {
   const ServiceSettings& settings_;
   PoolPhysics& physics_;
   Roster& roster_;
+  std::int64_t periods_per_rebalance_;
   Seconds period_;
   Seconds next_;
-  double periods_ = 0;
+  Seconds placed_for_;
+  std::int64_t periods_ = 0;
   double imbalance_ = 0;
   double imbalance_sum_ = 0;
   double colocated_sum_ = 0;

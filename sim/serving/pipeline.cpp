@@ -41,6 +41,7 @@ Seconds Pipeline::catch_up() {
   }
   if (!final_backlog_ && arrivals_.ended(present)) [[unlikely]] {
     final_backlog_ = prefill_.queued() + decode_.waiting();
+    final_in_flight_ = jobs_.in_flight();
     end_alarm_.ring();
   }
   return present;
@@ -59,13 +60,14 @@ bool Pipeline::run_step(Unit& unit, const StepLoad& load, Seconds start) {
   const std::uint64_t life = unit.life;
   if (arrivals_.is_closed_loop()) arrival_alarm_.ring();
   if (unit.pause > Seconds{}) [[unlikely]] {
-    start += std::exchange(unit.pause, {});
+    start = std::max(start, unit.pause_from + std::exchange(unit.pause, {}));
     sleep_until(start);
     if (unit.life != life) return false;
   }
   backend_.step(unit, load, start);
   const Seconds end = catch_up();
   if (unit.life != life) return false;
+  unit.pause_from = end;
   tallies_[unit.site.phase()].add(load, unit.site.design->layout.ranks, end - start);
   for (Observer* observer : observers_) observer->on_step(unit, load, start, end);
   return true;

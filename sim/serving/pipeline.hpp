@@ -23,6 +23,8 @@ class Pipeline {
   void wait_until(Seconds time) { end_alarm_.wait_until(time); }
   /// The requests that were waiting when the last one arrived.
   std::size_t final_backlog() const { return final_backlog_.value_or(0); }
+  /// Those, and the ones being served.
+  std::size_t final_in_flight() const { return final_in_flight_; }
 
   Unit& add_unit(UnitSite site);
   void bring_up(Unit& unit);
@@ -66,6 +68,7 @@ class Pipeline {
   Alarm arrival_alarm_;
   Alarm end_alarm_;
   std::optional<std::size_t> final_backlog_;
+  std::size_t final_in_flight_ = 0;
   int idle_prefill_units_ = 0;
   PerPool<StepTally> tallies_;
   Seconds prefill_work_;

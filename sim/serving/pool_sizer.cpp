@@ -58,7 +58,7 @@ Seconds PoolSizer::next_change(Seconds time) const {
 }
 
 int PoolSizer::claim(Seconds time) const {
-  return autoscaler_ ? size_at(time).billed : pool_.units.most();
+  return autoscaler_ ? size_at(time).billed : schedule_.most_between(time, time + drain_ + minute);
 }
 
 double PoolSizer::capacity(const StepLoad& shape) const {
@@ -70,12 +70,12 @@ double PoolSizer::capacity(const StepLoad& shape) const {
              : decode_capacity(design_, profile_->model, shape, Seconds::infinite(), 1);
 }
 
-double PoolSizer::first_minute_load() {
-  const DemandPreview::Minute& first = preview_->at(0);
-  if (design_.layout.phase == Phase::prefill) return first.prefill_work / minute;
-  if (first.output_tokens == 0) return 0;
-  const RankWork one_request{1, 1, first.kv_tokens / first.output_tokens};
-  return first.output_tokens / minute.value / capacity({one_request, one_request});
+double PoolSizer::yesterdays_load(Seconds time) {
+  const DemandPreview::Minute& demand = preview_->at(static_cast<std::size_t>(time / minute));
+  if (design_.layout.phase == Phase::prefill) return demand.prefill_work / minute;
+  if (demand.output_tokens == 0) return 0;
+  const RankWork one_request{1, 1, demand.kv_tokens / demand.output_tokens};
+  return demand.output_tokens / minute.value / capacity({one_request, one_request});
 }
 
 PoolReading PoolSizer::read_prefill(const Pipeline& pipeline) {
@@ -86,9 +86,10 @@ PoolReading PoolSizer::read_prefill(const Pipeline& pipeline) {
       pipeline.prefilled() - std::exchange(prefilled_, pipeline.prefilled());
   // While decode holds prefill back, more prefill units would not help.
   if (pipeline.decode().waiting() > 0) return {.load = work / minute};
-  return {.load = work / minute,
-          .backlog = pipeline.prefill().queued_work() / settling_time,
-          .too_slow = prefilled > 0 && latency / static_cast<double>(prefilled) > latency_target_};
+  return {
+      .load = work / minute,
+      .backlog = pipeline.prefill().queued_work() / settling_time,
+      .latency = prefilled > 0 ? latency / static_cast<double>(prefilled) / latency_target_ : 0};
 }
 
 PoolReading PoolSizer::read_decode(const Pipeline& pipeline) {
@@ -103,22 +104,25 @@ PoolReading PoolSizer::read_decode(const Pipeline& pipeline) {
   return {
       .load = load,
       .backlog = load * std::min(1.0, static_cast<double>(pipeline.decode().waiting()) / running),
-      .too_slow = request_time / tokens > latency_target_};
+      .latency = request_time / tokens / latency_target_};
 }
 
 void PoolSizer::decide(Seconds now, const Pipeline& pipeline, const Roster& roster, int room) {
   if (!autoscaler_) return;
   int units = 0;
   if (decisions_.empty()) {
-    units = autoscaler_->initial_units(first_minute_load());
+    units = autoscaler_->initial_units(yesterdays_load({}));
   } else {
     const Phase phase = design_.layout.phase;
     PoolReading reading = phase == Phase::prefill ? read_prefill(pipeline) : read_decode(pipeline);
     reading.time = now;
     reading.units = decisions_.back().units;
-    reading.too_slow &= now >= roster.last_start() + settling_time;
+    if (now < roster.last_start() + settling_time) reading.latency = 0;
+    reading.is_stalled = pipeline.prefill().is_down() || pipeline.decode().waiting() > 0;
     if (pool_.units.autoscaler->policy == AutoscalerSettings::Policy::forecast) {
-      reading.coming_growth = preview_->growth(phase, now, roster.startup() + minute);
+      const Seconds lead = roster.startup() + minute;
+      reading.coming_growth = preview_->growth(phase, now, lead);
+      if (reading.load == 0) reading.coming_load = yesterdays_load(now + lead);
     }
     units = autoscaler_->decide(reading);
   }
@@ -135,6 +139,12 @@ std::string PoolSizer::note() const {
         "the {} autoscaler wanted more nodes than the platform or fleet.max_nodes has", name);
   if (autoscaler_ && autoscaler_->was_capped())
     return fmt::format("the {0} autoscaler wanted more units than {0}.units.autoscaler.max", name);
+  if (autoscaler_ && autoscaler_->gave_up_on_latency()) {
+    return fmt::format(
+        "the {} pool was over its autoscaler's latency target while nearly idle, so no units were "
+        "added for it",
+        name);
+  }
   return "";
 }
 

@@ -17,7 +17,7 @@ class PoolSizer {
 
   PoolSize size_at(Seconds time) const;
   Seconds next_change(Seconds time) const;
-  /// The units that the other pool must leave room for at `time`.
+  /// The units that the other pool must leave room for, until it can next give some up.
   int claim(Seconds time) const;
 
   /// Lets an autoscaler read the last minute and choose a size of at most `room`.
@@ -33,7 +33,7 @@ class PoolSizer {
 
   PoolReading read_prefill(const Pipeline& pipeline);
   PoolReading read_decode(const Pipeline& pipeline);
-  double first_minute_load();
+  double yesterdays_load(Seconds time);
   double capacity(const StepLoad& shape) const;
 
   const PoolSettings& pool_;

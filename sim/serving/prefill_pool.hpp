@@ -29,6 +29,7 @@ class PrefillPool {
   void membership_changed(Seconds now);
 
   std::size_t queued() const { return queued_ + unrouted_.size(); }
+  bool is_down() const { return !has_open_unit_; }
   Seconds queued_work() const;
   /// Gives up the jobs that no unit could take.
   std::vector<JobId> take_unrouted() { return std::exchange(unrouted_, {}); }

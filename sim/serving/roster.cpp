@@ -64,9 +64,13 @@ void Roster::reread_fabric(int slot) {
   site.physics = physics_.on(platform_.fabric(site.nodes));
 }
 
-void Roster::reroute(ExpertRouting routing, Seconds pause) {
+void Roster::reroute(ExpertRouting routing, Seconds pause, Seconds now) {
   physics_.reroute(std::move(routing));
-  for (const Slot& slot : slots_) slot.unit->pause = pause;
+  if (pause == Seconds{}) return;
+  for (const Slot& slot : slots_) {
+    slot.unit->pause = pause;
+    slot.unit->pause_from = now;
+  }
 }
 
 int Roster::serving() const {

@@ -28,7 +28,7 @@ class Roster {
   /// Call when a part of the slot's nodes has changed speed.
   void reread_fabric(int slot);
   /// New expert loads and placement, which cost every unit that is up `pause`.
-  void reroute(ExpertRouting routing, Seconds pause);
+  void reroute(ExpertRouting routing, Seconds pause, Seconds now);
 
   PoolSize size() const { return size_; }
   Seconds startup() const { return startup_; }

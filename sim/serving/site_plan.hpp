@@ -33,7 +33,7 @@ inline Phase other_pool(Phase pool) {
   return pool == Phase::prefill ? Phase::decode : Phase::prefill;
 }
 
-/// A pool's schedule; a fixed count is a schedule of one entry, and an autoscaler's is its minimum.
+/// A pool's schedule; a fixed count is a schedule of one entry, as is an autoscaler's first count.
 Schedule schedule_of(const ServiceSettings& settings, Phase pool, Seconds starts_at);
 
 /// Throws a SettingError if the pools ever need more nodes than there are, or a fault names a part

@@ -43,7 +43,8 @@ class Unit {
   int cache_port = 0;  // its number in the KvStore while it is up
   /// Counts the times that it was emptied, so that its actor can tell that a step was cut short.
   std::uint64_t life = 0;
-  Seconds pause;  // owed before the next step, for moving weights
+  Seconds pause;       // owed before the next step, for moving weights
+  Seconds pause_from;  // when it was ordered, or the step that was running then ended
   Alarm alarm;
 };
 

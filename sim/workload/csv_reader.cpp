@@ -118,8 +118,10 @@ bool CsvReader::next() {
     while (used > 0 && fields_[used - 1].empty()) --used;
     const bool fits = fields_.size() >= header_.size() && used <= header_.size();
     // In a full row, '#' may begin a value.
-    const bool is_comment = used > 0 && fields_[0].starts_with('#') && (used == 1 || !fits);
+    const bool is_marked = used > 0 && fields_[0].starts_with('#');
+    const bool is_comment = is_marked && (used == 1 || (!fits && !has_marked_rows_));
     if (used == 0 || is_comment || (fits && repeats_header())) continue;
+    has_marked_rows_ |= is_marked;
     if (fits) return true;
     const bool is_short = fields_.size() < header_.size();
     throw InputError(where(),
@@ -170,7 +172,10 @@ bool CsvReader::split_quoted(bool is_data) {
     bytes += lines_->line().size() + 1;
     row.feed(lines_->line());
     row.feed("\n");
+    if (csv_error(&row.parser) != CSV_SUCCESS) return false;
     if (row.ended) break;
+    // Or else a stray quote in a later row would close this one, and swallow the rows between.
+    csv_set_opts(&row.parser, CSV_STRICT);
     if (!is_data || bytes > max_line_bytes || !lines_->next()) return false;
   }
   for (const std::string& field : unquoted_) fields_.push_back(trimmed(field));

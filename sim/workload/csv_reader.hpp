@@ -64,6 +64,7 @@ class CsvReader {
   std::vector<std::string> header_;
   long long header_line_ = 0;
   long long row_line_ = 0;
+  bool has_marked_rows_ = false;
   std::vector<std::string_view> fields_;
   std::vector<std::string> unquoted_;
 };

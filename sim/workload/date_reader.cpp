@@ -146,10 +146,12 @@ std::optional<std::int64_t> DateReader::read_day(Scanner& scanner) {
   }
   std::array<DatePart, 3> parts;
   bool dotted = false;
+  bool dashed = false;
   for (std::size_t i = 0; i < 3; ++i) {
     if (i > 0) {
       dotted = scanner.take('.');
-      if (!dotted && !scanner.take('-')) scanner.take('/');
+      dashed = !dotted && scanner.take('-');
+      if (!dotted && !dashed) scanner.take('/');
       scanner.skip_spaces();
     }
     parts[i] = is_letter(scanner.peek()) ? DatePart{place_among(month_names, scanner.letters())}
@@ -157,7 +159,15 @@ std::optional<std::int64_t> DateReader::read_day(Scanner& scanner) {
     if (parts[i].digits == 0 && parts[i].value == 0) return {};
   }
   auto [years, months, days] = parts;
-  if (parts[0].digits != 4) {
+  const bool is_all_short = parts[0].digits == 2 && parts[1].digits != 0 && parts[2].digits == 2;
+  if (is_all_short && dashed && order_ == DateOrder::unknown) {
+    problem_ = "may have the year first or last";
+    remedy_ = "set date_order to year-first, day-first or month-first";
+    return {};
+  }
+  if (order_ == DateOrder::year_first) {
+    if (years.digits == 2) years = {2000 + years.value, 4};
+  } else if (parts[0].digits != 4) {
     years = parts[2];
     if (years.digits == 2) years = {2000 + years.value, 4};
     bool day_first = parts[1].digits == 0;

@@ -79,11 +79,8 @@ void LineReader::refill() {
     size = file_.read({buffer_.data() + end_, read_bytes});
   } catch (const InputError& error) {
     // What came before the fault is in the buffer, and tells its line.
-    const std::string_view message = std::string_view(error.what()).substr(name_.size() + 2);
-    const std::size_t remedy = message.rfind("; ");
     throw InputError({name_, number_ + 1 + std::count(buffer_.begin(), buffer_.end(), '\n')},
-                     std::string(message.substr(0, remedy)),
-                     std::string(message.substr(remedy + 2)));
+                     error.problem, error.remedy);
   }
   if (size > bytes_left_) {
     throw InputError(where(),

@@ -18,10 +18,15 @@ class Replay final : public RequestSource {
       : key_(opening.key),
         file_(*settings.trace, settings.reading),
         curve_(settings.curve.value_or(DemandShape{})),
-        speed_(settings.scale_by == ScaleBy::time || settings.arrivals ? settings.scale : 1),
+        speed_(settings.scale_by == ScaleBy::time ? settings.scale : 1),
         copies_(settings.scale / speed_),
         passes_(settings.repeat.fill ? std::numeric_limits<double>::infinity()
                                      : settings.repeat.times) {
+    if (settings.arrivals && settings.scale_by == ScaleBy::copies) {
+      throw SettingError(key_ + ".scale_by",
+                         "copies keep the trace's times, and arrivals replaces them",
+                         "leave it out, and use repeat for more requests");
+    }
     if (settings.arrivals) {
       arrivals_.emplace(*settings.arrivals, DemandShape{}, Seconds{},
                         Random(opening.seed, "arrivals"));
@@ -145,13 +150,11 @@ class Replay final : public RequestSource {
     const Seconds lasts = std::min(end_, passes_ * pass_time);
     // Every pass reads the rows before its window too.
     const double passes = passes_ > 1 ? lasts / pass_time : 1;
-    if (lasts > max_workload_time ||
-        passes * rows * std::max(copies_, 1.0) > max_workload_requests) {
-      throw SettingError(
-          key_,
-          fmt::format("the shaped trace is past the limit of {:g} requests or ten years",
-                      max_workload_requests),
-          "check scale and repeat");
+    if (lasts > max_run_time || passes * rows * std::max(copies_, 1.0) > max_workload_requests) {
+      throw SettingError(key_,
+                         fmt::format("the shaped trace is past the limit of {:g} requests or {}",
+                                     max_workload_requests, exact_text(max_run_time)),
+                         "check its time unit, scale and repeat, or give a duration");
     }
   }
 

@@ -12,6 +12,7 @@ namespace epsim {
 /// No prompt or output is longer; a larger figure in a file is a mistake.
 inline constexpr std::uint32_t max_request_tokens = 16'777'216;
 /// No workload lasts longer.
+inline constexpr Seconds max_run_time = 400 * day;  // so that its minutes fit in memory
 inline constexpr Seconds max_workload_time = 3660 * day;
 
 /// A request as the service receives it.

@@ -45,12 +45,13 @@ void check_size(const Traffic& traffic, const Workload& workload, const Opening&
       std::min(workload.duration.value_or(Seconds::infinite()),
                traffic.requests ? static_cast<double>(*traffic.requests) / rate * second
                                 : Seconds::infinite());
-  if (lasts / second * rate > max_workload_requests || lasts > max_workload_time) {
-    throw SettingError(opening.key,
-                       fmt::format("{:.3g} requests/s for {} is past the limit of {:g} requests or "
-                                   "ten years",
-                                   rate, rounded_text(lasts), max_workload_requests),
-                       "check the rate, the scale and the duration");
+  if (lasts / second * rate > max_workload_requests || lasts > max_run_time) {
+    throw SettingError(
+        opening.key,
+        fmt::format("{:.3g} requests/s for {} is past the limit of {:g} requests or "
+                    "{}",
+                    rate, rounded_text(lasts), max_workload_requests, exact_text(max_run_time)),
+        "check the rate, the scale and the duration");
   }
 }
 

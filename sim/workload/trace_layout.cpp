@@ -56,14 +56,32 @@ ByField<std::optional<std::string>> named_columns(const ColumnNames& columns) {
            columns.traffic_class}};
 }
 
-/// The unit that ends a name such as "arrival_ms" or "Time (s)", known only by its key.
-std::optional<double> unit_in_name(std::string_view key) {
-  static constexpr std::pair<std::string_view, double> endings[] = {
-      {"ms", 1e3},           {"millis", 1e3}, {"milliseconds", 1e3}, {"us", 1e6},
-      {"microseconds", 1e6}, {"ns", 1e9},     {"nanoseconds", 1e9},  {"sec", 1},
-      {"seconds", 1},        {"arrivals", 1}, {"times", 1}};
-  for (const auto& [ending, ticks] : endings) {
-    if (key.ends_with(ending)) return ticks;
+/// "ms" of "arrival_ms", "arrivalMs" or "Time (ms)".
+std::string last_word(std::string_view name) {
+  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  while (!name.empty() && !is_letter(name.back())) name.remove_suffix(1);
+  std::size_t begin = name.size();
+  while (begin > 0 && is_letter(name[begin - 1])) {
+    --begin;
+    if (begin > 0 && is_letter(name[begin - 1]) && name[begin] < 'a' && name[begin - 1] >= 'a')
+      break;
+  }
+  return lower_case(name.substr(begin));
+}
+
+/// The ticks per second of the unit that ends a column's name. A usual name is known only by its
+/// key, in which no word ends.
+std::optional<double> unit_in_name(const std::optional<std::string>& given, std::string_view key) {
+  static const std::pair<const char*, double> units[] = {
+      {"ms msec msecs millis millisec millisecs milliseconds", 1e3},
+      {"us usec usecs micros microsec microseconds", 1e6},
+      {"ns nsec nsecs nanos nanosec nanoseconds", 1e9},
+      {"s sec secs seconds", 1}};
+  if (!given && key == "timestamps") return {};
+  for (const auto& [words, ticks] : units) {
+    for (const std::string& word : split(words, ' ')) {
+      if (given ? last_word(*given) == word : key.ends_with(word)) return ticks;
+    }
   }
   return {};
 }
@@ -99,7 +117,7 @@ std::optional<TraceLayout> layout_as(const TraceFormat& format,
     layout.has_time = true;
     if (choices[0] == own || settings.format)
       layout.usual_ticks_per_second = format.ticks_per_second;
-    if (!layout.ticks_per_second) layout.ticks_per_second = unit_in_name(choices[0]);
+    layout.named_ticks_per_second = unit_in_name(named[field], choices[0]);
   }
   return layout;
 }

@@ -34,7 +34,8 @@ struct TraceLayout {
   /// The `column_key`s that may hold each field: one if the header has it.
   ByField<std::vector<std::string>> keys;
   bool has_time = false;
-  std::optional<double> ticks_per_second;        // from the settings or the column's name
+  std::optional<double> ticks_per_second;        // from the settings
+  std::optional<double> named_ticks_per_second;  // from the column's name
   std::optional<double> usual_ticks_per_second;  // the format's, for times that are not epoch times
   int usual_block_tokens = 0;
 

@@ -146,6 +146,11 @@ void TraceParser::choose_unit(const Timestamp& first) {
   }
   const TraceLayout& layout = records_->layout();
   std::optional<double> ticks = layout.ticks_per_second;
+  // A name such as "times" only seems to end in a unit, which then gives no possible date.
+  constexpr double beyond_any_date = 1e10;
+  if (const auto named = layout.named_ticks_per_second; !ticks && named) {
+    if (whole / *named < beyond_any_date) ticks = named;
+  }
   if (!ticks) ticks = epoch_unit(whole);
   if (!ticks) {
     ticks = layout.usual_ticks_per_second;

@@ -28,7 +28,8 @@ void declare(Settings& s, TraceSettings& trace) {
   s.add("date_order", trace.date_order,
         values::choice<DateOrder>({{"auto", DateOrder::unknown},
                                    {"day-first", DateOrder::day_first},
-                                   {"month-first", DateOrder::month_first}}),
+                                   {"month-first", DateOrder::month_first},
+                                   {"year-first", DateOrder::year_first}}),
         "How to read a date such as 01/02/2025.");
   s.add("block_tokens", trace.block_tokens, values::or_word("auto", values::integer(1, 32'768)),
         "Tokens for each hash id; auto is the size that fits the rows.");

@@ -18,7 +18,7 @@ struct ColumnNames {
   std::optional<std::string> traffic_class;
 };
 
-enum class DateOrder { unknown, day_first, month_first };
+enum class DateOrder { unknown, day_first, month_first, year_first };
 
 /// How to read a trace file. Whatever is absent is recognised from the file.
 struct TraceSettings {

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "core/output_file.hpp"
 #include "core/progress.hpp"
 #include "core/text.hpp"
 #include "workload/trace_file.hpp"
@@ -104,8 +105,7 @@ WrittenTrace write_trace(Workload& workload, const Path& path) {
         "workload", "a closed loop's requests depend on how fast they are served",
         "give their number: `requests` in synthetic traffic, or a count for `repeat`");
   }
-  const std::string type =
-      lower_case((path.extension() == ".gz" ? path.stem() : path).extension().string());
+  const std::string type = file_type(path);
   RowFormatter rows(workload, type == ".jsonl" || type == ".ndjson" || type == ".json");
   OutputFile file(path);
   ProgressBar bar;

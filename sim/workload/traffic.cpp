@@ -23,7 +23,8 @@ void check_lengths(const Lengths& lengths, const Node& node, const std::string& 
     throw InputError(node.locate("weights"), key + ".weights do not match its values",
                      "give one weight for each value, not all of them 0");
   }
-  if (lengths.values.empty() && lengths.cv > 0 && lengths.mean > lengths.max) {
+  const bool is_capped = lengths.cv > 0 || node.find("max") != nullptr;
+  if (lengths.values.empty() && is_capped && lengths.mean > lengths.max) {
     throw InputError(
         node.where,
         fmt::format("{} has a mean of {}, over its max of {}", key, lengths.mean, lengths.max),
@@ -36,11 +37,6 @@ void check_lengths(const Lengths& lengths, const Node& node, const std::string& 
                        "keep the values for an empirical distribution, or mean, cv and max");
     }
   }
-}
-
-/// `--set a.b=1` on `a: text` makes a map that keeps the text, which its keys then refine.
-Node scalar_under(const Node& node) {
-  return {.kind = Node::Kind::text, .text = node.text, .where = node.where, .base = node.base};
 }
 
 /// A distribution, or a bare number for a constant length.

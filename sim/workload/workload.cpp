@@ -102,6 +102,10 @@ Workload open_workload(const WorkloadSettings& settings, std::uint64_t seed,
     throw SettingError(settings.curve ? "workload.curve" : "workload.scale",
                        "a closed loop has no rate to change", "change its concurrency instead");
   }
+  if (settings.concurrency && settings.arrivals) {
+    throw SettingError("workload.arrivals", "a closed loop has no arrival times",
+                       "keep either arrivals or concurrency");
+  }
   return workload;
 }
 

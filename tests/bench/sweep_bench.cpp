@@ -5,6 +5,7 @@
 
 #include "analysis/sweep/executors.hpp"
 #include "analysis/sweep/results.hpp"
+#include "core/output_file.hpp"
 #include "family_time.hpp"
 
 namespace epsim {

@@ -63,6 +63,15 @@ TEST_CASE("a fit recovers a known rate and ignores every fourth row") {
   CHECK((written.kernels_on("h800") == profile_named("ideal").kernels));
 }
 
+TEST_CASE("times in the wrong unit and cells with no effect get warnings") {
+  const testing::TempDir dir;
+  const ProcessResult result = testing::run_epsim(
+      {"calibrate", dir.write("m.csv", "kernel,time_us,m,n,k,batch\ngemm,0.2,4096,4096,4096,32\n"),
+       "--gpu", "h800", "--out", dir / "p.yaml"});
+  CHECK_THAT(result.err, Catch::Contains("gemm cannot be fitted") &&
+                             Catch::Contains("m.csv:2: batch has no effect"));
+}
+
 TEST_CASE("bad measurements are refused with their line") {
   const testing::TempDir dir;
   const auto why = [&](const std::string& rows) {

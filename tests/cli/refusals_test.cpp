@@ -26,6 +26,10 @@ TEST_CASE("a bad scenario gets status 2 with its file and line and the remedy") 
        "s.yaml:4:", "give 0 to 17"},
       {"failures:\n  events:\n    - {kind: slow_gpu, pool: decode}", "s.yaml:4:", "speed: 0.5"},
       {"prices:\n  tariffs: [{class: gold}]", "s.yaml:3:", "all"},
+      {"prices:\n  tariffs: [{discount: 0.1}, {from: '1:00'}]",
+       "s.yaml:3:", "narrower tariff first"},
+      {"name: \"open\ndecode:\n  ep: 72\n", "s.yaml:", "quotes"},
+      {"prefill: &p {ep: 32}\ndecode: {<<: *p}", "s.yaml:3:", "write the keys out"},
   }));
   const TempDir dir;
   dir.write("broken.xml", "<platform>\n<zone></platform>");
@@ -69,6 +73,16 @@ TEST_CASE("setting a key under a name or a number refines it") {
   CHECK(traffic["input"]["mean"] == 3908.9);
   CHECK(traffic["output"]["mean"] == 700);
   CHECK(traffic["output"]["cv"] == 0.5);
+}
+
+TEST_CASE("setting a key does not hide a wrong value above it") {
+  const TempDir dir;
+  const std::string file = dir.write("s.yaml", "base: chat\nslo: 5s\n");
+  CHECK_THAT(run_epsim({"check", file, "--set", "slo.tpot=50ms"}).err,
+             Contains("s.yaml:2: slo must hold"));
+  CHECK(run_epsim({"check", "chat", "--set", "decode.units={autoscaler: none}", "--set",
+                   "decode.units.autoscaler.max=2"})
+            .status == 0);
 }
 
 TEST_CASE("what check prints is a scenario that resolves to itself") {

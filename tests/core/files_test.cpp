@@ -1,11 +1,11 @@
 #include "core/files.hpp"
 
 #include <catch2/catch.hpp>
+#include <nlohmann/json.hpp>
 
 #include "core/json.hpp"
+#include "core/output_file.hpp"
 #include "support/support.hpp"
-
-#include <nlohmann/json.hpp>
 
 namespace epsim {
 using Catch::Contains;
@@ -32,6 +32,15 @@ TEST_CASE("gzipped files round-trip and are bounded when read") {
   CHECK_THAT(refusal([&] { read_file(path, 1 << 20); }), Contains("limit of 1 MiB"));
   std::filesystem::resize_file(path, 500);
   CHECK_THAT(refusal([&] { read_file(path); }), Contains("truncated"));
+}
+
+TEST_CASE("a path goes up from where a linked folder really is") {
+  const testing::TempDir dir;
+  dir.write("a/b/s.yaml", "");
+  dir.write("a/t.csv", "beside the real folder");
+  std::filesystem::create_directory_symlink(dir / "a/b", dir / "link");
+  CHECK(read_file(resolve_path("../t.csv", dir / "link")) == "beside the real folder");
+  CHECK(file_type("Trace.JSONL.GZ") == ".jsonl");
 }
 
 TEST_CASE("bad JSON is refused with its line or its depth") {

@@ -45,6 +45,12 @@ TEST_CASE("transfers queue on a NIC at the bandwidth of the user's file") {
   CHECK(nics.transfer(1, 18, gigabyte, second).value == Approx(1.4 + 3.7e-6));
 }
 
+TEST_CASE("a platform may have a byte-order mark and the units of a scenario") {
+  const Platform platform(
+      parse_platform("\uFEFF" + edited_platform(2, "400Gbps", "25 GB/s"), "site.xml"));
+  CHECK(platform.nic_bandwidth(0) == 25 * gigabyte_per_s);
+}
+
 TEST_CASE("a platform that SimGrid would abort on is refused") {
   const auto load = [](const std::string& from, const std::string& to) {
     return testing::refusal(

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "config/yaml.hpp"
+#include "core/output_file.hpp"
 #include "core/quantities.hpp"
 #include "run/deployment.hpp"
 #include "workload/trace_file.hpp"

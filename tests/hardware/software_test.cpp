@@ -17,7 +17,8 @@ TEST_CASE("a profile gives only what differs from its base") {
   CHECK(own.kernels_on("b200").gemm.compute == 0.5);
   CHECK(own.kernels_on("b200").gemm.memory == 0.25);
   CHECK(own.kernels_on("other").gemm.compute == base.kernels.gemm.compute);
-  CHECK((own.kernels_on("h20").gemm == base.kernels_on("h20").gemm));
+  CHECK(own.kernels_on("h20").gemm.compute == base.kernels_on("h20").gemm.compute);
+  CHECK(own.kernels_on("h20").gemm.memory == 0.25);
 }
 
 TEST_CASE("a bad profile is refused with its line") {

@@ -54,6 +54,13 @@ decode: {ep: 16}
 
 }  // namespace
 
+TEST_CASE("the engines agree on models with one dense layer or none") {
+  for (const std::string model : {"qwen3-235b", "kimi-k2"}) {
+    for (const char* phase : {"prefill", "decode"})
+      check_agreement(both_engines(phase, unit_of(phase, 32, "uniform") + "model: " + model), 0.03);
+  }
+}
+
 TEST_CASE("the engines agree within 3% under a uniform load") {
   for (const int ep : {16, 32, 64})
     check_agreement(both_engines("prefill", unit_of("prefill", ep, "uniform")), 0.03);

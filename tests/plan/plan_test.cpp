@@ -63,6 +63,24 @@ TEST_CASE("the planned fleet meets the SLO and one unit fewer does not") {
   CHECK(what_if[2]["nodes"] >= plan["nodes"]);
 }
 
+TEST_CASE("a scripted failure on a distant node does not enlarge the plan") {
+  const TempDir dir;
+  const Json plan =
+      narrow_plan(dir.write("s.yaml", busy_scenario),
+                  {"--set", "workload.synthetic.rate=1", "--set",
+                   "failures.events=[{kind: slow_nic, pool: decode, node: 9, speed: 0.99}]"});
+  CHECK(plan["nodes"] == 4);
+  CHECK_THAT(plan["warnings"].dump(), Catch::Contains("strikes node 1"));
+}
+
+TEST_CASE("the most traffic is reported for the units that ran") {
+  const TempDir dir;
+  const Json plan = epsim_json(
+      {"plan", dir.write("s.yaml", busy_scenario), "--max-traffic", "--set", "duration=3s", "--set",
+       "decode.units={schedule: [{from: +0, units: 1}, {from: +5h, units: 6}]}"});
+  CHECK(plan["decode"]["units"] == 1);
+}
+
 TEST_CASE("no smaller fleet than the plan meets the SLO") {
 #ifdef EPSIM_SANITIZE
   skip_test("an exhaustive search is too long for a sanitized build");

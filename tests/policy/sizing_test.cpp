@@ -63,11 +63,36 @@ TEST_CASE("an autoscaler answers to queue and latency and forecast within its li
     return Autoscaler(settings, 1).decide(reading);
   };
   CHECK(decision({}, {.units = 2, .load = 1.5, .backlog = 2}) == 4);
-  CHECK(decision({}, {.units = 2, .load = 1.5, .too_slow = true}) == 3);
+  CHECK(decision({}, {.units = 2, .load = 1.5, .latency = 1.1}) == 3);
   CHECK(decision({}, {.units = 2, .load = 1.5, .coming_growth = 3}) == 2);
   CHECK(decision({.policy = AutoscalerSettings::Policy::forecast},
                  {.units = 2, .load = 1.5, .coming_growth = 3}) == 5);
   CHECK(decision({.max = 3}, {.units = 2, .load = 9}) == 3);
+}
+
+TEST_CASE("an autoscaler does not shrink back to a size that was too slow") {
+  Autoscaler autoscaler({}, 1);
+  int units = 3;
+  for (int time = 1; time < 200; ++time) {
+    units = autoscaler.decide(
+        {.time = time * minute, .units = units, .load = 2, .latency = units < 5 ? 1.1 : 0.9});
+    if (time >= 2) REQUIRE(units == 5);
+  }
+}
+
+TEST_CASE("an autoscaler gives up on a latency that idle units do not reach") {
+  Autoscaler autoscaler({}, 1);
+  int units = 1;
+  for (int time = 1; time < 10; ++time)
+    units = autoscaler.decide({.time = time * minute, .units = units, .load = 0.9, .latency = 2});
+  CHECK(units == 4);  // the first size under a quarter full
+  CHECK(autoscaler.gave_up_on_latency());
+}
+
+TEST_CASE("an autoscaler keeps its units while an outage hides the load") {
+  Autoscaler autoscaler({}, 1);
+  for (int time = 1; time < 30; ++time)
+    REQUIRE(autoscaler.decide({.time = time * minute, .units = 5, .is_stalled = true}) == 5);
 }
 
 }  // namespace epsim

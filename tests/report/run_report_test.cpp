@@ -131,7 +131,7 @@ TEST_CASE("a year makes a small page that keeps its totals and its worst minute"
   CHECK(series["ttft_p99_ms"][123'456 / 1440] == 9000);
 
   const TempDir folder;
-  write_run_report(result, folder.path());
+  folder.write("report.html", run_report(result));
   CHECK(std::filesystem::file_size(folder / "report.html") < 500'000);
   const OpenedPage page = open_page(folder / "report.html");
   CHECK(page.console.empty());

@@ -28,7 +28,7 @@ TEST_CASE("a sweep's report has its front and heat map and sorts its table") {
        "pareto": false, "cost_per_million_output_tokens": 0.5, "speed_per_user": 200},
       {"set.gpu": "h20", "set.ep": "144", "status": "ok", "pareto": false, "slo.met": false,
        "cost_per_million_output_tokens": 1, "speed_per_user": 9}]})");
-  write_sweep_report(folder.path());
+  folder.write("report.html", sweep_report(read_json(folder / "sweep.json")));
   const OpenedPage page = open_report(folder.path(), R"(
     const speed = document.querySelectorAll('.sortable button')[3];
     speed.click();
@@ -53,7 +53,7 @@ TEST_CASE("a sweep in which nothing could run has a report") {
   folder.write("sweep.json", R"({"name": "none", "kind": "step", "varied": ["a", "b"],
     "warnings": [], "points": [{"set.a": "1", "set.b": "2", "status": "invalid", "reason": "odd",
     "pareto": false, "cost_per_million_output_tokens": null, "speed_per_user": null}]})");
-  write_sweep_report(folder.path());
+  folder.write("report.html", sweep_report(read_json(folder / "sweep.json")));
   CHECK_THAT(open_report(folder.path()).text(),
              Catch::Contains("No point could be simulated") && Catch::Contains("odd"));
 }

@@ -80,7 +80,10 @@ TEST_CASE("a live placement beats a stale one which beats none") {
                       change})["decode.expert_imbalance"];
   };
   const double stale = imbalance("fleet.rebalance=never");
-  CHECK(imbalance("fleet.rebalance=10min") < stale);
+  const double seldom = imbalance("fleet.rebalance=3h");
+  CHECK(imbalance("fleet.rebalance=10min") < seldom);
+  CHECK(seldom < stale);
+  CHECK(imbalance("fleet.rebalance=24h") == stale);
   CHECK(stale < imbalance("experts.eplb=false"));
 }
 
@@ -113,6 +116,41 @@ TEST_CASE("autoscalers stay within the shared nodes and say so") {
                  "prefill.units={autoscaler: {}}", "decode.units={autoscaler: {}}"});
   CHECK(run["nodes.peak"] == 3);
   CHECK(run.warns("prefill autoscaler wanted more nodes"));
+}
+
+TEST_CASE("an autoscaler takes the nodes that the other pool's schedule releases") {
+  const SmallRun run =
+      run_small({traffic(100, "4000", "2"), "duration=3min", "fleet.max_nodes=4",
+                 "prefill.units={autoscaler: {}}",
+                 "decode.units={schedule: [{from: +0, units: 3}, {from: +1min, units: 1}]}"});
+  CHECK(run["nodes.prefill_peak"] == 3);
+  CHECK(run["nodes.peak"] == 4);
+}
+
+TEST_CASE("a forecast starts units for traffic that follows silence") {
+  const SmallRun run =
+      run_small({traffic(50, "4000", "2", "curve: [0, 0, 1, 1], curve_step: 4min"), "duration=9min",
+                 "prefill.units={autoscaler: {policy: forecast, max: 9}}"});
+  CHECK(run.minutes.at("prefill_nodes")[0] == 1);
+  CHECK(run.minutes.at("prefill_nodes")[7] > 1);
+}
+
+TEST_CASE("an idle unit moves its weights without delaying the next request") {
+  const std::string rare = traffic(0.005, "100", "2");
+  const double calm = run_small({rare, "duration=2h", "decode.ep=16"})["ttft_ms.max"];
+  CHECK(run_small({rare, "duration=2h", "decode.ep=16", "experts.drift=1h"})["ttft_ms.max"] ==
+        Approx(calm).epsilon(0.1));
+}
+
+TEST_CASE("a run that is short beside its requests says that its margin is too high") {
+  CHECK(run_small({traffic(5, "100", "3000"), "duration=20s"}).warns("after the duration"));
+  CHECK_FALSE(run_small({steady}).warns("after the duration"));
+}
+
+TEST_CASE("a miss of the end-to-end limit alone is put down to the longest stage") {
+  const SmallRun run = run_small(
+      {traffic(400, "4000", "2"), "duration=20s", "slo={ttft: none, tpot: none, e2e: 10s}"});
+  CHECK(run.limit() == "prefill_capacity");
 }
 
 TEST_CASE("each pool is billed at its own GPU's price") {

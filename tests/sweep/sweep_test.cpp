@@ -7,6 +7,7 @@
 
 #include "analysis/sweep/point_store.hpp"
 #include "analysis/sweep/workers.hpp"
+#include "core/output_file.hpp"
 #include "sweep/sweep_support.hpp"
 
 using namespace epsim;
@@ -112,6 +113,27 @@ TEST_CASE("a changed trace is simulated again") {
     const Json sweep = epsim_json({"sweep", file, "--vary", "seed=1", "--out", dir / "out"});
     CHECK(sweep["points"][0]["tokens.output"] == output);
   }
+}
+
+TEST_CASE("a changed description is simulated again when --set refines it") {
+  const TempDir dir;
+  const std::string file =
+      dir.write("s.yaml", "workload: {synthetic: t.yaml}\nprefill: {ep: 16}\ndecode: {ep: 16}\n");
+  for (const int output : {10, 20}) {
+    dir.write("t.yaml", "{rate: 1, input: 9, output: " + std::to_string(output) + "}");
+    const Json sweep = epsim_json({"sweep", file, "--set", "workload.synthetic.requests=1",
+                                   "--vary", "seed=1", "--out", dir / "out"});
+    CHECK(sweep["points"][0]["tokens.output"] == output);
+  }
+}
+
+TEST_CASE("a sweep passes on its points' warnings") {
+  const TempDir dir;
+  const Json sweep =
+      epsim_json({"sweep", dir.write("s.yaml", small_scenario), "--phase", "prefill", "--batch",
+                  "4096", "--vary", "context=4096,100000", "--out", dir / "out"});
+  CHECK_THAT(sweep["warnings"].at(0).get<std::string>(),
+             Catch::Contains("1 of 2 points") && Catch::Contains("calibrated range"));
 }
 
 TEST_CASE("a crashed point stops no other and is tried again") {

@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "core/output_file.hpp"
 #include "workload/csv_reader.hpp"
 #include "workload/trace_file.hpp"
 #include "workload_support.hpp"
@@ -98,6 +99,21 @@ TEST_CASE("the order of day and month can be stated") {
   const std::string text = azure_header + "01/02/2025;1;1\n02/02/2025;1;1";
   CHECK(replayed(text, "date_order: day-first").times[1] == 86'400);
   CHECK(replayed(text, "date_order: month-first").times[1] == 31 * 86'400);
+  CHECK(replayed(azure_header + "25-02-27;1;1\n25-02-28;1;1", "date_order: year-first").times[1] ==
+        86'400);
+}
+
+TEST_CASE("a unit is taken only from a whole word of the column's name") {
+  const auto gap = [](const std::string& name, const std::string& first, const std::string& next) {
+    return replayed(name + ",isl,osl\n" + first + ",1,1\n" + next + ",1,1",
+                    "columns: {time: " + name + "}")
+        .times[1];
+  };
+  CHECK(gap("sent_s", "0", "20") == 20);
+  CHECK(gap("sentMsec", "0", "2000") == 2);
+  CHECK(gap("Sent (us)", "0", "2000000") == 2);
+  CHECK_THAT(refusal([&] { gap("time_mins", "0", "20"); }), Catch::Contains("unit of"));
+  CHECK(replayed("times,isl,osl\n1740000000000,1,1\n1740000002000,1,1").times[1] == 2);
 }
 
 TEST_CASE("bad rows are refused with their line and cause") {
@@ -119,6 +135,10 @@ TEST_CASE("bad rows are refused with their line and cause") {
       {"arrived_at;num_prefill_tokens;num_decode_tokens\n1.024;1;1",
        "t:2: '1.024' in column 'arrived_at' may have"},
       {azure_header + "01/02/2025 10:00;1;1", "t:2: the time '01/02/2025 10:00' may have the day"},
+      {"ts,isl,osl,note\n0,1,1,\"open\n1,1,1,x\n2,1,1,say \"hi\"\n",
+       "t:2: a quoted field never ends"},
+      {"id,arrival_s,isl,osl\n#1,0,1,1\n#2,1,1\n", "t:3: the row has 3 fields"},
+      {azure_header + "25-02-27;1;1", "t:2: the time '25-02-27' may have the year"},
       {azure_header + "2025-02-30 10:00;1;1", "t:2: the time"},
       {azure_header + "2025-02-27 10:00 CST;1;1", "offset such as +08:00"},
       {azure_header + "15:46.7;1;1", "is not a date and time"},
