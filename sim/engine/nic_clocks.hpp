@@ -12,16 +12,17 @@ namespace epsim {
 class NicClocks {
  public:
   explicit NicClocks(const Platform& platform)
-      : platform_(platform), sent_(platform.nics()), received_(platform.nics()) {}
+      : platform_(platform), sent_(platform.gpus()), received_(platform.gpus()) {}
 
   /// When the last byte arrives.
   Seconds transfer(int from_gpu, int to_gpu, Bytes bytes, Seconds start) {
-    const int from = platform_.nic_of(from_gpu);
-    const int to = platform_.nic_of(to_gpu);
-    const Bandwidth out = std::min(platform_.nic_bandwidth(from), platform_.crossing_bandwidth());
+    const int from = platform_.nic_owner(from_gpu);
+    const int to = platform_.nic_owner(to_gpu);
+    const Bandwidth out =
+        std::min(platform_.nic_bandwidth_of(from), platform_.crossing_bandwidth());
     // Each end serves its own queue, so that a wait at one does not leave the other idle.
     sent_[from] = std::max(sent_[from], start) + bytes / out;
-    received_[to] = std::max(received_[to], start) + bytes / platform_.nic_bandwidth(to);
+    received_[to] = std::max(received_[to], start) + bytes / platform_.nic_bandwidth_of(to);
     return std::max(sent_[from], received_[to]) + platform_.crossing_latency();
   }
 

@@ -122,8 +122,11 @@ Platform::Platform(PlatformFile file) : file_(std::move(file)) {
   load_xml(file_.xml);
   for (int node = 0; node < file_.nodes(); ++node) {
     const Gpu& type = type_of(node);
+    const int sharers = type.gpus_per_node / type.nics_per_node;
+    shares_nics_ |= sharers > 1;
     for (int position = 0; position < type.gpus_per_node; ++position) {
-      const int rail = position * type.nics_per_node / type.gpus_per_node;
+      const int rail = position / sharers;
+      nic_owner_.push_back(gpus() - position % sharers);
       nic_of_gpu_.push_back(rail * file_.rail_stride + node);
     }
   }
@@ -190,6 +193,7 @@ UnitFabric Platform::fabric(NodeRange nodes) const {
 }
 
 void Platform::set_nic_speed(int nic, double speed) {
+  has_slow_nic_ = true;
   nic_bandwidth_[nic] = healthy_nic_ * speed;
   for (s4u::Link* link : nic_loop(nic).links) link->set_bandwidth(nic_bandwidth_[nic].value);
 }

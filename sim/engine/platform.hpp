@@ -26,11 +26,15 @@ class Platform {
   const Gpu& type_of(int node) const;
   int first_gpu(int node) const;
   int nic_of(int gpu) const { return nic_of_gpu_[gpu]; }
-  int nics() const { return static_cast<int>(nic_bandwidth_.size()); }
+  int gpus() const { return static_cast<int>(nic_of_gpu_.size()); }
+  /// The first GPU that uses the same NIC.
+  int nic_owner(int gpu) const { return shares_nics_ ? nic_owner_[gpu] : gpu; }
 
   UnitFabric fabric(NodeRange nodes) const;
 
-  Bandwidth nic_bandwidth(int nic) const { return nic_bandwidth_[nic]; }
+  Bandwidth nic_bandwidth_of(int gpu) const {
+    return has_slow_nic_ ? nic_bandwidth_[nic_of(gpu)] : healthy_nic_;
+  }
   /// Of a route across the top of the tree, its two NICs' own bandwidth aside.
   Bandwidth crossing_bandwidth() const { return crossing_bandwidth_; }
   Seconds crossing_latency() const { return crossing_latency_; }
@@ -44,6 +48,10 @@ class Platform {
 
   PlatformFile file_;
   std::vector<int> nic_of_gpu_;
+  std::vector<int> nic_owner_;
+  // Where these are false, a KV transfer is spared tables that a large fleet pushes out of cache.
+  bool shares_nics_ = false;
+  bool has_slow_nic_ = false;
   std::vector<double> gpu_speed_;
   std::vector<Bandwidth> nic_bandwidth_;
   Bandwidth healthy_nic_;

@@ -27,6 +27,8 @@ class MinimumFinder {
       keys[i] = key(values[i], static_cast<std::uint32_t>(i), mask);
     }
     for (std::size_t i = count; i < keys_.size(); ++i) keys[i] = std::numeric_limits<float>::max();
+    minima_.resize(keys_.size() / block);
+    for (std::size_t i = 0; i < minima_.size(); ++i) minima_[i] = block_minimum(keys + i * block);
   }
 
   float operator[](std::size_t index) const { return values_[index]; }
@@ -40,12 +42,17 @@ class MinimumFinder {
     const Lanes stored =
         positions == static_cast<float>(static_cast<int>(index & 3)) ? changed : load(place);
     __builtin_memcpy(place, &stored, sizeof stored);
+    minima_[index / block] = block_minimum(&keys_[index / block * block]);
   }
 
   std::size_t least() const {
-    Lanes best = block_minimum(keys_.data());
-    for (std::size_t i = block; i < keys_.size(); i += block)
-      best = lesser(best, block_minimum(&keys_[i]));
+    Lanes best = minima_.front();
+    Lanes other = minima_.back();  // a second chain, which halves the wait
+    for (std::size_t i = 1; i + 1 < minima_.size(); i += 2) {
+      best = lesser(best, minima_[i]);
+      other = lesser(other, minima_[i + 1]);
+    }
+    best = lesser(best, other);
     best = lesser(best, __builtin_shufflevector(best, best, 2, 3, 0, 1));
     best = lesser(best, __builtin_shufflevector(best, best, 1, 0, 3, 2));
     return std::bit_cast<std::uint32_t>(float{best[0]}) & index_mask_;
@@ -72,6 +79,7 @@ class MinimumFinder {
 
   std::vector<float> values_;
   std::vector<float> keys_;
+  std::vector<Lanes> minima_;  // of each block of keys
   std::uint32_t index_mask_ = 0;
 };
 

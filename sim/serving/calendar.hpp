@@ -10,8 +10,8 @@
 
 namespace epsim {
 
-/// Jobs filed under the step that ends them. Distant steps are kept by the block until they come
-/// near, so that filing writes to a few lists that stay in the processor's cache.
+/// Jobs filed under the step that ends them. Distant steps wait in one list, and then by the block
+/// until they come near, so that filing writes to memory that stays in the processor's cache.
 class Calendar {
  public:
   /// Steps finished so far; it may wrap.
@@ -19,9 +19,7 @@ class Calendar {
 
   void file(JobId id, std::uint32_t due) {
     const bool is_near = due - (step_ & ~(block - 1)) < near_lists;
-    std::vector<Entry>& list = lists_[is_near ? due % near_lists : far_list(due)];
-    list.push_back({id, due});
-    prefetch_memory(list.data() + std::min(list.size() + entries_per_line, list.capacity()));
+    lists_[is_near ? due % near_lists : unsorted].push_back({id, due});
   }
 
   /// Moves on a step, and calls `end` for each job that was filed under it.
@@ -49,7 +47,7 @@ class Calendar {
   }
 
   void remove(JobId id, std::uint32_t due) {
-    for (const std::uint32_t list : {due % near_lists, far_list(due)}) {
+    for (const std::uint32_t list : {due % near_lists, far_list(due), unsorted}) {
       std::erase_if(lists_[list], [&](const Entry& entry) { return entry.id == id; });
     }
   }
@@ -61,22 +59,29 @@ class Calendar {
     JobId id;
     std::uint32_t due;
   };
-  static constexpr std::size_t entries_per_line = 64 / sizeof(Entry);
   static constexpr std::uint32_t block = 32;
   static constexpr std::uint32_t near_lists = 2 * block;  // this block's steps and the next's
   static constexpr std::uint32_t far_lists = 64;
+  static constexpr std::uint32_t unsorted = near_lists + far_lists;
 
   static std::uint32_t far_list(std::uint32_t due) { return near_lists + due / block % far_lists; }
 
   void bring_near(std::uint32_t first_step) {
-    std::erase_if(lists_[far_list(first_step)], [&](const Entry& entry) {
-      if (entry.due - first_step >= block) return false;  // a later round of the wheel
-      lists_[entry.due % near_lists].push_back(entry);
-      return true;
-    });
+    for (const Entry& entry : lists_[unsorted]) lists_[far_list(entry.due)].push_back(entry);
+    lists_[unsorted].clear();
+    std::vector<Entry>& far = lists_[far_list(first_step)];
+    std::size_t kept = 0;
+    for (const Entry& entry : far) {
+      if (entry.due - first_step < block) {
+        lists_[entry.due % near_lists].push_back(entry);
+      } else {
+        far[kept++] = entry;  // a later round of the wheel
+      }
+    }
+    far.resize(kept);
   }
 
-  std::array<std::vector<Entry>, near_lists + far_lists> lists_;
+  std::array<std::vector<Entry>, unsorted + 1> lists_;
   std::uint32_t step_ = 0;
 };
 

@@ -3,7 +3,41 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/wide_loops.hpp"
+
 namespace epsim {
+namespace {
+
+EPSIM_WIDE_LOOPS void weigh_ranks(std::span<Work> loads, const double* kv, const double* reserved,
+                                  const float* count, const float* expected, float length) {
+  Work* const load = loads.data();
+  const std::size_t ranks = loads.size();
+#pragma omp simd
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    load[rank].size = (count[rank] + expected[rank]) * length;
+    load[rank].attention = static_cast<float>(kv[rank] + reserved[rank]);
+  }
+}
+
+EPSIM_WIDE_LOOPS RankWork peak_of(const double* kv, const float* count, std::size_t ranks) {
+  float most_kv = 0;
+  float most_requests = 0;
+#pragma omp simd reduction(max : most_kv, most_requests)
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    const auto tokens = static_cast<float>(kv[rank]);
+    const float requests = count[rank];
+    most_kv = most_kv > tokens ? most_kv : tokens;
+    most_requests = most_requests > requests ? most_requests : requests;
+  }
+  return {most_requests, most_requests, most_kv};
+}
+
+EPSIM_WIDE_LOOPS void grow(double* kv, const double* growth, std::size_t ranks) {
+#pragma omp simd
+  for (std::size_t rank = 0; rank < ranks; ++rank) kv[rank] += growth[rank];
+}
+
+}  // namespace
 
 DecodeUnit::DecodeUnit(UnitSite where, RequestBook& jobs, const std::string& balancer,
                        std::optional<int> max_batch, std::uint64_t seed)
@@ -23,19 +57,9 @@ DecodeUnit::DecodeUnit(UnitSite where, RequestBook& jobs, const std::string& bal
       rank_loads_(kv_.size()) {}
 
 void DecodeUnit::show_balancer(double fallback_length) {
-  const float length = mean_length_ =
-      static_cast<float>(requests() > 0 ? committed_kv() / requests() : fallback_length);
-  const std::size_t ranks = kv_.size();
-  const double* kv = kv_.data();
-  const double* reserved = reserved_.data();
-  const float* count = count_.data();
-  const float* expected = expected_.data();
-  Work* loads = rank_loads_.data();
-#pragma omp simd
-  for (std::size_t rank = 0; rank < ranks; ++rank) {
-    loads[rank].size = (count[rank] + expected[rank]) * length;
-    loads[rank].attention = static_cast<float>(kv[rank] + reserved[rank]);
-  }
+  mean_length_ = static_cast<float>(requests() > 0 ? committed_kv() / requests() : fallback_length);
+  weigh_ranks(rank_loads_, kv_.data(), reserved_.data(), count_.data(), expected_.data(),
+              mean_length_);
   balancer_->observe(rank_loads_);
   balancer_is_stale_ = false;
 }
@@ -100,7 +124,7 @@ void DecodeUnit::unreserve(const Job& job) {
   total_reserved_ -= job.context();
 }
 
-void DecodeUnit::admit(const Incoming& incoming, Seconds now) {
+void DecodeUnit::draw_end(const Incoming& incoming, Seconds now) {
   Job& job = jobs_[incoming.id];
   unreserve(job);
   if (job.generated == 0) {
@@ -112,13 +136,34 @@ void DecodeUnit::admit(const Incoming& incoming, Seconds now) {
   job.steps = speculation_.draw_steps(remaining, random_);
   job.growth = static_cast<float>(remaining) / static_cast<float>(job.steps);
   job.cursor = calendar_.step() + job.steps;
-  calendar_.file(incoming.id, job.cursor);
+}
+
+void DecodeUnit::start(JobId id) {
+  const Job& job = jobs_[id];
+  calendar_.file(id, job.cursor);
   count_[job.rank] += 1;
   kv_[job.rank] += job.context();
   growth_[job.rank] += job.growth;
   running_ += 1;
   total_kv_ += job.context();
   total_growth_ += job.growth;
+}
+
+// In passes, so that no job waits for memory or a square root that the one before it needs.
+void DecodeUnit::admit(Seconds now) {
+  for (const Incoming& incoming : inbox_) jobs_.prefetch(incoming.id);
+  for (const Incoming& incoming : inbox_) {
+    if (incoming.ready <= now) draw_end(incoming, now);
+  }
+  std::size_t kept = 0;
+  for (const Incoming& incoming : inbox_) {
+    if (incoming.ready <= now) {
+      start(incoming.id);
+    } else {
+      inbox_[kept++] = incoming;
+    }
+  }
+  inbox_.resize(kept);
 }
 
 double DecodeUnit::stop(const Job& job) {
@@ -140,34 +185,13 @@ void DecodeUnit::interrupt(JobId id) {
 }
 
 std::optional<StepLoad> DecodeUnit::plan_step(Seconds now, std::vector<JobId>& preempted) {
-  for (const Incoming& incoming : inbox_) jobs_.prefetch(incoming.id);
-  std::size_t kept = 0;
-  for (const Incoming& incoming : inbox_) {
-    if (incoming.ready <= now) {
-      admit(incoming, now);
-    } else {
-      inbox_[kept++] = incoming;
-    }
-  }
-  inbox_.resize(kept);
+  admit(now);
   if (running_ == 0) return {};
 
   const auto measure = [this] {
-    const std::size_t ranks = kv_.size();
-    const double* kv = kv_.data();
-    const float* count = count_.data();
-    float most_kv = 0;
-    float most_requests = 0;
-#pragma omp simd reduction(max : most_kv, most_requests)
-    for (std::size_t rank = 0; rank < ranks; ++rank) {
-      const auto tokens = static_cast<float>(kv[rank]);
-      const float requests = count[rank];
-      most_kv = most_kv > tokens ? most_kv : tokens;
-      most_requests = most_requests > requests ? most_requests : requests;
-    }
-    const double requests = running_ / static_cast<double>(ranks);
-    return StepLoad{{most_requests, most_requests, most_kv},
-                    {requests, requests, total_kv_ / static_cast<double>(ranks)}};
+    const auto ranks = static_cast<double>(kv_.size());
+    return StepLoad{peak_of(kv_.data(), count_.data(), kv_.size()),
+                    {running_ / ranks, running_ / ranks, total_kv_ / ranks}};
   };
   const StepLoad load = measure();
   if (load.peak.kv_tokens + load.peak.requests * (site.design->layout.draft_tokens + 1) <=
@@ -201,11 +225,7 @@ double DecodeUnit::finish_step(Seconds now) {
     calendar_.preview([this](JobId id) { jobs_.prefetch(id); });
   };
   fetch_ending_jobs();
-  const std::size_t ranks = kv_.size();
-  double* kv = kv_.data();
-  const double* growth = growth_.data();
-#pragma omp simd
-  for (std::size_t rank = 0; rank < ranks; ++rank) kv[rank] += growth[rank];
+  grow(kv_.data(), growth_.data(), kv_.size());
   total_kv_ += total_growth_;
   balancer_is_stale_ = true;
 

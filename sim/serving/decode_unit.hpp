@@ -53,7 +53,10 @@ class DecodeUnit final : public Unit, public TransferReceiver {
   void show_balancer(double fallback_length);
   bool has_room(std::size_t rank, double tokens) const;
   std::optional<std::size_t> emptiest_rank_with_room(double tokens) const;
-  void admit(const Incoming& incoming, Seconds now);
+  /// Starts the jobs whose KV has arrived.
+  void admit(Seconds now);
+  void draw_end(const Incoming& incoming, Seconds now);
+  void start(JobId id);
   void unreserve(const Job& job);
   /// Frees a running job's memory, and returns how many tokens it has produced here.
   double stop(const Job& job);

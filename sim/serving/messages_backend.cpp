@@ -30,7 +30,7 @@ class MessagesBackend final : public Backend {
     const int from = platform_.nic_of(from_gpu);
     const int to = platform_.nic_of(to_gpu);
     // A node that has changed pools can be at both ends.
-    if (from == to) return start + bytes / platform_.nic_bandwidth(from);
+    if (from == to) return start + bytes / platform_.nic_bandwidth_of(from_gpu);
     Flow& flow = unsent_.emplace_back(flow_between_nics(from, to));
     flow.bytes = bytes;
     flow.on_end = [this, &receiver, ticket] {

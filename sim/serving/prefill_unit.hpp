@@ -85,6 +85,10 @@ class PrefillUnit final : public Unit {
   void start_jobs(std::size_t open_ranks, Seconds now);
   StepLoad load() const;
 
+  // First, and so together, what every arrival touches.
+  WorkSum backlog_;
+  Fifo<Loading> loading_;
+  Fifo<JobId> ready_;
   RequestBook& jobs_;
   const PrefillCosts& costs_;
   std::unique_ptr<Balancer> balancer_;
@@ -93,11 +97,8 @@ class PrefillUnit final : public Unit {
   std::int64_t kv_capacity_;
   std::vector<Rank> ranks_;
   std::vector<Work> rank_loads_;
-  Fifo<Loading> loading_;
-  Fifo<JobId> ready_;
   std::vector<JobId> finishing_;
   std::vector<JobId> finished_;
-  WorkSum backlog_;
   WorkSum step_work_;
   Seconds busy_until_;
   std::int64_t unaccounted_tokens_ = 0;

@@ -48,7 +48,7 @@ TEST_CASE("transfers queue on a NIC at the bandwidth of the user's file") {
 TEST_CASE("a platform may have a byte-order mark and the units of a scenario") {
   const Platform platform(
       parse_platform("\uFEFF" + edited_platform(2, "400Gbps", "25 GB/s"), "site.xml"));
-  CHECK(platform.nic_bandwidth(0) == 25 * gigabyte_per_s);
+  CHECK(platform.nic_bandwidth_of(0) == 25 * gigabyte_per_s);
 }
 
 TEST_CASE("a platform that SimGrid would abort on is refused") {
