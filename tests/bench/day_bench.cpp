@@ -49,13 +49,26 @@ Usage bare_sleeps() {
   });
 }
 
-void production(benchmark::State& state, const std::vector<std::string>& overrides) {
+struct DayCase {
+  const char* name;
+  int fleets;  // multiplies the traffic and the schedule
+  std::vector<std::string> overrides;
+
+  Scenario scenario() const {
+    Scenario scaled = load_scenario("deepseek-day", overrides);
+    scaled.workload.scale *= fleets;
+    for (const Phase pool : both_pools) {
+      for (ScheduleEntry& entry : scaled.pools[pool].units.schedule) entry.units *= fleets;
+    }
+    return scaled;
+  }
+};
+
+void production(benchmark::State& state, const DayCase& which) {
   for ([[maybe_unused]] auto iteration : state) {
     const Usage before = bare_sleeps();
-    const Usage run = usage_of([&] {
-      return static_cast<double>(
-          run_scenario(load_scenario("deepseek-day", overrides)).totals().arrived);
-    });
+    const Usage run = usage_of(
+        [&] { return static_cast<double>(run_scenario(which.scenario()).totals().arrived); });
     const double sleeps_per_s = (before.rate() + bare_sleeps().rate()) / 2;
     state.SetIterationTime(run.cpu_seconds);
     state.counters["requests"] = run.count;
@@ -67,18 +80,21 @@ void production(benchmark::State& state, const std::vector<std::string>& overrid
 }
 
 const bool production_registered = [] {
-  const std::vector<std::pair<const char*, std::vector<std::string>>> cases = {
-      {"production/day", {}},
-      {"production/one_fleet_2h", {"duration=2h"}},
-      {"production/ten_fleets_2h",
-       {"duration=2h", "workload.scale=10", "prefill.units=290", "decode.units=90"}},
-      {"production/ninth_for_a_day", {"workload.scale=0.11", "prefill.units=3", "decode.units=1"}},
+  const std::vector<DayCase> cases = {
+      {"production/day", 1},
+      {"production/one_fleet_2h", 1, {"duration=2h"}},
+      {"production/ten_fleets_2h", 10, {"duration=2h"}},
+      {"production/ninth_for_a_day",
+       1,
+       {"workload.scale=0.11", "prefill.units=3", "decode.units=1"}},
       {"production/ninth_for_a_week",
+       1,
        {"workload.scale=0.11", "prefill.units=3", "decode.units=1", "duration=7d"}},
-      {"production/overload_6h", {"duration=6h", "prefill.units=3", "decode.units=1"}},
+      {"production/overload_6h", 1, {"duration=6h", "prefill.units=3", "decode.units=1"}},
+      {"long/ten_fleets_day", 10},
   };
-  for (const auto& [name, overrides] : cases) {
-    benchmark::RegisterBenchmark(name, production, overrides)
+  for (const DayCase& each : cases) {
+    benchmark::RegisterBenchmark(each.name, production, each)
         ->Iterations(1)
         ->UseManualTime()
         ->Unit(benchmark::kSecond);
