@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t most_exhaustive_fleets = 20'000;
 constexpr std::size_t most_runners_up = 4;
+/// A pool of this many follows a small change in speed without changing its layout.
+constexpr int many_units = 5;
 constexpr std::uint64_t very_many_requests = 30'000'000;
 
 /// The work that a stage of the search may spend on rivals that miss: two whole runs, or for
@@ -156,10 +158,14 @@ class FleetPlanner {
   void what_if(double slowdown, const FleetChoice& planned) {
     TrialLog log = log_at(slowdown);
     WhatIf& result = plan_.sensitivity.emplace_back(WhatIf{slowdown});
-    const std::optional<FleetChoice> roomy =
-        log.passes(planned) ? planned : find_roomy_fleet(log, planned);
-    if (!roomy) return;
-    find_cheapest_fleet(log, *roomy, patience_for(log.of(*roomy)) / 3);
+    const bool is_fine_grained =
+        std::min(planned.prefill.units, planned.decode.units) >= many_units;
+    if (!is_fine_grained || !resize_fleet(log, planned, slowdown)) {
+      const std::optional<FleetChoice> roomy =
+          log.passes(planned) ? planned : find_roomy_fleet(log, planned);
+      if (!roomy) return;
+      find_cheapest_fleet(log, *roomy, patience_for(log.of(*roomy)) / 3);
+    }
     const FleetChoice best = settle_fleet(log);
     result.answer = candidate(best, log.of(best));
   }

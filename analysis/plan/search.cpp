@@ -126,6 +126,17 @@ void find_cheapest_fleet(TrialLog& log, const FleetChoice& roomy, double patienc
   }
 }
 
+bool resize_fleet(TrialLog& log, const FleetChoice& planned, double slowdown) {
+  constexpr double room = 1.1;
+  FleetChoice fleet = planned;
+  for (const Phase pool : both_pools)
+    fleet[pool].units = static_cast<int>(std::ceil(planned[pool].units * slowdown * room));
+  if (log.space().nodes(fleet) > log.space().most_nodes || !log.passes(fleet)) return false;
+  for (const Phase pool : both_pools)
+    fleet = shrink(log, fleet, pool, planned[pool].units * slowdown);
+  return true;
+}
+
 FleetChoice settle_fleet(TrialLog& log) {
   while (true) {
     const FleetChoice best = log.passing().front();

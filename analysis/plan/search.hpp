@@ -15,6 +15,10 @@ std::optional<FleetChoice> find_roomy_fleet(TrialLog& log, const std::optional<F
 /// after `patience` of work on rivals that miss.
 void find_cheapest_fleet(TrialLog& log, const FleetChoice& roomy, double patience);
 
+/// Sizes the pools of `planned` again for steps that take `slowdown` times as long, keeping their
+/// options. False if a fleet with room to spare misses too.
+bool resize_fleet(TrialLog& log, const FleetChoice& planned, double slowdown);
+
 /// Takes units from the cheapest passing fleet until one fewer in either pool misses; returns it.
 FleetChoice settle_fleet(TrialLog& log);
 

@@ -114,7 +114,9 @@ Json compare_results(const Path& a, const Path& b) {
     Json settings = to_json(load_yaml(folder / "scenario.yaml"));
     if (!settings.is_object())
       throw InputError({folder / "scenario.yaml"}, "this is not a scenario", "run it again");
-    if (summary.contains("engine")) settings["--engine"] = summary["engine"];
+    settings["--engine"] = summary.value("engine", Json());
+    if (settings["--engine"] == "messages")
+      settings["--layers, --flows"] = summary.value("engine_detail", Json());
     return settings;
   };
   Json settings = Json::object();

@@ -64,9 +64,10 @@ int Autoscaler::decide(const PoolReading& reading) {
   int to_grow = whole_units(need);
 
   const double load_each = std::max(*smoothed_load_, reading.load) / reading.units;
-  if (reading.latency > 1 && load_each < nearly_idle * target_) {
-    gave_up_ = true;
-  } else if (reading.latency > 1) {
+  const bool is_beyond_help = reading.latency > 1 && load_each < nearly_idle * target_;
+  readings_beyond_help_ = is_beyond_help ? readings_beyond_help_ + 1 : 0;
+  gave_up_ |= readings_beyond_help_ > 2;  // one comes with the last long prompts of any run
+  if (reading.latency > 1 && !is_beyond_help) {
     too_slow_at_ = load_each;
     to_grow = std::max(to_grow, reading.units + 1);
   } else if (reading.latency > 0 && reading.latency < comfortable_latency) {

@@ -58,6 +58,7 @@ class Autoscaler {
   std::optional<double> smoothed_load_;
   std::deque<Need> recent_;
   std::optional<double> too_slow_at_;  // the load on each unit
+  int readings_beyond_help_ = 0;
   bool was_capped_ = false;
   bool gave_up_ = false;
 };

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "run/fleet_checks.hpp"
 #include "serving/faults.hpp"
 #include "serving/live_experts.hpp"
-#include "serving/site_plan.hpp"
 
 namespace epsim {
 namespace {

@@ -84,15 +84,18 @@ RunOptions messages_run_options(const Scenario& scenario, const Deployment& depl
         "--window and --replay");
   }
   const int all = deployment.designs.decode.model.moe_layers();
-  log_info(fmt::format(
-      "messages engine: {} of {} MoE layers a step, {} flows in prefill and {} in decode",
-      std::min(*options.layers, all), all, flow_mode_name(detail.prefill.flows),
-      flow_mode_name(detail.decode.flows)));
+  const std::string in_words =
+      fmt::format("{} of {} MoE layers a step, {} flows in prefill and {} in decode",
+                  std::min(*options.layers, all), all, flow_mode_name(detail.prefill.flows),
+                  flow_mode_name(detail.decode.flows));
+  log_info("messages engine: " + in_words);
   if (cost.host_time > notable_host_time) {
     log_warning(fmt::format("this run will take very roughly {} on the messages engine",
                             rounded_text(cost.host_time)));
   }
-  return {.engine = "messages", .backend = [detail, seed = scenario.seed](Platform& platform) {
+  return {.engine = "messages",
+          .engine_detail = in_words,
+          .backend = [detail, seed = scenario.seed](Platform& platform) {
             return make_messages_backend(platform, detail, seed);
           }};
 }

@@ -8,6 +8,7 @@ RunResult run_scenario(const Scenario& scenario, Deployment deployment, const Ru
   Workload& workload = deployment.workload;
   RunResult result{.scenario = scenario,
                    .engine = options.engine,
+                   .engine_detail = options.engine_detail,
                    .designs = deployment.designs,
                    .workload = workload.description,
                    .starts_at = workload.starts_at,

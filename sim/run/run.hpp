@@ -10,6 +10,7 @@ namespace epsim {
 
 struct RunOptions {
   std::string engine = "fast";
+  std::string engine_detail;  // its options, in words
   BackendFactory backend = make_fast_backend;
   std::vector<Observer*> observers;
 };
@@ -25,6 +26,7 @@ struct Limit {
 struct RunResult {
   Scenario scenario;
   std::string engine;
+  std::string engine_detail;
   PerPool<UnitDesign> designs;
   std::string workload;
   Seconds starts_at;

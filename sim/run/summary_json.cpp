@@ -106,6 +106,7 @@ Json summary_json(const RunResult& result) {
   Json json = {{"version", 1},
                {"name", result.scenario.name},
                {"engine", result.engine},
+               {"engine_detail", result.engine_detail},
                {"duration_s", bill.horizon.value}};
   add_totals(json, measured.all, bill.horizon);
   json["requests"]["skipped"] = result.skipped;

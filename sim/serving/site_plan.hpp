@@ -36,11 +36,4 @@ inline Phase other_pool(Phase pool) {
 /// A pool's schedule; a fixed count is a schedule of one entry, as is an autoscaler's first count.
 Schedule schedule_of(const ServiceSettings& settings, Phase pool, Seconds starts_at);
 
-/// Throws a SettingError if the pools ever need more nodes than there are, or a fault names a part
-/// that the fleet does not have.
-void check_fleet(const ServiceSettings& settings, const PerPool<UnitDesign>& designs,
-                 const SitePlan& sites, Seconds starts_at);
-void check_fault(const Fault& fault, std::size_t index, int pool_nodes, int gpus_per_node,
-                 Seconds starts_at);
-
 }  // namespace epsim

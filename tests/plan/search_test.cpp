@@ -102,3 +102,14 @@ TEST_CASE("trying all cheaper fleets needs no estimate to be right") {
     RC_ASSERT(service.space.price(settle_fleet(log)) == service.cheapest_by_brute_force());
   }));
 }
+
+TEST_CASE("a fleet is resized to the fewest units that slower steps need") {
+  FleetSpace space;
+  for (const Phase pool : both_pools) space.options[pool].push_back({8, 0, 1, Dollars{16}});
+  TrialLog log(space, [](const FleetChoice& fleet) {
+    return Trial{.meets_slo = fleet.prefill.units >= 45 && fleet.decode.units >= 11};
+  });
+  REQUIRE(resize_fleet(log, {{{0, 40}, {0, 10}}}, 1.1));
+  CHECK(settle_fleet(log) == FleetChoice{{{0, 45}, {0, 11}}});
+  CHECK_FALSE(resize_fleet(log, {{{0, 20}, {0, 10}}}, 1.1));
+}
