@@ -3,6 +3,17 @@ find_package(benchmark REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 include(Catch)
 
+# The sanitizers check the program and its libraries. The tests' own code compiles as in any other
+# build, so that ccache serves it from there.
+get_directory_property(options COMPILE_OPTIONS)
+list(REMOVE_ITEM options "" ${sanitizer_options})
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+set_source_files_properties(support/support.cpp PROPERTIES
+  COMPILE_DEFINITIONS EPSIM_IS_SANITIZED=$<BOOL:${EPSIM_SANITIZE}>)
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC epsim_core Catch2::Catch2 ${RAPIDCHECK})

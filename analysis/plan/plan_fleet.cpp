@@ -18,10 +18,10 @@ constexpr std::size_t most_runners_up = 4;
 constexpr int many_units = 5;
 constexpr std::uint64_t very_many_requests = 30'000'000;
 
-/// The work that a stage of the search may spend on rivals that miss: two whole runs, or for
+/// The work that a stage of the search may spend on rivals that miss: one whole run, or for
 /// short runs many more.
 double patience_for(const Trial& whole_run) {
-  return std::max(2 * whole_run.work, 12 * trial_overhead);
+  return std::max(whole_run.work, 12 * trial_overhead);
 }
 
 class FleetPlanner {

@@ -22,12 +22,13 @@ PoolChoice most_below(const FleetSpace& space, Phase pool, int option, Price lim
   return {option, static_cast<int>((limit - 1) / space.price(pool, {option, 1}))};
 }
 
-/// `fleet`, which passes, with the fewest units in `pool` that still do.
-FleetChoice shrink(TrialLog& log, FleetChoice fleet, Phase pool, double guess) {
+/// `fleet`, which passes, with the fewest units in `pool` that still do. The guess may be off by
+/// about the share `doubt`.
+FleetChoice shrink(TrialLog& log, FleetChoice fleet, Phase pool, double guess, double doubt = 0) {
   int too_few = 0;
   int& enough = fleet[pool].units;
   int probe = static_cast<int>(std::max(1.0, std::min<double>(std::round(guess), enough - 1)));
-  for (int stride = 1 + probe / 16; enough - too_few > 1; stride *= 2) {
+  for (int stride = 1 + static_cast<int>(probe * doubt); enough - too_few > 1; stride *= 2) {
     if (probe <= too_few || probe >= enough) probe = (too_few + enough) / 2;
     const bool passes = log.passes(fleet.with_units(pool, probe));
     (passes ? enough : too_few) = probe;
@@ -41,7 +42,8 @@ FleetChoice shrink(TrialLog& log, FleetChoice fleet, Phase pool, double guess) {
 PoolChoice cheapest_pool(TrialLog& log, FleetChoice fleet, Phase pool, double patience) {
   const FleetSpace& space = log.space();
   // The estimate is on the low side, which suits: a trial that misses ends early.
-  fleet = shrink(log, fleet, pool, space.estimate(pool, fleet[pool].option).units);
+  constexpr double doubt = 1.0 / 8;
+  fleet = shrink(log, fleet, pool, space.estimate(pool, fleet[pool].option).units, doubt);
   std::map<int, int> misses_by_ep;
   while (patience > 0) {
     std::optional<FleetChoice> rival;

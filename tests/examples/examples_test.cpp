@@ -10,12 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void skip_if_sanitized() {
-#ifdef EPSIM_SANITIZE
-  skip_test("the examples are too long for a sanitized build");
-#endif
-}
-
 std::vector<Path> yaml_files(const std::string& folder) {
   std::vector<Path> files;
   for (const auto& entry : fs::directory_iterator(source_path(folder))) {
@@ -54,12 +48,12 @@ void run_shell_blocks(const std::string& page, const TempDir& checkout) {
 }
 
 TEST_CASE("the README's commands run") {
-  skip_if_sanitized();
+  skip_if_sanitized("too long");
   run_shell_blocks("README.md", TempDir());
 }
 
 TEST_CASE("the tutorial gets from a trace to a fleet and what it says is true") {
-  skip_if_sanitized();
+  skip_if_sanitized("too long");
   const TempDir checkout;
   run_shell_blocks("docs/tutorial.md", checkout);
   const Path results = checkout / "out/tutorial";
@@ -77,7 +71,7 @@ TEST_CASE("the tutorial gets from a trace to a fleet and what it says is true") 
 }
 
 TEST_CASE("every shipped scenario runs") {
-  skip_if_sanitized();
+  skip_if_sanitized("too long");
   for (const Path& file : yaml_files("scenarios")) {
     INFO(file);
     epsim_json({"check", file});
@@ -88,7 +82,7 @@ TEST_CASE("every shipped scenario runs") {
 }
 
 TEST_CASE("every shipped sweep runs") {
-  skip_if_sanitized();
+  skip_if_sanitized("too long");
   for (const Path& file : yaml_files("scenarios/sweeps")) {
     INFO(file);
     const TempDir out;

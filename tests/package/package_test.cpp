@@ -17,9 +17,7 @@ std::string output_of(const std::vector<std::string>& command) {
 }
 
 Path release_build() {
-#ifdef EPSIM_SANITIZE
-  testing::skip_test("a sanitized build is not one to install");
-#endif
+  testing::skip_if_sanitized("a sanitized build is not one to install");
   return testing::program_path().parent_path();
 }
 

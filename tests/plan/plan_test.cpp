@@ -35,6 +35,7 @@ bool run_meets_slo(const std::string& file, const std::string& setting) {
 }  // namespace
 
 TEST_CASE("the planned fleet meets the SLO and one unit fewer does not") {
+  skip_if_sanitized("too long");
   const TempDir dir;
   const Json plan = narrow_plan(dir.write("s.yaml", busy_scenario), {"--out", dir / "out"});
   CHECK(plan == read_json(dir / "out/plan.json"));
@@ -82,9 +83,7 @@ TEST_CASE("the most traffic is reported for the units that ran") {
 }
 
 TEST_CASE("no smaller fleet than the plan meets the SLO") {
-#ifdef EPSIM_SANITIZE
-  skip_test("an exhaustive search is too long for a sanitized build");
-#endif
+  skip_if_sanitized("an exhaustive search is too long for a sanitized build");
   const TempDir dir;
   const std::string file = dir.write("s.yaml", busy_scenario);
   const int nodes = narrow_plan(file, {})["nodes"];

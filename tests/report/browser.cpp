@@ -9,9 +9,7 @@
 namespace epsim::testing {
 
 OpenedPage open_page(const Path& page, const std::string& actions, int width) {
-#ifdef EPSIM_SANITIZE
-  skip_test("the release build's tests open the pages");
-#endif
+  skip_if_sanitized("the release build's tests open the pages");
   const TempDir folder;
   const Path copy =
       folder.write("page.html", read_file(page) + "<script>" + actions + "</script><script>" +

@@ -60,9 +60,7 @@ TEST_CASE("a sweep in which nothing could run has a report") {
 
 /// Plans for light traffic on EP32 units into `folder`/out.
 Json plan_small(const TempDir& folder, std::vector<std::string> arguments) {
-#ifdef EPSIM_SANITIZE
-  skip_test("the release build's tests open the pages");
-#endif
+  skip_if_sanitized("the release build's tests open the pages");
   const Path scenario = folder.write("small.yaml", R"(
 workload: {synthetic: {rate: 20, duration: 10s, input: 1000, output: 50}}
 decode: {ep: 32}

@@ -88,6 +88,7 @@ TEST_CASE("a live placement beats a stale one which beats none") {
 }
 
 TEST_CASE("the autoscalers do not oscillate under constant load and recover from its doubling") {
+  skip_if_sanitized("too long");
   const std::string policy = GENERATE("reactive", "forecast");
   const SmallRun run =
       run_small({traffic(60, "4000", "{mean: 500, cv: 0.5}",

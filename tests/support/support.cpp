@@ -24,6 +24,10 @@ void skip_test(const std::string& reason) {
   std::_Exit(77);
 }
 
+void skip_if_sanitized(const std::string& reason) {
+  if constexpr (EPSIM_IS_SANITIZED) skip_test(reason);
+}
+
 Path public_data(const std::string& relative) {
   const char* folder = std::getenv("EPSIM_DATA_DIR");
   Path path = (folder != nullptr ? Path(folder) : source_path("../shared/data")) / relative;

@@ -17,6 +17,7 @@ Path program_path();
 
 /// Ends the process so that CTest reports the test as skipped.
 [[noreturn]] void skip_test(const std::string& reason);
+void skip_if_sanitized(const std::string& reason);
 /// A file of the public data, kept in ../shared/data or $EPSIM_DATA_DIR; skips where it is absent.
 Path public_data(const std::string& relative);
 

@@ -28,9 +28,7 @@ rm "$(ls "out 100%j"/points/*.json | head -n 1)"
 }  // namespace
 
 TEST_CASE("a Slurm array gives the local results and resumes") {
-#ifdef EPSIM_SANITIZE
-  skip_test("the release build covers Slurm");
-#endif
+  skip_if_sanitized("the release build covers Slurm");
   const TempDir dir;
   const Path folder = dir / R"(it's a "sweep" $(false) %A)";
   write_file(folder / "my 'scenario'.yaml", small_scenario);

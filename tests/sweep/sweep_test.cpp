@@ -137,9 +137,7 @@ TEST_CASE("a sweep passes on its points' warnings") {
 }
 
 TEST_CASE("a crashed point stops no other and is tried again") {
-#ifdef EPSIM_SANITIZE
-  skip_test("a point that is meant to finish may not do so within the CPU limit");
-#endif
+  skip_if_sanitized("a point that is meant to finish may not do so within the CPU limit");
   const TempDir dir;
   const Arguments sweep = {"sweep",  dir.write("s.yaml", small_scenario),
                            "--vary", "duration=300d,5s",
