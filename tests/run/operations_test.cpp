@@ -168,11 +168,12 @@ TEST_CASE("random fleets with scaling and failures and overload end and add up")
   const auto any = [&](const std::vector<std::string>& options) {
     return options[random.below(options.size())];
   };
+  const std::string schedule =
+      "{schedule: [{from: +0, units: 3}, {from: +47s, units: 1}, {from: +52s, units: 2}, {from: "
+      "+2min, units: 1}]}";
   const std::vector<std::string> counts = {"1", "2",
                                            "{autoscaler: {max: 4, cool_down: 1min, initial: 3}}",
-                                           "{autoscaler: {policy: forecast, max: 3}}",
-                                           "{schedule: [{from: +0, units: 3}, {from: +47s, units: "
-                                           "1}, {from: +52s, units: 2}, {from: +2min, units: 1}]}"};
+                                           "{autoscaler: {policy: forecast, max: 3}}", schedule};
   const std::vector<std::string> overrides = {
       traffic(2 + random.below(40), any({"50", "{mean: 3000, cv: 2}", "{mean: 12000, cv: 1}"}),
               any({"1", "{mean: 30, cv: 2}", "{mean: 2500, cv: 1}"}),
