@@ -43,7 +43,7 @@ void resolve(PoolSettings& pool, const PoolDesign& design) {
   pool.redundant_experts = layout.redundant_experts;
   pool.eplb_policy = layout.eplb_policy;
   if (pool.role != Role::colocated) return;
-  const SchedulerDefaults& scheduler = design.software.scheduler;
+  const SchedulerDefaults& scheduler = design.software.rules;
   const int sharers = ranks_sharing_limits(design.software, layout);
   pool.gpus = layout.gpus;
   pool.attention_tp = layout.attention_tp;

@@ -88,8 +88,11 @@ class Exporter {
     if (facts["drafter"] == "eagle") facts["draft_model"] = "./eagle3-head";
     if (has_router()) facts["port"] = std::to_string(pool_ports[design.role]);
     engine_.translate(facts, model(), nodes);
+    Facts defaults = default_facts(profile_, model());
+    if (profile_.rules.kv_format(model(), design.gpu) != Precision::bf16)
+      defaults.erase("kv_cache");
     ServerPlan plan{design.role, checkpoint, design.layout, nodes,
-                    write_flags(engine_.flags, facts, default_facts(profile_, model()))};
+                    write_flags(engine_.flags, facts, defaults)};
     omit_differences(design, wanted, plan.options);
     if (has_router()) plan.options.push_back({"--host", {"0.0.0.0"}});
     const int units = units_to_start(pool.units);
@@ -158,7 +161,7 @@ class Exporter {
                        units_to_start(pool.units)));
     }
     if (prefills(pool.role) &&
-        pool.attention_limit(design.software.scheduler).value_or(Seconds{}) < hour)
+        pool.attention_limit(design.software.rules).value_or(Seconds{}) < hour)
       omit(fmt::format("{}.attention_cap: no engine has one; set it to 1h to simulate that", name));
     if (pool.role != Role::colocated && !pool.max_batch && !pool.batch_limit)
       omit(fmt::format("{}.max_batch is none, and the engine has a limit of its own", name));

@@ -98,19 +98,19 @@ Facts default_facts(const Software& profile, const Model& model) {
                  {"experts.eplb", "false"},
                  {"redundant_experts", "0"},
                  {"eplb_policy", "auto"},
-                 {"kv_block", as_fact(profile.scheduler.kv_block)},
+                 {"kv_block", as_fact(profile.rules.kv_block)},
                  {"kv_cache", "bf16"},
                  {"cache.enabled", "true"},
                  {"drafter", "none"},
                  {"mtp.draft_tokens", "0"}};
-  add_batching(facts, profile.scheduler.batching);
+  add_batching(facts, profile.rules.batching);
   add_software(facts, profile);
   return facts;
 }
 
 bool is_like(const Software& software, const Software& profile) {
-  return software.scheduler.limits_per == profile.scheduler.limits_per &&
-         software.scheduler.memory_fraction_of == profile.scheduler.memory_fraction_of &&
+  return software.rules.limits_per == profile.rules.limits_per &&
+         software.rules.memory_fraction_of == profile.rules.memory_fraction_of &&
          software.host != HostCosts{};
 }
 
@@ -124,7 +124,7 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
                  {"gpus", as_fact(layout.gpus)},
                  {"attention_tp", as_fact(layout.attention_tp)},
                  {"ep", as_fact(layout.ep)},
-                 {"kv_cache", format_of(scenario.kv_cache).name},
+                 {"kv_cache", format_of(layout.kv).name},
                  {"cache.enabled", as_fact(scenario.cache.enabled)},
                  {"drafter", mtp.draft_tokens == 0 ? "none"
                              : mtp.eagle           ? "eagle"
@@ -134,7 +134,7 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
     facts["memory_fraction"] = as_fact(design.limits.memory_fraction);
   if (is_own || pool.kv_block) facts["kv_block"] = as_fact(design.limits.kv_block);
   if (design.role == Role::colocated)
-    add_batching(facts, pool.batching.value_or(software.scheduler.batching));
+    add_batching(facts, pool.batching.value_or(software.rules.batching));
   add_limits(facts, design, profile);
   add_experts(facts, scenario, design);
   add_exchange(facts, layout, software, profile);

@@ -196,7 +196,7 @@ class Importer {
     }
     add_balancer(pool);
     if (prefills(role) && !is_usual("cache.enabled")) copy("cache.enabled", "cache.enabled");
-    share("kv_cache", facts.at("kv_cache"), server);
+    if (server.facts.contains("kv_cache")) share("kv_cache", facts.at("kv_cache"), server);
     list_idle_flags(role, server, facts);
   }
 

@@ -42,7 +42,7 @@ double largest_fitting(double least, double most, const Fits& fits) {
 }  // namespace
 
 std::unique_ptr<BatchPolicy> batch_policy_of(const PoolSettings& pool, const Software& software) {
-  return make_policy<BatchPolicy>(pool.batching.value_or(software.scheduler.batching));
+  return make_policy<BatchPolicy>(pool.batching.value_or(software.rules.batching));
 }
 
 RequestShapes::RequestShapes(const Model& model, const Demand& demand, double attainment) {

@@ -7,6 +7,7 @@
     <!-- SimGrid's speed is unused: kernels are timed from the properties. -->
     <cluster id="gpus-from-0" prefix="gpu-" suffix="" radical="0-7" speed="1f" bw="200GBps" lat="0.5us" sharing_policy="SPLITDUPLEX">
       <prop id="name" value="h800" />
+      <prop id="vendor" value="nvidia" />
       <prop id="sms" value="132" />
       <prop id="fp8" value="1979TFLOPS" />
       <prop id="bf16" value="989TFLOPS" />

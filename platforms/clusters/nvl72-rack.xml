@@ -7,6 +7,7 @@
     <!-- SimGrid's speed is unused: kernels are timed from the properties. -->
     <cluster id="gpus-from-0" prefix="gpu-" suffix="" radical="0-71" speed="1f" bw="900GBps" lat="0.5us" sharing_policy="SPLITDUPLEX">
       <prop id="name" value="gb200" />
+      <prop id="vendor" value="nvidia" />
       <prop id="sms" value="152" />
       <prop id="fp8" value="5PFLOPS" />
       <prop id="bf16" value="2.5PFLOPS" />

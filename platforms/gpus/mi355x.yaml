@@ -1,6 +1,7 @@
 # Published: AMD's figures for one GPU of an eight-GPU Instinct MI355X node. No profile has kernel
 # fits for it: fit one to a few of your own runs with `epsim calibrate --runs`.
 name: mi355x
+vendor: amd
 sms: 256
 fp8: 5033TFLOPS
 bf16: 2516TFLOPS

@@ -26,7 +26,7 @@ class Fleet {
         sites_(platform.file(), designs, settings.fleet.max_nodes),
         timers_(make_timers()),
         costs_(*healthy_timer(0),
-               settings.pools.front().attention_limit(designs.front().software.scheduler)),
+               settings.pools.front().attention_limit(designs.front().software.rules)),
         recorder_(settings.slo, settings.prices, workload.classes, workload.starts_at,
                   settings.classes.slos_of(workload.classes, settings.slo)),
         arrivals_(workload),
@@ -162,7 +162,7 @@ class Fleet {
       pools.push_back(
           {design.role,
            &design,
-           {pool.balancer, pool.batching.value_or(design.software.scheduler.batching),
+           {pool.balancer, pool.batching.value_or(design.software.rules.batching),
             prefills(pool.role) ? &costs_ : nullptr, static_cast<std::uint64_t>(settings_.seed),
             level_budgets(), caches_on_gpus(settings_, workload_)}});
       pools.back().follows_prefixes = workload_.has_blocks || workload_.has_sessions;

@@ -11,11 +11,17 @@ Value<Bandwidth> bandwidth_value() {
   return values::quantity(0.1 * gigabyte_per_s, 1e6 * gigabyte_per_s);
 }
 
+Value<Vendor> vendor_value() {
+  return values::choice<Vendor>({{"nvidia", Vendor::nvidia}, {"amd", Vendor::amd}});
+}
+
 void declare(Settings& settings, Gpu& gpu) {
   const auto rate = values::quantity(teraflops, 1e6 * teraflops);
   const auto bandwidth = bandwidth_value();
   settings.require("name", gpu.name, values::text(),
                    "The name under which a software profile may hold a fit for this GPU.");
+  settings.add("vendor", gpu.vendor, vendor_value(),
+               "Its maker, since not every engine runs on all.");
   settings.require("sms", gpu.sms, values::integer(1, 4096), "Streaming multiprocessors.");
   settings.require("fp8", gpu.fp8, rate, "Dense FP8 tensor rate, without sparsity.");
   settings.require("bf16", gpu.bf16, rate, "Dense BF16 tensor rate, without sparsity.");

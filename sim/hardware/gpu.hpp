@@ -8,6 +8,8 @@
 
 namespace epsim {
 
+enum class Vendor { nvidia, amd };
+
 /// A GPU and the node around it, as on their data sheets. How much of these rates a kernel
 /// achieves belongs to the software profile.
 struct Gpu {
@@ -25,13 +27,17 @@ struct Gpu {
   Bandwidth nic_bandwidth = 50 * gigabyte_per_s;
   std::optional<Dollars> rent;  // for an hour
   int nvlink_domain = 8;        // GPUs that reach each other by NVLink: a node, or a rack of nodes
+  Vendor vendor = Vendor::nvidia;
 
+  /// Or later. The engines pick other kernels there, and so other defaults.
+  bool is_blackwell() const { return vendor == Vendor::nvidia && fp4; }
   bool has_racks() const { return nvlink_domain > gpus_per_node; }
   bool operator==(const Gpu&) const = default;
 };
 
 /// What a link or a memory may carry.
 Value<Bandwidth> bandwidth_value();
+Value<Vendor> vendor_value();
 
 void declare(Settings& settings, Gpu& gpu);
 

@@ -243,8 +243,10 @@ void declare(Settings& settings, Software& software) {
                "Whether latent attention's per-head products run in FP8 and not BF16.");
   settings.add("reserved_memory", software.reserved_memory, values::quantity(Bytes{}, terabyte),
                "HBM kept for the runtime, prefill's all-to-all and decode's activations.");
-  settings.add("scheduler", software.scheduler, values::record<SchedulerDefaults>(),
-               "The engine's defaults for a pool's settings.");
+  settings.add("scheduler", static_cast<SchedulerDefaults&>(software.rules),
+               values::record<SchedulerDefaults>(), "The engine's defaults for a pool's settings.");
+  settings.add("engine", software.rules, values::record<EngineRules>(),
+               "What else the engine chooses, and what it refuses.");
   const auto backends =
       values::list_of(values::one_of({moe_backend_names.begin(), moe_backend_names.end()}));
   settings.add("moe_backends", software.moe_backends, backends,

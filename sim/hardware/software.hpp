@@ -7,8 +7,8 @@
 #include "core/units.hpp"
 #include "hardware/all_to_all_support.hpp"
 #include "hardware/engine_costs.hpp"
+#include "hardware/engine_rules.hpp"
 #include "hardware/kernel_fits.hpp"
-#include "hardware/scheduler.hpp"
 
 namespace epsim {
 
@@ -58,7 +58,7 @@ struct Software {
   double masked_gemm_stretch = 1;
   bool fp8_absorption = false;
   Bytes reserved_memory;
-  SchedulerDefaults scheduler;
+  EngineRules rules;
   std::vector<std::string> moe_backends;
   std::vector<std::string> dp_moe_backends;
   std::vector<std::string> first_moe_backends;

@@ -12,7 +12,7 @@ namespace {
 class Designer {
  public:
   Designer(const Model& model, const Gpu& gpu, const Software& software)
-      : model_(model), gpu_(gpu), software_(software), scheduler_(software.scheduler) {}
+      : model_(model), gpu_(gpu), software_(software), scheduler_(software.rules) {}
 
   InstanceDesign design(const InstanceSettings& settings) const {
     const Parallelism parallelism = parallelism_of(settings);

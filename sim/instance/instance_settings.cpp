@@ -1,7 +1,7 @@
 #include "instance/instance_settings.hpp"
 
 #include "config/values.hpp"
-#include "hardware/scheduler.hpp"
+#include "hardware/engine_rules.hpp"
 
 namespace epsim {
 namespace {

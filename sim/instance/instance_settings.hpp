@@ -37,7 +37,7 @@ void drop_replaced_defaults(InstanceSettings& instance, const Node& stated);
 /// The ranks among which an engine divides its token budget and batch limit: all of an instance's
 /// if it states them for the instance, and else 1. A rank's limit times this is the engine's flag.
 inline int ranks_sharing_limits(const Software& software, const Parallelism& layout) {
-  return software.scheduler.limits_per == SchedulerDefaults::Scope::instance ? layout.ranks() : 1;
+  return software.rules.limits_per == SchedulerDefaults::Scope::instance ? layout.ranks() : 1;
 }
 
 }  // namespace epsim

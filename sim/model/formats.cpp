@@ -39,6 +39,8 @@ void declare(Settings& settings, PartFormats& formats) {
     settings.add(weight_part_names[part], formats.parts[part],
                  values::or_word("same", precision_value()), "The format of these matrices.");
   }
+  settings.add("kv_cache", formats.kv_cache, precision_value(),
+               "The format of the KV cache that the checkpoint asks for.");
 }
 
 void declare(Settings& settings, WeightFormats& formats) {

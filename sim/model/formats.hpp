@@ -86,6 +86,7 @@ inline constexpr std::array weight_part_names{"attention", "attention_output", "
 /// The parts that a checkpoint keeps in another format than its own.
 struct PartFormats {
   std::array<std::optional<Precision>, weight_part_names.size()> parts;
+  Precision kv_cache = Precision::bf16;  // the format that the checkpoint has scales for
 
   bool operator==(const PartFormats&) const = default;
 };
@@ -100,6 +101,7 @@ struct WeightFormats {
   bool int4_zero_points = false;
 
   MatrixFormat of(WeightPart part) const;
+  Precision kv_cache() const { return exceptions[static_cast<std::size_t>(weights)].kv_cache; }
 
   bool operator==(const WeightFormats&) const = default;
 };

@@ -49,7 +49,7 @@ std::string measured_name(const Model& model) {
 bool has_other_costs(const Software& software) {
   Software validated =
       load_software(builtin_path(fmt::format("{}/{}.yaml", software_folder, software.name)));
-  validated.scheduler = software.scheduler;
+  validated.rules = software.rules;
   validated.graphs = software.graphs;
   validated.first_moe_backends = software.first_moe_backends;
   validated.nvlink_all_to_all = software.nvlink_all_to_all;

@@ -94,7 +94,7 @@ bool decode_held_back(const RunResult& result) {
 bool colocated_had_no_room(const RunResult& result) {
   const PoolDesign& design = result.designs.front();
   const auto policy = make_policy<BatchPolicy>(
-      result.scenario.pools.front().batching.value_or(design.software.scheduler.batching));
+      result.scenario.pools.front().batching.value_or(design.software.rules.batching));
   constexpr double nearly_full = 0.85;
   double balance = 0;
   for (const MinuteRow& row : result.fleet.measured.minutes) {

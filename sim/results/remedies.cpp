@@ -113,7 +113,8 @@ class RemedyList {
   }
 
   void halve_kv() {
-    if (scenario_.kv_cache == Precision::bf16) add("use an FP8 KV cache", "kv_cache", "fp8");
+    if (design(Role::decode).layout.kv == Precision::bf16)
+      add("use an FP8 KV cache", "kv_cache", "fp8");
   }
 
   void balance_experts(Role role) {
@@ -156,7 +157,7 @@ class RemedyList {
             factor * as_stated(pool.limits.max_batch, pool));
       }
     }
-    const double usual = pool.software.scheduler.memory_fraction;
+    const double usual = pool.software.rules.memory_fraction;
     if (pool.limits.memory_fraction < usual)
       add("give the KV cache more memory", key(Role::decode, "memory_fraction"), usual);
     halve_kv();
@@ -218,7 +219,7 @@ std::vector<Remedy> likely_remedies(const RunResult& result) {
 }
 
 std::vector<std::string> mixed_batching(const PoolSettings& pool, const Software& software) {
-  const PolicyChoice& usual = software.scheduler.batching;
+  const PolicyChoice& usual = software.rules.batching;
   const auto policy = make_policy<BatchPolicy>(pool.batching.value_or(usual));
   if (policy->mixes() && policy->allow({}).cuts_prompts) return {};
   // SGLang has no flag for another policy, but it has --enable-mixed-chunk.

@@ -106,7 +106,7 @@ void add_unsupported(const PoolDesign& design, std::vector<std::string>& notes) 
   }
 }
 
-PoolParts::PoolParts(const Scenario& scenario, Role role) : kv_cache(scenario.kv_cache) {
+PoolParts::PoolParts(const Scenario& scenario, Role role) {
   locating(scenario.source, [&] {
     const PoolSettings& pool = scenario.pool(role);
     model = load_model(scenario.model);
@@ -117,6 +117,11 @@ PoolParts::PoolParts(const Scenario& scenario, Role role) : kv_cache(scenario.kv
     software = load_software(scenario.software, pool.software);
     software.slowdown = scenario.slowdown;
     gpu = gpu_of(scenario, pool);
+    // KV moves between pools as it is stored, so the pool that decodes chooses for both.
+    const PoolSettings& decoder = scenario.pool(Role::decode);
+    kv_cache = scenario.kv_cache   ? *scenario.kv_cache
+               : &pool == &decoder ? software.rules.kv_format(model, gpu)
+                                   : PoolParts(scenario, decoder.role).kv_cache;
   });
 }
 

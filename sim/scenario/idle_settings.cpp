@@ -7,7 +7,6 @@
 
 #include "core/text.hpp"
 #include "fleet/fleet.hpp"
-#include "model/checkpoint/hugging_face.hpp"
 #include "policy/balancer.hpp"
 #include "scenario/notes.hpp"
 #include "step/kernels.hpp"
@@ -33,12 +32,6 @@ void note_formats(const Scenario& scenario, const InstanceDesign& design,
     notes.push_back(fmt::format(
         "{} has no FP4 units, so {} weights save memory but are multiplied at the BF16 rate",
         design.gpu.name, weights));
-  }
-  if (scenario.kv_cache == Precision::bf16 && is_checkpoint(scenario.model) &&
-      quantises_kv_cache(scenario.model)) {
-    notes.push_back(fmt::format(
-        "{} comes with a quantised KV cache, but kv_cache is bf16; set it to what you serve",
-        design.model.name));
   }
 }
 

@@ -15,7 +15,7 @@ struct PoolParts {
   Model model;
   Software software;
   Gpu gpu;
-  Precision kv_cache;
+  Precision kv_cache = Precision::bf16;
 };
 
 }  // namespace epsim

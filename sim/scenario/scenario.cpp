@@ -106,8 +106,10 @@ void declare(Settings& settings, Scenario& scenario) {
   settings.add("software", scenario.software, software_value(),
                "The software profile, which describes a serving engine's kernels and scheduler. "
                "Any of its values can be overridden under this key.");
-  settings.add("kv_cache", scenario.kv_cache, precision_value(),
-               "The precision of the KV cache in every pool.");
+  settings.add(
+      "kv_cache", scenario.kv_cache, values::or_word("auto", precision_value()),
+      "The format of the KV cache. auto is what the engine chooses for the checkpoint, the "
+      "model's attention and the GPU.");
   settings.add("slowdown", scenario.slowdown, values::number(0.1, 10),
                "A what-if: multiplies the time of every step.");
   settings.add("workload", scenario.workload, record<WorkloadSettings>(), "The traffic.");

@@ -35,7 +35,7 @@ struct Scenario : ServiceSettings {
   std::optional<Precision> activations;
   Path platform = builtin_path("platforms/gpus/h800.yaml");
   SoftwareChoice software{builtin_path("platforms/software/deepseek-2025-02.yaml")};
-  Precision kv_cache = Precision::bf16;
+  std::optional<Precision> kv_cache;
   NetworkSettings network;
   double slowdown = 1;
   std::vector<ReferenceSeries> reference;

@@ -57,13 +57,13 @@ MemoryBudget memory_budget(const Model& model, const Gpu& gpu, const Software& s
       .activations = activations,
       .cache = cache_size(model, layout.kv),
       .cache_on_gpu = cache_size(model, layout.kv, layout.attention_tp, layout.mtp.draft_tokens > 0,
-                                 software.scheduler.frees_windows)};
+                                 software.rules.frees_windows)};
   const Bytes per_token = memory.cache_on_gpu.per_token;
   memory.state_tokens =
       in_whole_tiles(memory.cache_on_gpu.per_request / per_token, limits.kv_block);
   memory.exchange_per_request = exchange_per_request(model, layout);
   memory.kv_capacity =
-      kv_capacity(memory, limits.memory_fraction, software.scheduler.memory_fraction_of);
+      kv_capacity(memory, limits.memory_fraction, software.rules.memory_fraction_of);
   memory.kv_tokens_per_rank =
       limits.kv_block * std::floor(memory.kv_capacity / per_token / limits.kv_block);
   return memory;

@@ -30,7 +30,8 @@ class DrawnFleet {
     set("software", engine_);
     is_nvfp4_ = chance(4);
     if (is_nvfp4_) set("weights", "nvfp4");
-    set("kv_cache", one_of({"bf16", "fp8"}));
+    // TensorRT-LLM cannot be told to leave a checkpoint's FP8 KV aside.
+    set("kv_cache", one_of({engine_ == "trtllm" ? "auto" : "bf16", "fp8"}));
     set("cache.enabled", one_of({"true", "false"}));
     balances_ = chance(2);
     set("experts.eplb", balances_);
@@ -119,7 +120,7 @@ std::string deployed(const Scenario& scenario, const PoolDesign& design) {
   const Layout& layout = design.layout;
   const RankLimits& limits = design.limits;
   const bool balances = layout.ep > 1 && scenario.experts.eplb;
-  PolicyChoice batching = pool.batching.value_or(design.software.scheduler.batching);
+  PolicyChoice batching = pool.batching.value_or(design.software.rules.batching);
   if (batching.settings.empty()) batching.settings = "{}";
   return fmt::format(
       "{} x {} on {} {}; exchange {} {} {} {} {}; experts {} {} {}; limits {} {} {} {}; kv {} {} "

@@ -174,14 +174,7 @@ TEST_CASE("a folder's quantisation may stand beside its config") {
   dir.write("hf_quant_config.json",
             R"({"quantization": {"quant_algo": "NVFP4", "kv_cache_quant_algo": "FP8"}})");
   CHECK(load_model(dir.path()).formats.weights == Precision::nvfp4);
-  const auto notes = [&](const std::string& kv) {
-    return run_epsim({"check",
-                      dir.write("s.yaml", little_traffic +
-                                              "model: .\ncolocated: {gpus: 1}\nkv_cache: " + kv)})
-        .err;
-  };
-  CHECK_THAT(notes("bf16"), Contains("quantised KV cache"));
-  CHECK_THAT(notes("fp8"), !Contains("quantised KV cache"));
+  CHECK(load_model(dir.path()).formats.kv_cache() == Precision::fp8);
   CHECK_THAT(refusal([] { load_model(TempDir().path()); }), Contains("config.json"));
 }
 

@@ -42,7 +42,7 @@ struct Receiver {
   Instance instance{{Role::decode, 0, {0, 32}, &design},
                     agenda,
                     requests,
-                    {{"round_robin"}, design.software.scheduler.batching}};
+                    {{"round_robin"}, design.software.rules.batching}};
 
   /// The rank that takes it, or -1.
   int offer(double tokens) {

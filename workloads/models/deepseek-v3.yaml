@@ -10,4 +10,4 @@ vocabulary: 129280
 attention: {heads: 128, head_size: 128, value_size: 128, q_rank: 1536, kv_rank: 512, rope_size: 64}
 experts: {routed: 256, per_token: 8, width: 2048, shared: 1, groups: 8, groups_per_token: 4}
 formats:  # published: what NVIDIA's NVFP4 checkpoint leaves unquantised
-  nvfp4: {attention: bf16}
+  nvfp4: {attention: bf16, kv_cache: fp8}

@@ -8,7 +8,7 @@ mtp_layers: 1
 hidden: 6144
 vocabulary: 154880
 formats:
-  nvfp4: {attention: bf16, attention_output: bf16}
+  nvfp4: {attention: bf16, attention_output: bf16, kv_cache: fp8}
 attention:
   {kind: sparse, heads: 64, head_size: 192, value_size: 256, q_rank: 2048, kv_rank: 512,
    rope_size: 64, index_heads: 32, index_size: 128, top_k: 2048}

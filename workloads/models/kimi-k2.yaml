@@ -10,4 +10,4 @@ attention: {heads: 64, head_size: 128, value_size: 128, q_rank: 1536, kv_rank: 5
 experts: {routed: 384, per_token: 8, width: 2048, shared: 1}
 formats:  # published: what K2.5's own INT4 checkpoint, and NVIDIA's NVFP4 one, leave unquantised
   int4: {attention: bf16, attention_output: bf16, dense_ffn: bf16, shared_experts: bf16}
-  nvfp4: {attention: bf16, attention_output: bf16}
+  nvfp4: {attention: bf16, attention_output: bf16, kv_cache: fp8}

@@ -6,6 +6,6 @@ mtp_layers: 3
 hidden: 3072
 vocabulary: 200064
 formats:
-  nvfp4: {attention: bf16, attention_output: bf16}
+  nvfp4: {attention: bf16, attention_output: bf16, kv_cache: fp8}
 attention: {heads: 48, kv_heads: 8, head_size: 128, value_size: 128, norm_spans_heads: true}
 experts: {routed: 256, per_token: 8, width: 1536}

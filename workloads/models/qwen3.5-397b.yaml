@@ -8,7 +8,8 @@ hidden: 4096
 vocabulary: 248320
 weights: bf16
 formats:
-  nvfp4: {attention: bf16, attention_output: bf16, linear_attention: bf16, shared_experts: bf16}
+  nvfp4: {attention: bf16, attention_output: bf16, linear_attention: bf16, shared_experts: bf16,
+          kv_cache: fp8}
 attention:
   - {kind: linear, heads: 64, key_heads: 16, head_size: 128, value_size: 128, convolution: 4}
   - {kind: gqa, heads: 32, kv_heads: 2, head_size: 256, value_size: 256, output_gate: true}

@@ -18,6 +18,12 @@ scheduler:  # published unless marked
   kv_block: 1                    # --page-size
   all_to_all: across_nodes       # assumed: --moe-a2a-backend is none unless the operator sets it
 
+engine:  # published
+  name: sglang
+  follows_checkpoint_kv: true
+  fp8_kv: [compressed]
+  fp8_kv_on_blackwell: [sparse]
+
 # Assumed unless marked. What is fitted to whole runs is in each dated profile.
 in_service: {side_stream: 0.5, piece_launches: 6, fused_all_reduce: false}
 decode_overhead: 0.2ms

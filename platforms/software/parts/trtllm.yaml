@@ -20,6 +20,11 @@ scheduler:  # published unless marked
   kv_block: 32              # tokens_per_block
   all_to_all: across_nodes  # assumed
 
+engine:  # published
+  name: trtllm
+  follows_checkpoint_kv: true
+  fp8_kv: [compressed]  # assumed
+
 # Assumed unless marked. What is fitted to whole runs is in each dated profile.
 in_service: {side_stream: 0.5, piece_launches: 6, fused_all_reduce: true}
 decode_overhead: 0.2ms

@@ -16,6 +16,11 @@ scheduler:  # published unless marked
   kv_block: 16              # --block-size
   all_to_all: across_nodes  # assumed: --all2all-backend gathers unless the operator sets it
 
+engine:  # published
+  name: vllm
+  follows_checkpoint_kv: true
+  fp8_kv: [compressed]  # it has to be told, and takes no other
+
 # Assumed unless marked. What is fitted to whole runs is in each dated profile.
 in_service: {side_stream: 0.5, piece_launches: 6, fused_all_reduce: false}
 decode_overhead: 0.2ms

@@ -13,16 +13,12 @@ namespace {
 
 using AttentionKinds = std::map<std::string, std::function<std::shared_ptr<Attention>()>>;
 
-AttentionKinds& attention_kinds() {
+AttentionKinds& registered_kinds() {
   static AttentionKinds kinds;
   return kinds;
 }
 
-Value<std::string> kind_value() {
-  std::vector<std::string> names;
-  for (const auto& kind : attention_kinds()) names.push_back(kind.first);
-  return values::one_of(names);
-}
+Value<std::string> kind_value() { return values::one_of(attention_kinds()); }
 
 Settings layer_settings(AttentionLayer& layer) {
   Settings settings;
@@ -34,7 +30,7 @@ Settings layer_settings(AttentionLayer& layer) {
 }
 
 bool has_shape(const std::string& kind, const std::string& key) {
-  AttentionLayer layer{.shapes = attention_kinds().at(kind)()};
+  AttentionLayer layer{.shapes = registered_kinds().at(kind)()};
   const std::vector<SettingInfo> keys = layer_settings(layer).describe().children;
   return std::any_of(keys.begin(), keys.end(),
                      [&](const SettingInfo& each) { return each.key == key; });
@@ -45,7 +41,7 @@ bool has_shape(const std::string& kind, const std::string& key) {
 void settle_foreign_keys(Node& shapes, const std::string& kind, const std::string& path) {
   std::erase_if(shapes.children, [&](const Node& child) {
     if (has_shape(kind, child.key)) return false;
-    for (const auto& other : attention_kinds()) {
+    for (const auto& other : registered_kinds()) {
       if (!has_shape(other.first, child.key)) continue;
       if (parse_number(child.text) == 0) return true;
       throw InputError(child.where,
@@ -63,7 +59,7 @@ AttentionLayer read_layer(Node shapes, const std::string& path) {
   layer.kind = rank != nullptr && parse_number(rank->text) != 0 ? "mla" : "gqa";
   if (const Node* kind = shapes.find("kind")) kind_value().read(*kind, path + ".kind", layer.kind);
   layer.name = layer.kind;
-  layer.shapes = attention_kinds().at(layer.kind)();
+  layer.shapes = registered_kinds().at(layer.kind)();
   settle_foreign_keys(shapes, layer.kind, path);
   layer_settings(layer).read(shapes, path);
   try {
@@ -78,6 +74,12 @@ AttentionLayer read_layer(Node shapes, const std::string& path) {
 Node show_layer(AttentionLayer layer) { return layer_settings(layer).show(); }
 
 }  // namespace
+
+std::vector<std::string> attention_kinds() {
+  std::vector<std::string> names;
+  for (const auto& kind : registered_kinds()) names.push_back(kind.first);
+  return names;
+}
 
 bool AttentionLayer::operator==(const AttentionLayer& other) const {
   return to_yaml(show_layer(*this)) == to_yaml(show_layer(other));
@@ -110,7 +112,7 @@ Value<std::vector<AttentionLayer>> attention_value() {
 Value<int> shape_value(int least) { return values::integer(least, 16384); }
 
 void register_attention(const char* kind, std::function<std::shared_ptr<Attention>()> make) {
-  attention_kinds()[kind] = std::move(make);
+  registered_kinds()[kind] = std::move(make);
 }
 
 }  // namespace epsim

@@ -138,6 +138,9 @@ struct AttentionLayer {
 /// One map of shapes, or a list of named ones.
 Value<std::vector<AttentionLayer>> attention_value();
 
+/// The names that `kind` may have.
+std::vector<std::string> attention_kinds();
+
 Value<int> shape_value(int least = 1);
 
 void register_attention(const char* kind, std::function<std::shared_ptr<Attention>()> make);

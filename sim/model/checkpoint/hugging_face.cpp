@@ -137,14 +137,6 @@ std::array<Path, 2> checkpoint_files(const Path& path) {
   return {config, config.parent_path() / "hf_quant_config.json"};
 }
 
-bool quantises_kv_cache(const Path& path) {
-  const Path file = checkpoint_files(path).front();
-  const std::optional<Node> scheme = quantisation_of(load_yaml(file), file);
-  if (!scheme) return false;
-  const ConfigJson keys(*scheme, "");
-  return keys.find(keys.first_of({"kv_cache_scheme", "kv_cache_quant_algo"})) != nullptr;
-}
-
 Node describe_hugging_face_model(const Path& path) {
   const Path file = checkpoint_files(path).front();
   const Node root = load_yaml(file);  // JSON is YAML, and this reader keeps the lines

@@ -15,7 +15,4 @@ bool is_checkpoint(const Path& path);
 /// Its config, and the file beside that in which NVIDIA's checkpoints may give their quantisation.
 std::array<Path, 2> checkpoint_files(const Path& path);
 
-/// Whether the checkpoint comes with scales for a quantised KV cache.
-bool quantises_kv_cache(const Path& path);
-
 }  // namespace epsim

@@ -201,6 +201,15 @@ ConfigJson::Entries unquantised_parts(const ConfigJson& config, const ConfigJson
   return parts;
 }
 
+/// ModelOpt names the format, and compressed-tensors gives its bits.
+std::string kv_cache_of(const ConfigJson& scheme) {
+  const std::string key = scheme.first_of({"kv_cache_scheme", "kv_cache_quant_algo"});
+  if (scheme.find(key) == nullptr) return "bf16";
+  const bool is_nvfp4 =
+      lower_case(scheme.text(key)) == "nvfp4" || scheme.text(key + ".num_bits") == "4";
+  return is_nvfp4 ? "nvfp4" : lower_case(scheme.text(key)) == "none" ? "bf16" : "fp8";
+}
+
 }  // namespace
 
 ConfigJson::Entries describe_formats(const ConfigJson& config, const ConfigJson& scheme) {
@@ -216,6 +225,7 @@ ConfigJson::Entries describe_formats(const ConfigJson& config, const ConfigJson&
   } else if (!experts.empty() && experts != read.weights) {
     config.refuse("expert_dtype", "experts in " + in_quotes(experts), modelled_formats);
   }
+  parts.emplace_back("kv_cache", config.made(kv_cache_of(scheme)));
   return {{"weights", config.made(read.weights)},
           {"activations", config.made(read.is_weight_only ? "bf16" : "auto")},
           {"formats", config.map({{read.weights, config.map(parts)}})},

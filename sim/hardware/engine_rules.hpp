@@ -1,8 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "core/units.hpp"
+#include "hardware/gpu.hpp"
+#include "model/model.hpp"
 #include "policy/registry.hpp"
 
 namespace epsim {
@@ -36,6 +40,20 @@ struct SchedulerDefaults {
   bool operator==(const SchedulerDefaults&) const = default;
 };
 
+/// What a serving engine defaults to, refuses and needs. Every command asks these rules, through
+/// the design of an instance. A stack that states none takes anything, and keeps its KV in BF16.
+struct EngineRules : SchedulerDefaults {
+  std::string name;  // vllm, sglang or trtllm; empty for a stack that nobody can launch
+  bool follows_checkpoint_kv = false;
+  std::vector<std::string> fp8_kv;  // kinds of attention
+  std::vector<std::string> fp8_kv_on_blackwell;
+
+  /// The format of the KV cache, where nothing asks for one.
+  Precision kv_format(const Model& model, const Gpu& gpu) const;
+
+  bool operator==(const EngineRules&) const = default;
+};
+
 // The kinds of value that a profile's defaults share with a pool's settings.
 Value<PolicyChoice> batching_value();
 Value<int> token_budget_value();
@@ -44,5 +62,7 @@ Value<double> memory_fraction_value();
 Value<int> kv_block_value();
 
 void declare(Settings& settings, SchedulerDefaults& scheduler);
+/// The keys beyond the scheduler's.
+void declare(Settings& settings, EngineRules& rules);
 
 }  // namespace epsim

@@ -1,8 +1,26 @@
-#include "hardware/scheduler.hpp"
+#include "hardware/engine_rules.hpp"
+
+#include <algorithm>
 
 #include "policy/batch_policy.hpp"
 
 namespace epsim {
+namespace {
+
+bool has_attention_among(const Model& model, const std::vector<std::string>& kinds) {
+  return std::any_of(model.attentions.begin(), model.attentions.end(), [&](const auto& layer) {
+    return std::find(kinds.begin(), kinds.end(), layer.kind) != kinds.end();
+  });
+}
+
+}  // namespace
+
+Precision EngineRules::kv_format(const Model& model, const Gpu& gpu) const {
+  if (has_attention_among(model, fp8_kv) ||
+      (gpu.is_blackwell() && has_attention_among(model, fp8_kv_on_blackwell)))
+    return Precision::fp8;
+  return follows_checkpoint_kv ? model.formats.kv_cache() : Precision::bf16;
+}
 
 Value<PolicyChoice> batching_value() { return policy_value(policies_of<BatchPolicy>()); }
 Value<int> token_budget_value() { return values::integer(1, 1 << 24); }
@@ -44,6 +62,17 @@ void declare(Settings& settings, SchedulerDefaults& scheduler) {
                    {{"always", AllToAll::always}, {"across_nodes", AllToAll::across_nodes}}),
                "When whole experts get their tokens by an all-to-all. across_nodes also needs DP "
                "attention.");
+}
+
+void declare(Settings& settings, EngineRules& rules) {
+  const auto kinds = values::list_of(values::one_of(attention_kinds()));
+  settings.add("name", rules.name, values::text(), "The engine that `export` writes commands for.");
+  settings.add("follows_checkpoint_kv", rules.follows_checkpoint_kv, values::boolean(),
+               "Whether `kv_cache: auto` is the format that the checkpoint has scales for.");
+  settings.add("fp8_kv", rules.fp8_kv, kinds,
+               "The kinds of attention for which `kv_cache: auto` is FP8.");
+  settings.add("fp8_kv_on_blackwell", rules.fp8_kv_on_blackwell, kinds,
+               "Those for which it is FP8 only on NVIDIA's GPUs with FP4 units.");
 }
 
 }  // namespace epsim
