@@ -32,7 +32,7 @@ class TraceStatsCommand final : public Command {
     TraceStats stats;
     const TraceFile file(file_, reading(), sort_memory_bytes,
                          [&](const Request& row) { stats.add(row); });
-    if (file.summary().out_of_order != 0) stats = trace_stats(file);
+    if (!file.was_watched_whole()) stats = trace_stats(file);
     const TraceSummary& summary = file.summary();
     json_ = {{"format", summary.format},
              {"requests", summary.requests},
@@ -58,11 +58,7 @@ class TraceStatsCommand final : public Command {
  private:
   Answer agent_sessions() {
     const SessionTrace trace = read_sessions(file_, reading());
-    TraceStats stats;
-    for (const SessionTrace::Entry& session : trace.sessions) {
-      for (const Turn& turn : session.script->turns)
-        stats.add({{}, turn.input_tokens, turn.output_tokens});
-    }
+    const TraceStats stats = trace_stats(trace);
     json_ = {{"format", agent_format},
              {"sessions", trace.sessions.size()},
              {"requests", trace.turns},

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "results/wording.hpp"
 #include "scenario/pool_parts.hpp"
+#include "workload/sessions/agent_files.hpp"
 #include "workload/trace/trace_stats.hpp"
 
 namespace epsim {
@@ -51,6 +52,35 @@ Path path_from(const Path& folder, const Path& trace) {
   return relative.has_extension() ? relative : "." / relative;
 }
 
+/// What a starter scenario says of its trace.
+struct TraceLines {
+  std::string size;
+  TraceStats stats;
+  std::string load;  // a key that sets it, where the trace has no times
+};
+
+TraceLines request_lines(const Path& trace, const TraceSettings& settings) {
+  const TraceFile file(trace, settings);
+  for (const std::string& note : file.notes()) log_warning(note);
+  const TraceSummary& summary = file.summary();
+  return {
+      requests_text(summary.requests) +
+          (summary.has_times ? " in " + rounded_text(summary.span) : ""),
+      trace_stats(file),
+      summary.has_times ? "" : "  arrivals: {rate: 10}      # a second; the trace has no times\n"};
+}
+
+TraceLines session_lines(const Path& trace, const TraceSettings& settings) {
+  constexpr std::size_t few_agents = 8;
+  const SessionTrace read = read_sessions(trace, settings);
+  for (const std::string& note : read.notes) log_warning(note);
+  return {fmt::format("{} in {}", requests_text(read.turns),
+                      counted(static_cast<double>(read.sessions.size()), "session")),
+          trace_stats(read),
+          fmt::format("  concurrency: {:<12} # agents at once; the sessions have no start times\n",
+                      std::min(read.sessions.size(), few_agents))};
+}
+
 }  // namespace
 
 std::vector<Gpu> gpus_of_pools(const Node& keys) {
@@ -77,24 +107,19 @@ std::string starter_scenario(const StarterFleet& fleet) {
 
 std::string starter_scenario(const StarterFleet& fleet, const Path& trace, const Node& reading,
                              const Path& folder) {
-  const TraceFile file(trace, read_settings<TraceSettings>(reading));
-  for (const std::string& note : file.notes()) log_warning(note);
-  const TraceSummary& summary = file.summary();
-  const TraceStats stats = trace_stats(file);
-
+  const auto settings = read_settings<TraceSettings>(reading);
+  const TraceLines lines = holds_agent_sessions(trace, settings) ? session_lines(trace, settings)
+                                                                 : request_lines(trace, settings);
   Node keys = reading;
   keys.children.insert(
       keys.children.begin(),
       Node{.kind = Node::Kind::text, .text = path_from(folder, trace), .key = "trace"});
-  std::string workload = fmt::format(
-      "  # {}{}, with {} tokens in and {} out on average.\n", requests_text(summary.requests),
-      summary.has_times ? " in " + rounded_text(summary.span) : "", with_commas(stats.input.mean()),
-      with_commas(stats.output.mean()));
+  std::string workload =
+      fmt::format("  # {}, with {} tokens in and {} out on average.\n", lines.size,
+                  with_commas(lines.stats.input.mean()), with_commas(lines.stats.output.mean()));
   for (const std::string& line : split(trimmed(to_yaml(keys)), '\n'))
     workload += "  " + line + "\n";
-  if (!summary.has_times)
-    workload += "  arrivals: {rate: 10}      # a second; the trace has no times\n";
-  workload += "  # repeat: 1h              # plays a short trace again and again\n";
+  workload += lines.load + "  # repeat: 1h              # plays a short trace again and again\n";
   return starter_with(fleet, workload);
 }
 

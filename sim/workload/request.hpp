@@ -32,6 +32,11 @@ struct Request {
   std::span<const std::uint64_t> blocks;
   /// If set, this stands for a whole session that begins at `arrival`, and has no lengths itself.
   const Session* session = nullptr;
+  /// The longest answer that the client allows, which is all that a scheduler knows of its length.
+  /// It is at least `output_tokens`, or 0 if the client sets no limit.
+  std::uint32_t max_tokens = 0;
+  /// One more answer to the prompt of the request before it, as a call with `n` above 1 asks for.
+  bool is_later_sample = false;
 };
 
 /// Requests in order of arrival, made or read as they are needed.

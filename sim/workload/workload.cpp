@@ -38,14 +38,15 @@ Workload open_source(const SourceSettings& settings, const Opening& opening) {
                                       : "give `trace: FILE` or `synthetic: deepseek-day`");
   }
   if (settings.trace) refuse_if_parquet(*settings.trace, opening.key + ".trace");
-  if (settings.trace && plays_sessions(settings)) {
+  if (settings.trace) {
+    if (auto requests = requests_unless_sessions(settings))
+      return open_replay(std::move(requests), settings, opening);
     allow_only({"trace", "sessions", "scale", "repeat", "arrivals", "format", "columns",
-                "time_unit", "date_order", "block_tokens"},
+                "time_unit", "date_order", "block_tokens", "max_tokens"},
                settings, opening.key, "it does not apply to sessions",
                "set their load with arrivals, concurrency, scale or repeat");
     return open_session_replay(settings, opening);
   }
-  if (settings.trace) return open_replay(settings, opening);
   allow_only({"synthetic", "scale", "window"}, settings, opening.key, "it applies only to a trace",
              "synthetic traffic takes its rate, curve and duration from its description, as in "
              "`synthetic: {base: chat, duration: 24h}`");
@@ -98,6 +99,7 @@ Workload open_mix(const WorkloadSettings& settings, const Opening& opening) {
     mixed.has_blocks |= part.has_blocks;
     mixed.is_endless |= part.is_endless;
     mixed.has_sessions |= part.has_sessions;
+    mixed.lacks_max_tokens |= part.lacks_max_tokens;
     earlier.push_back(std::move(part.earlier));
     // A closed loop needs one of the durations to end it; otherwise all must have one.
     longest =

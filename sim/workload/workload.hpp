@@ -31,6 +31,7 @@ struct Workload {
   /// Some of the source's requests stand for sessions, which a SessionPlayer turns into requests.
   /// A closed loop's client then stays with one session to its end.
   bool has_sessions = false;
+  bool lacks_max_tokens = false;  // some requests set no limit on their answer
   /// The requests with hash ids that came before a window, at negative times; null if none can.
   std::unique_ptr<RequestSource> earlier;
 };

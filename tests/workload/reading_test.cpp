@@ -54,7 +54,9 @@ TEST_CASE("a column mapping or a format overrides recognition") {
   CHECK(
       replayed("timestamp,input_length,output_length\n0,1,1\n2,1,1", "format: bailian").times[1] ==
       2);
-  CHECK_THAT(replayed("timestamp,input_length,output_length\n0,1,1").workload.source->notes().at(0),
+  CHECK_THAT(replayed("timestamp,input_length,output_length\n0,1,1\n40,1,1")
+                 .workload.source->notes()
+                 .at(0),
              Catch::Contains("milliseconds"));
 }
 

@@ -176,6 +176,48 @@ TEST_CASE("a conversation starts afresh at its context limit") {
   CHECK(prompts == std::set<std::uint32_t>{100, 300, 500, 700, 900});
 }
 
+TEST_CASE("clients send as max_tokens what fixes or caps their answers, and else nothing") {
+  const auto limit = [](const std::string& keys) {
+    return generated("requests: 1, " + keys).requests.at(0).max_tokens;
+  };
+  CHECK(limit("output: 300") == 300);
+  CHECK(limit("output: {values: [70, 9], in_order: true}") == 70);
+  CHECK(limit("output: {between: [40, 40]}") == 40);
+  CHECK(limit("output: {mean: 300, max: 2000}") == 2000);
+  CHECK(limit("output: {mean: 300}") == 0);
+  CHECK(limit("output: {values: [70, 9]}") == 0);
+  CHECK(limit("output: 300, max_tokens: none") == 0);
+  CHECK(limit("output: 300, max_tokens: 999, conversations: {turns: 2}") == 999);
+  const auto given =
+      read_settings<WorkloadSettings>(parse_yaml("synthetic: {output: {mean: 300}}", ""));
+  const auto written = read_settings<WorkloadSettings>(show_settings(given));
+  CHECK(open_workload(written, 1, {}).lacks_max_tokens);
+  CHECK(generated("requests: 3, output: 300, max_tokens: 100").output == 300);
+}
+
+TEST_CASE("the samples of a prompt arrive together with its ids, and have outputs of their own") {
+  const Drained got =
+      generated("samples: 6, requests: 6000, rate: 60, input: {between: [99, 5000]}");
+  std::set<std::uint64_t> prompts;
+  int same_outputs = 0;
+  for (std::size_t index = 0; index < got.requests.size(); ++index) {
+    const Request& sample = got.requests[index];
+    const Request& first = got.requests[index - index % 6];
+    REQUIRE(sample.is_later_sample == (index % 6 > 0));
+    REQUIRE(sample.arrival == first.arrival);
+    REQUIRE(sample.input_tokens == first.input_tokens);
+    REQUIRE(sample.blocks.size() == sample.input_tokens / sample.block_tokens);
+    REQUIRE(std::equal(sample.blocks.begin(), sample.blocks.end(), first.blocks.begin()));
+    prompts.insert(sample.blocks[0]);
+    same_outputs += sample.is_later_sample && sample.output_tokens == first.output_tokens ? 1 : 0;
+  }
+  CHECK(prompts.size() == 1000);
+  CHECK(same_outputs < 100);
+  CHECK(got.times.back() == Approx(100).epsilon(0.1));
+  CHECK_THAT(refusal([] { generated("base: chat, samples: 2"); }),
+             Catch::Contains("conversations"));
+}
+
 TEST_CASE("every built-in description generates requests") {
   REQUIRE(builtin_names("workloads/traffic").size() >= 4);
   for (const std::string& name : builtin_names("workloads/traffic")) {

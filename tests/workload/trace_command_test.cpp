@@ -48,6 +48,21 @@ TEST_CASE("trace stats agrees with every field of the public traces' totals") {
   }
 }
 
+TEST_CASE("init writes a scenario that plays a folder of agent sessions") {
+  const TempDir dir;
+  std::filesystem::create_directory(dir / "agents");
+  for (const char* name : {"agents/a.json", "agents/b.json"}) {
+    dir.write(name, R"({"requests": [{"t": 0, "in": 100, "out": 5},
+                                     {"t": 3, "in": 300, "out": 7, "think_time": 1}]})");
+  }
+  const ProcessResult init =
+      run_epsim({"init", "--colocated", "--trace", dir / "agents", "--out", dir / "s.yaml"});
+  CHECK_THAT(init.out, Catch::Contains("4 requests in 2 sessions, with 200 tokens in and 6 out"));
+  const Json run = epsim_json({"run", dir / "s.yaml", "--out", dir / "out"});
+  CHECK(run["sessions"]["completed"] == 2);
+  CHECK(run["tokens"]["input"] == 800);
+}
+
 TEST_CASE("a generated trace runs to the same result as its scenario") {
   const TempDir dir;
   const std::string scenario = dir.write("s.yaml", R"(

@@ -28,8 +28,8 @@ class AgentSessionReader {
  public:
   using Object = simdjson::dom::object;
 
-  AgentSessionReader(Location where, SessionTrace& trace)
-      : where_(std::move(where)), trace_(trace) {}
+  AgentSessionReader(Location where, MaxTokens limit, SessionTrace& trace)
+      : where_(std::move(where)), limit_(limit), trace_(trace) {}
 
   SessionScript read(Object session, std::optional<int> block_tokens) {
     constexpr double largest_block = 32'768;
@@ -124,6 +124,8 @@ class AgentSessionReader {
       ++trace_.skipped;
       return false;
     }
+    limit_.apply_to(turn);
+    trace_.lacks_max_tokens |= turn.max_tokens == 0;
     trace_.count_turn(where_, numbers_.size());
     read_ids(entry, turn.input_tokens);
     numbers_.name_blocks(turn, ids_);
@@ -185,6 +187,7 @@ class AgentSessionReader {
 
   Location where_;
   std::string place_;  // within the session, such as requests[3].requests[0]
+  MaxTokens limit_;
   SessionTrace& trace_;
   SessionScript script_;
   PrefixNumbers numbers_;
@@ -195,6 +198,7 @@ void refuse_table_settings(const Path& path, const TraceSettings& settings) {
   TraceSettings others = settings;
   others.format.reset();
   others.block_tokens.reset();
+  others.max_tokens = {};
   if (others == TraceSettings{}) return;
   throw InputError({path}, "agent sessions have fixed fields, in seconds",
                    "remove columns, time_unit and date_order");
@@ -236,6 +240,7 @@ SessionTrace read_agent_sessions(const Path& path, const TraceSettings& settings
       simdjson::dom::object session;
       if (const auto error =
               parser.parse(objects.text().data(), objects.text().size(), false).get(session)) {
+        if (error == simdjson::MEMALLOC) throw std::bad_alloc();
         throw InputError(objects.where(),
                          fmt::format("the session is not valid JSON of at most {} levels ({})",
                                      max_json_depth, simdjson::error_message(error)),
@@ -243,8 +248,8 @@ SessionTrace read_agent_sessions(const Path& path, const TraceSettings& settings
       }
       std::string_view scope;
       says_global |= session["hash_id_scope"].get(scope) == simdjson::SUCCESS && scope == "global";
-      SessionScript script =
-          AgentSessionReader(objects.where(), trace).read(session, settings.block_tokens);
+      SessionScript script = AgentSessionReader(objects.where(), settings.max_tokens, trace)
+                                 .read(session, settings.block_tokens);
       if (!script.turns.empty())
         trace.sessions.push_back({{}, std::make_shared<SessionScript>(std::move(script))});
     }

@@ -26,6 +26,7 @@ struct Turn {
   std::uint32_t stated_hit_tokens = 0;
   std::uint16_t traffic_class = 0;
   std::uint32_t prompt_blocks = 0;
+  std::uint32_t max_tokens = 0;
   /// The prompt's blocks, and then any that its answer completes and a later prompt has.
   std::vector<IdRun> ids;
   Seconds earliest;           // from the session's start

@@ -32,7 +32,9 @@ const Request& SessionPlayer::next() {
                   turn.stated_hit_tokens,
                   live.session.has_classes ? turn.traffic_class : live.traffic_class,
                   script.block_tokens,
-                  std::span(ids_).first(turn.prompt_blocks)};
+                  std::span(ids_).first(turn.prompt_blocks),
+                  nullptr,
+                  turn.max_tokens};
 }
 
 void SessionPlayer::advance() {

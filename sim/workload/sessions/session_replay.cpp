@@ -5,7 +5,6 @@
 #include "core/text.hpp"
 #include "workload/sessions/agent_files.hpp"
 #include "workload/synthetic/demand_curve.hpp"
-#include "workload/trace/trace_parser.hpp"
 
 namespace epsim {
 namespace {
@@ -41,7 +40,8 @@ class SessionReplay final : public RequestSource {
             .concurrency = concurrency_,
             .has_blocks = trace_.has_blocks,
             .is_endless = concurrency_ && std::isinf(total_),
-            .has_sessions = true};
+            .has_sessions = true,
+            .lacks_max_tokens = trace_.lacks_max_tokens};
   }
 
   std::span<const Request> next_batch() override {
@@ -120,12 +120,14 @@ class SessionReplay final : public RequestSource {
 
 }  // namespace
 
-bool plays_sessions(const SourceSettings& settings) {
-  if (settings.sessions) return *settings.sessions;
-  if (settings.reading.columns.session || holds_agent_sessions(*settings.trace, settings.reading))
-    return true;
-  const TraceParser header(*settings.trace, settings.reading);
-  return header.layout().has_session && header.layout().has_think_time;
+std::shared_ptr<const TraceFile> requests_unless_sessions(const SourceSettings& settings) {
+  if (settings.sessions ? *settings.sessions
+                        : settings.reading.columns.session ||
+                              holds_agent_sessions(*settings.trace, settings.reading))
+    return nullptr;
+  auto file = std::make_shared<TraceFile>(*settings.trace, settings.reading);
+  const TraceSummary& summary = file->summary();
+  return !settings.sessions && summary.has_session && summary.has_think_time ? nullptr : file;
 }
 
 Workload open_session_replay(const SourceSettings& settings, const Opening& opening) {

@@ -36,6 +36,7 @@ std::vector<std::vector<SessionRow>> rows_by_session(TraceParser& parser, const 
     if (place == sessions.size()) sessions.emplace_back();
     Turn turn{row.input_tokens, row.output_tokens, row.blocks.empty() ? row.stated_hit_tokens : 0,
               file.class_of(row.traffic_class)};
+    turn.max_tokens = row.max_tokens;
     numbers.name_blocks(turn, row.blocks.first(std::min<std::size_t>(
                                   row.blocks.size(), row.input_tokens / block_tokens)));
     sessions[place].push_back({row.arrival, parser.duration(Field::think_time),
@@ -45,22 +46,22 @@ std::vector<std::vector<SessionRow>> rows_by_session(TraceParser& parser, const 
 }
 
 SessionTrace read_session_table(const Path& path, const TraceSettings& settings) {
-  TraceParser parser(path, settings);
-  if (!parser.layout().has_session) {
+  const TraceFile file(path, settings);
+  const TraceSummary& summary = file.summary();
+  if (!summary.has_session) {
     throw InputError({path}, "the trace has no session column",
                      "name it under columns.session, or leave `sessions` out");
   }
-  const TraceFile file(path, settings);
-  const TraceSummary& summary = file.summary();
   SessionTrace trace{.description = file.description(),
                      .has_times = summary.has_times,
                      .has_blocks = summary.has_blocks,
+                     .lacks_max_tokens = summary.lacks_max_tokens,
                      .shares_ids = true,
                      .starts_at = summary.starts_at,
                      .classes = summary.classes,
                      .skipped = summary.skipped,
                      .notes = file.notes()};
-  for (std::vector<SessionRow>& rows : rows_by_session(parser, file, trace)) {
+  for (std::vector<SessionRow>& rows : rows_by_session(*file.parser(), file, trace)) {
     std::stable_sort(rows.begin(), rows.end(),
                      [](const SessionRow& a, const SessionRow& b) { return a.time < b.time; });
     SessionScript script{.block_tokens = static_cast<std::uint16_t>(summary.block_tokens)};

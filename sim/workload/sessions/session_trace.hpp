@@ -20,6 +20,7 @@ struct SessionTrace {
   std::string description;
   bool has_times = false;  // for the sessions' starts
   bool has_blocks = false;
+  bool lacks_max_tokens = false;
   bool shares_ids = false;  // an id means the same in every session
   Seconds starts_at;
   std::vector<std::string> classes{"all"};

@@ -20,6 +20,7 @@ class ConversationRequests final : public Generator {
         first_inputs_(shape_.first_input.value_or(traffic.input), {seed, "first input lengths"}),
         inputs_(traffic.input, {seed, "input lengths"}),
         outputs_(traffic.output, {seed, "output lengths"}),
+        limit_(traffic.output_limit()),
         random_(seed, "conversations"),
         system_salt_(random_()) {
     if (shape_.think_time) return;
@@ -97,6 +98,7 @@ class ConversationRequests final : public Generator {
       script.turns.push_back({.input_tokens = request.input_tokens,
                               .output_tokens = request.output_tokens,
                               .prompt_blocks = prompt,
+                              .max_tokens = request.max_tokens,
                               .ids = {{system_ids(talk), shared}, {history_ids, known - shared}}});
       if (const std::size_t turns = script.turns.size(); turns > 1)
         script.add_wait(turns - 2, turns - 1, draw_around(*shape_.think_time));
@@ -116,7 +118,11 @@ class ConversationRequests final : public Generator {
 
   Request take_turn(Conversation& talk) {
     const auto system = static_cast<std::uint32_t>(shape_.system_prompt);
-    const std::uint32_t output = outputs_.next();
+    Request request{.arrival = talk.next_turn,
+                    .output_tokens = outputs_.next(),
+                    .block_tokens = static_cast<std::uint16_t>(shape_.block_tokens)};
+    limit_.apply_to(request);
+    const std::uint32_t output = request.output_tokens;
     talk.history += talk.history == 0 ? first_inputs_.next() : inputs_.next();
     if (system + talk.history + output > static_cast<std::uint32_t>(shape_.max_context)) {
       talk.history = first_inputs_.next();
@@ -124,12 +130,9 @@ class ConversationRequests final : public Generator {
       talk.cached_earlier = 0;
     }
     const std::uint32_t cached = std::exchange(talk.cached_earlier, 0);
-    const Request request{.arrival = talk.next_turn,
-                          .input_tokens = std::min(system + talk.history, max_request_tokens),
-                          .output_tokens = output,
-                          .stated_hit_tokens = std::min(cached - cached % shape_.block_tokens,
-                                                        max_request_tokens - 1),
-                          .block_tokens = static_cast<std::uint16_t>(shape_.block_tokens)};
+    request.input_tokens = std::min(system + talk.history, max_request_tokens);
+    request.stated_hit_tokens =
+        std::min(cached - cached % shape_.block_tokens, max_request_tokens - 1);
     talk.history += static_cast<std::uint32_t>(std::lround(shape_.output_kept * output));
     return request;
   }
@@ -146,6 +149,7 @@ class ConversationRequests final : public Generator {
   LengthSampler first_inputs_;
   LengthSampler inputs_;
   LengthSampler outputs_;
+  MaxTokens limit_;
   Random random_;
   std::uint64_t system_salt_;
   QuantileTable exponential_ = QuantileTable::gamma(1);

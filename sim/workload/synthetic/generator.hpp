@@ -40,9 +40,11 @@ class Generator : public RequestSource {
   bool ended_ = false;
 };
 
-/// The two kinds of generator. Each begins at the time `from` on the traffic's demand curve.
+/// The kinds of generator. Each begins at the time `from` on the traffic's demand curve.
 std::unique_ptr<Generator> independent_requests(const Traffic& traffic, Seconds from,
                                                 std::uint64_t seed);
+std::unique_ptr<Generator> sampled_prompts(const Traffic& traffic, Seconds from,
+                                           std::uint64_t seed);
 std::unique_ptr<Generator> conversation_requests(const Traffic& traffic, Seconds from,
                                                  std::uint64_t seed);
 

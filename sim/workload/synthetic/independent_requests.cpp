@@ -10,6 +10,7 @@ class IndependentRequests final : public Generator {
       : arrivals_(traffic.arrivals, traffic.demand, from, {seed, "arrivals"}),
         inputs_(traffic.input, {seed, "input lengths"}),
         outputs_(traffic.output, {seed, "output lengths"}),
+        limit_(traffic.output_limit()),
         hits_(seed, "cache hits") {
     const StatedHits& stated = traffic.cache_hit;
     if (stated.share == 0) return;
@@ -23,6 +24,7 @@ class IndependentRequests final : public Generator {
       request.arrival = arrivals_.next();
       request.input_tokens = inputs_.next();
       request.output_tokens = outputs_.next();
+      limit_.apply_to(request);
       request.stated_hit_tokens = draw_hit(request.input_tokens);
     }
     return batch_;
@@ -39,6 +41,7 @@ class IndependentRequests final : public Generator {
   ArrivalTimes arrivals_;
   LengthSampler inputs_;
   LengthSampler outputs_;
+  MaxTokens limit_;
   Random hits_;
   std::uint64_t hit_chance_ = 0;  // both in units of 2^-32
   std::uint64_t hit_part_ = 0;

@@ -67,8 +67,9 @@ Workload open_synthetic(const SourceSettings& settings, const Opening& opening) 
                     .duration = opening.duration,
                     .starts_at = time_of_day(start + from),
                     .concurrency = opening.concurrency ? opening.concurrency : traffic.concurrency,
-                    .has_blocks = traffic.conversations.has_value(),
-                    .has_sessions = traffic.conversations && traffic.conversations->think_time};
+                    .has_blocks = traffic.conversations || traffic.samples > 1,
+                    .has_sessions = traffic.conversations && traffic.conversations->think_time,
+                    .lacks_max_tokens = traffic.output_limit().kind == MaxTokens::Kind::none};
   if (workload.has_sessions && traffic.requests) {
     throw SettingError(opening.key + ".synthetic.requests",
                        "sessions end at a time, not at a count", "give a duration in its place");
@@ -77,9 +78,10 @@ Workload open_synthetic(const SourceSettings& settings, const Opening& opening) 
   workload.is_endless = workload.concurrency && !traffic.requests;
   check_size(traffic, workload, opening);
 
-  std::unique_ptr<Generator> generator = traffic.conversations
-                                             ? conversation_requests(traffic, from, opening.seed)
-                                             : independent_requests(traffic, from, opening.seed);
+  std::unique_ptr<Generator> generator =
+      traffic.conversations ? conversation_requests(traffic, from, opening.seed)
+      : traffic.samples > 1 ? sampled_prompts(traffic, from, opening.seed)
+                            : independent_requests(traffic, from, opening.seed);
   const Seconds end = std::min(to - from, workload.duration.value_or(Seconds::infinite()));
   generator->stop_at(workload.concurrency ? Seconds::infinite() : end, traffic.requests);
   workload.source = std::move(generator);

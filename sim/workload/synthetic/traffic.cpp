@@ -60,7 +60,10 @@ Value<Lengths> lengths_value() {
         if (!is_map || !node.text.empty()) {
           int constant = 0;
           values::integer(1, most_tokens).read(is_map ? scalar_under(node) : node, key, constant);
-          lengths = {.mean = 1.0 * constant, .cv = 0, .max = std::max(constant, lengths.max)};
+          lengths = {.mean = 1.0 * constant,
+                     .cv = 0,
+                     .max = std::max(constant, lengths.max),
+                     .is_max_stated = lengths.is_max_stated};
         }
         if (!is_map) return;
         lengths.values.clear();
@@ -68,6 +71,7 @@ Value<Lengths> lengths_value() {
         lengths.between.clear();
         lengths.in_order = false;
         settings_of(lengths).read(node, key);
+        lengths.is_max_stated |= node.find("max") != nullptr;
         if (!lengths.between.empty()) spread_evenly(lengths, node, key);
         check_lengths(lengths, node, key);
       },
@@ -113,6 +117,14 @@ void read_traffic_keys(const Node& map, const std::string& key, Traffic& traffic
     throw InputError(map.locate("cache_hit"), name + " cannot go with conversations",
                      "their hits come from the simulated cache, so set the share to 0");
   }
+  if (traffic.samples > 1 && (traffic.conversations || traffic.cache_hit.share > 0)) {
+    throw InputError(map.locate("samples"),
+                     fmt::format("{}samples cannot go with {}", key.empty() ? "" : key + ".",
+                                 traffic.conversations ? "conversations" : "cache_hit"),
+                     traffic.conversations
+                         ? "set one of them to its default: samples to 1, or conversations to none"
+                         : "their hits come from the simulated cache, so set the share to 0");
+  }
 }
 
 Value<Path> description_file() { return values::builtin_or_file("workloads/traffic"); }
@@ -134,6 +146,17 @@ SettingInfo or_description(SettingInfo info) {
 }
 
 }  // namespace
+
+MaxTokens Traffic::output_limit() const {
+  using enum MaxTokens::Kind;
+  if (max_tokens.kind != automatic) return max_tokens;
+  // Only a benchmark's client can make answers of a constant, listed or evenly spread length.
+  if (output.values.empty() ? output.cv == 0 : output.in_order || !output.between.empty())
+    return {exact};
+  if (output.values.empty() && output.is_max_stated)
+    return {count, static_cast<std::uint32_t>(output.max)};
+  return {none};
+}
 
 void declare(Settings& s, Lengths& lengths) {
   s.add("mean", lengths.mean, values::number(1, most_tokens), "Mean tokens, after the cap.");
@@ -209,6 +232,13 @@ void declare(Settings& s, Traffic& traffic) {
   s.add("input", traffic.input, lengths_value(),
         "Prompt tokens; in conversations, the new tokens of each turn.");
   s.add("output", traffic.output, lengths_value(), "Output tokens.");
+  s.add("max_tokens", traffic.max_tokens, max_tokens_value(),
+        "The limit that clients set on an answer, which stops there. exact is each answer's own "
+        "length. auto is exact for a constant output, `between` and `in_order`, or else a stated "
+        "output.max, or else none.");
+  s.add("samples", traffic.samples, values::integer(1, 65'536),
+        "Answers drawn from each prompt, as in RL rollouts. Each counts as a request; they arrive "
+        "together and share the prompt in the prefix cache.");
   s.add("cache_hit", traffic.cache_hit, values::record<StatedHits>(),
         "A fixed prefix cache hit rate, for traffic without conversations.");
   s.add("conversations", traffic.conversations,
@@ -230,7 +260,11 @@ Value<Traffic> traffic_value() {
             traffic.is_edited = true;
           },
           [](const Traffic& traffic) {
-            Node keys = show_settings(traffic);
+            // Read back, the default output.max would count as stated.
+            Traffic shown = traffic;
+            if (traffic.output_limit().kind == MaxTokens::Kind::none)
+              shown.max_tokens = traffic.output_limit();
+            Node keys = show_settings(shown);
             if (!traffic.base) return keys;
             Node base = description_file().show(*traffic.base);
             if (!traffic.is_edited) return base;

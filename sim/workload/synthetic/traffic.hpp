@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/values.hpp"
+#include "workload/max_tokens.hpp"
 
 namespace epsim {
 
@@ -17,6 +18,7 @@ struct Lengths {
   std::vector<double> weights;
   std::vector<int> between;  // where `values` is every length from one to the other
   bool in_order = false;
+  bool is_max_stated = false;
 };
 
 struct ArrivalProcess {
@@ -59,11 +61,16 @@ struct Traffic {
   std::optional<int> concurrency;
   Lengths input;
   Lengths output{.mean = 250, .max = 32'768};
+  MaxTokens max_tokens;
+  int samples = 1;
   StatedHits cache_hit;
   std::optional<Conversations> conversations;
 
   std::optional<Path> base;  // the description that these values started from
   bool is_edited = true;
+
+  /// `max_tokens`, with `auto` decided.
+  MaxTokens output_limit() const;
 };
 
 void declare(Settings& s, Lengths& lengths);

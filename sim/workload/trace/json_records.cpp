@@ -2,6 +2,7 @@
 #include <simdjson.h>
 
 #include <cmath>
+#include <unordered_map>
 #include <utility>
 
 #include "core/text.hpp"
@@ -18,44 +19,33 @@ namespace dom = simdjson::dom;
 static_assert(LineReader::padding >= simdjson::SIMDJSON_PADDING);
 
 constexpr std::size_t max_json_fields = 16'384;
-constexpr std::size_t max_json_name = 256;  // a field with a longer name is ignored
+constexpr std::size_t max_json_name = 256;         // a field with a longer name is ignored
+constexpr std::size_t max_shape_bytes = 16 << 20;  // of the names of the shapes that are kept
 
+/// A log's rows need not have the same fields. So each *shape*, which is a row's names in order and
+/// which of them are null, is recognised by itself, once.
 class JsonRecords final : public Records {
  public:
-  JsonRecords(std::unique_ptr<LineReader> lines, bool has_row_a_line,
-              const TraceSettings& settings) {
+  JsonRecords(Path path, bool has_row_a_line, TraceSettings settings)
+      : path_(std::move(path)), has_row_a_line_(has_row_a_line), settings_(std::move(settings)) {
     if (parser_.allocate(1 << 12, max_json_depth + 1) != simdjson::SUCCESS) throw std::bad_alloc();
-    if (has_row_a_line) {
-      lines_ = std::move(lines);
-    } else {
-      objects_.emplace(std::move(lines), max_line_bytes);
-    }
-    for (; next_text(); ++leading_failures_) {
-      is_held_ = find_layout(settings);
-      if (is_held_) return;
-    }
-    throw InputError(where(),
-                     leading_failures_ == 0 ? "the trace has no rows" : "every request failed",
-                     "check that it is the file you meant");
+    open();
+    find_layout();
+    open();
   }
 
   bool next() override {
-    if (!std::exchange(is_held_, false) && !next_text()) return false;
+    if (!next_text()) {
+      check_named_fields();
+      return false;
+    }
+    const dom::object row = read_row();
+    if (shape_ == nullptr || shape_->first != signature_) take_shape(row);
     present_.fill(false);
-    std::size_t place = 0;
-    visit(parse_line(), "", [&](std::string_view name, dom::element value) {
-      if (place == seen_.size()) seen_.emplace_back();
-      auto& [seen_name, field] = seen_[place++];
-      if (seen_name != name) {
-        field = layout_.field_of(column_key(seen_name = name));
-        if (!field) note_unused(seen_name);
-      }
-      if (!field || value.is_null()) return;
-      if (std::exchange(present_[*field], true) && *field != Field::error) {
-        throw InputError(where(), "the row has " + in_quotes(name) + " twice", "remove one");
-      }
-      values_[*field] = value;
-    });
+    for (const Member& member : shape_->second) {
+      present_[member.field] = true;
+      values_[member.field] = leaves_[member.place];
+    }
     return true;
   }
 
@@ -83,40 +73,140 @@ class JsonRecords final : public Records {
   }
 
   std::string name(Field field) const override {
-    for (const auto& [seen_name, seen_field] : seen_) {
-      if (seen_field == field) return seen_name;
-    }
-    return layout_.keys[field][0];
+    return names_[field].empty() ? layout_.keys[field][0] : names_[field];
   }
 
   Location where() const override { return lines_ ? lines_->where() : objects_->where(); }
 
  private:
+  /// A value of a row that is read.
+  struct Member {
+    std::size_t place;  // among the row's leaves
+    Field field;
+    std::string name;
+  };
+  using Shapes = std::unordered_map<std::string, std::vector<Member>>;
+
+  void open() {
+    auto lines = std::make_unique<LineReader>(path_);
+    if (has_row_a_line_) {
+      lines_ = std::move(lines);
+    } else {
+      objects_.emplace(std::move(lines), max_line_bytes);
+    }
+  }
+
   bool next_text() { return lines_ ? lines_->next_content() : objects_->next(); }
 
-  /// Recognises the format from the current row. Returns false if the row records a failed request,
-  /// which may lack the fields that identify the format.
-  bool find_layout(const TraceSettings& settings) {
-    std::vector<std::string> keys;
-    std::vector<std::string> names;
-    bool has_failed = false;
-    visit(parse_line(), "", [&](std::string_view name, dom::element value) {
-      keys.push_back(column_key(name));
-      if (names.size() < 20) names.push_back(in_quotes(name));
-      has_failed |= (name == "error" || name.starts_with("error.")) && !value.is_null();
+  /// Sets `leaves_` and `signature_`.
+  dom::object read_row() {
+    const dom::object row = parse_line();
+    leaves_.clear();
+    signature_.clear();
+    visit(row, [&](std::string_view name, dom::element value) {
+      leaves_.push_back(value);
+      signature_ += static_cast<char>(name.size() / 2);
+      signature_ += static_cast<char>(name.size() % 2 + (value.is_null() ? 2 : 0));
+      signature_ += name;
     });
-    const std::optional<TraceLayout> layout = recognise_layout(keys, settings);
-    if (layout) layout_ = *layout;
-    if (layout || has_failed) return layout.has_value();
+    return row;
+  }
+
+  std::optional<TraceLayout> layout_of(dom::object row) {
+    std::vector<std::string> keys;
+    visit(row, [&](std::string_view name, dom::element value) {
+      if (!value.is_null()) keys.push_back(column_key(name));
+    });
+    return recognise_layout(keys, KeysOf::row, settings_);
+  }
+
+  /// From the first row that has token counts. If none has, the first that is no failed request
+  /// shows the user what was found.
+  void find_layout() {
+    std::optional<Location> first;
+    std::vector<std::string> names;
+    std::string refused;
+    while (next_text()) {
+      const dom::object row = read_row();
+      if (signature_ == refused && !refused.empty()) continue;
+      if (const std::optional<TraceLayout> layout = layout_of(row)) {
+        layout_ = *layout;
+        return;
+      }
+      refused = signature_;
+      if (first) continue;
+      bool has_failed = false;
+      names.clear();
+      visit(row, [&](std::string_view name, dom::element value) {
+        if (names.size() < 20) names.push_back(in_quotes(name));
+        has_failed |= (name == "error" || name.starts_with("error.")) && !value.is_null();
+      });
+      if (!has_failed) first = where();
+    }
+    if (!first) {
+      throw InputError(where(), refused.empty() ? "the trace has no rows" : "every request failed",
+                       "check that it is the file you meant");
+    }
     throw InputError(
-        where(), fmt::format("the row lacks the fields needed (found {})", fmt::join(names, ", ")),
-        layout_remedy(settings));
+        *first,
+        fmt::format("the row lacks the fields needed (found {}), and so does every other",
+                    fmt::join(names, ", ")),
+        layout_remedy(settings_));
+  }
+
+  void take_shape(dom::object row) {
+    auto known = shapes_.find(signature_);
+    if (known == shapes_.end()) {
+      if ((shape_bytes_ += signature_.size()) > max_shape_bytes) {
+        shapes_.clear();
+        shape_bytes_ = signature_.size();
+      }
+      known = shapes_.emplace(signature_, members_of(row)).first;
+    }
+    shape_ = &*known;
+    for (const Member& member : shape_->second) names_[member.field] = member.name;
+  }
+
+  std::vector<Member> members_of(dom::object row) {
+    const std::optional<TraceLayout> own = layout_of(row);
+    TraceLayout layout = own.value_or(layout_);
+    // Another name for the time could mean another unit.
+    layout.keys[Field::time] = layout_.keys[Field::time];
+    std::vector<Member> members;
+    ByField<bool> is_taken{};
+    std::size_t leaves = 0;
+    visit(row, [&](std::string_view name, dom::element value) {
+      const std::size_t place = leaves++;
+      const std::optional<Field> field = layout.field_of(column_key(name));
+      if (field) names_[*field] = name;
+      if (value.is_null()) return;
+      if (!field) {
+        if (own) note_unused(std::string(name));
+        return;
+      }
+      if (std::exchange(is_taken[*field], true) && *field != Field::error)
+        throw InputError(where(), "the row has " + in_quotes(name) + " twice", "remove one");
+      members.push_back({place, *field, std::string(name)});
+    });
+    return members;
+  }
+
+  void check_named_fields() const {
+    const auto named = named_columns(settings_.columns);
+    for (std::size_t i = 0; i < field_count; ++i) {
+      const std::optional<std::string>& name = named.at(i);
+      if (name && names_.at(i).empty()) {
+        throw InputError({path_}, "no row has the field " + in_quotes(*name),
+                         layout_remedy(settings_));
+      }
+    }
   }
 
   dom::object parse_line() {
     const std::string_view line = lines_ ? lines_->line() : objects_->text();
     dom::object row;
     const simdjson::error_code error = parser_.parse(line.data(), line.size(), false).get(row);
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     if (error == simdjson::DEPTH_ERROR) {
       throw InputError(where(), fmt::format("the row is nested over {} levels", max_json_depth),
                        "flatten it");
@@ -132,11 +222,16 @@ class JsonRecords final : public Records {
       throw InputError(where(), "the line is not one whole JSON object",
                        "correct it, and check whether the file was cut short");
     }
-    fields_ = 0;
     return row;
   }
 
   /// Calls `leaf` with the dotted name of each value that is not an object.
+  template <class Leaf>
+  void visit(dom::object row, const Leaf& leaf) {
+    fields_ = 0;
+    visit(row, "", leaf);
+  }
+
   template <class Leaf>
   void visit(dom::object object, const std::string& prefix, const Leaf& leaf) {
     for (const dom::key_value_pair member : object) {
@@ -161,13 +256,19 @@ class JsonRecords final : public Records {
     ids.push_back(numeric_id(id, [&] { return where(); }));
   }
 
+  Path path_;
+  bool has_row_a_line_;
+  TraceSettings settings_;
   std::unique_ptr<LineReader> lines_;  // one of these two
   std::optional<JsonObjects> objects_;
-  bool is_held_ = false;
   dom::parser parser_;
   NumberReader numbers_;
-  /// The last row's names in order, which spares looking the same ones up again.
-  std::vector<std::pair<std::string, std::optional<Field>>> seen_;
+  std::vector<dom::element> leaves_;
+  std::string signature_;  // of the row's shape
+  Shapes shapes_;
+  std::size_t shape_bytes_ = 0;
+  const Shapes::value_type* shape_ = nullptr;
+  ByField<std::string> names_;  // as the latest row that had the field spelt it
   ByField<dom::element> values_;
   std::size_t fields_ = 0;
   std::string spelled_;
@@ -175,9 +276,9 @@ class JsonRecords final : public Records {
 
 }  // namespace
 
-std::unique_ptr<Records> json_records(std::unique_ptr<LineReader> lines, bool has_row_a_line,
+std::unique_ptr<Records> json_records(const Path& path, bool has_row_a_line,
                                       const TraceSettings& settings) {
-  return std::make_unique<JsonRecords>(std::move(lines), has_row_a_line, settings);
+  return std::make_unique<JsonRecords>(path, has_row_a_line, settings);
 }
 
 }  // namespace epsim

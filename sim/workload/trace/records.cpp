@@ -16,7 +16,8 @@ class CsvRecords final : public Records {
       : table_(
             std::move(lines),
             [&](const std::vector<std::string>& keys) {
-              const std::optional<TraceLayout> layout = recognise_layout(keys, settings);
+              const std::optional<TraceLayout> layout =
+                  recognise_layout(keys, KeysOf::header, settings);
               if (layout) layout_ = *layout;
               return layout.has_value();
             },
@@ -106,12 +107,10 @@ std::unique_ptr<Records> open_records(const Path& path, const TraceSettings& set
   const bool named_json = lower_case(path.filename().string()).find("json") != std::string::npos;
   if ((opening.starts_with('[') && (named_json || inside.starts_with('{') || inside == "]")) ||
       opening.starts_with("{\n") || opening.starts_with("{\r"))
-    return json_records(std::move(lines), false, settings);
+    return json_records(path, false, settings);
   const bool has_content = lines->next_content();
-  if (has_content) {
-    lines->hold();
-    if (trimmed(lines->line())[0] == '{') return json_records(std::move(lines), true, settings);
-  }
+  if (has_content && trimmed(lines->line())[0] == '{') return json_records(path, true, settings);
+  if (has_content) lines->hold();
   // A CSV header may itself start with '#', so what was passed over is read again.
   if (!has_content || lines->number() > 1) lines = std::make_unique<LineReader>(path);
   return std::make_unique<CsvRecords>(std::move(lines), settings);

@@ -28,11 +28,10 @@ class Records {
   virtual std::string name(Field field) const = 0;
   virtual Location where() const = 0;
 
+  /// Of the header, or of the first JSON row that has token counts.
   const TraceLayout& layout() const { return layout_; }
   /// The fields so far that nothing reads, and whose names suggest that something should.
   const std::vector<std::string>& overlooked() const { return overlooked_; }
-  /// Failed requests before the first row that showed the layout.
-  std::uint64_t leading_failures() const { return leading_failures_; }
 
  protected:
   /// Adds the ids in text such as "1 2 3" or "[a9f, 07c]".
@@ -41,14 +40,13 @@ class Records {
   void note_unused(const std::string& name);
 
   std::vector<std::string> overlooked_;
-  std::uint64_t leading_failures_ = 0;
   TraceLayout layout_;
   ByField<bool> present_{};
 };
 
 std::unique_ptr<Records> open_records(const Path& path, const TraceSettings& settings);
 /// With `has_row_a_line` for JSON Lines, and else for an array or objects over several lines.
-std::unique_ptr<Records> json_records(std::unique_ptr<LineReader> lines, bool has_row_a_line,
+std::unique_ptr<Records> json_records(const Path& path, bool has_row_a_line,
                                       const TraceSettings& settings);
 
 }  // namespace epsim

@@ -53,9 +53,10 @@ class EarlierRows final : public RequestSource {
 
 class Replay final : public RequestSource {
  public:
-  Replay(const SourceSettings& settings, const Opening& opening)
+  Replay(std::shared_ptr<const TraceFile> file, const SourceSettings& settings,
+         const Opening& opening)
       : key_(opening.key),
-        file_(std::make_shared<TraceFile>(*settings.trace, settings.reading)),
+        file_(std::move(file)),
         curve_(settings.curve.value_or(DemandShape{})),
         speed_(settings.scale_by == ScaleBy::time ? settings.scale : 1),
         copies_(settings.scale / speed_),
@@ -73,8 +74,7 @@ class Replay final : public RequestSource {
     const auto& recorded = file_->summary().recorded;
     concurrency_ =
         opening.concurrency || arrivals_ || !recorded ? opening.concurrency : recorded->concurrency;
-    ignores_sessions_ =
-        !settings.sessions && TraceParser(*settings.trace, settings.reading).layout().has_session;
+    ignores_sessions_ = !settings.sessions && file_->summary().has_session;
     plan_passes(settings, opening);
     describe(settings, opening);
     check_size(settings);
@@ -176,7 +176,8 @@ class Replay final : public RequestSource {
                  .starts_at = time_of_day(summary.starts_at + plan_.from),
                  .classes = summary.classes,
                  .concurrency = concurrency_,
-                 .has_blocks = summary.has_blocks};
+                 .has_blocks = summary.has_blocks,
+                 .lacks_max_tokens = summary.lacks_max_tokens};
     if (settings.curve && settings.curve->starts_at)
       workload_.starts_at = *settings.curve->starts_at;
     const bool is_closed = concurrency_.has_value();
@@ -252,8 +253,9 @@ class Replay final : public RequestSource {
 
 }  // namespace
 
-Workload open_replay(const SourceSettings& settings, const Opening& opening) {
-  auto replay = std::make_unique<Replay>(settings, opening);
+Workload open_replay(std::shared_ptr<const TraceFile> file, const SourceSettings& settings,
+                     const Opening& opening) {
+  auto replay = std::make_unique<Replay>(std::move(file), settings, opening);
   Workload workload = replay->take_description();
   workload.source = std::move(replay);
   return workload;

@@ -16,8 +16,10 @@ struct PackedRow {
   std::uint32_t output_tokens;
   std::uint32_t stated_hit_tokens;
   std::uint32_t ids;
-  std::uint32_t traffic_class;
-  std::uint32_t block_tokens;
+  std::uint32_t max_tokens;
+  std::uint16_t block_tokens;
+  std::uint8_t traffic_class;
+  bool is_later_sample;
 };
 
 constexpr std::size_t word_bytes = sizeof(std::uint64_t);
@@ -34,9 +36,12 @@ Request unpack_row(const std::uint64_t* words) {
           row.input_tokens,
           row.output_tokens,
           row.stated_hit_tokens,
-          static_cast<std::uint16_t>(row.traffic_class),
-          static_cast<std::uint16_t>(row.block_tokens),
-          {words + row_words, row.ids}};
+          row.traffic_class,
+          row.block_tokens,
+          {words + row_words, row.ids},
+          nullptr,
+          row.max_tokens,
+          row.is_later_sample};
 }
 
 [[noreturn]] void fail_to_sort() {
@@ -146,9 +151,10 @@ bool RowSorter::is_full() const {
 void RowSorter::add(const Request& row) {
   if (is_full()) spill();
   order_.emplace_back(row.arrival.value, words_.size());
-  const auto fields = std::bit_cast<RowWords>(PackedRow{
-      row.arrival.value, row.input_tokens, row.output_tokens, row.stated_hit_tokens,
-      static_cast<std::uint32_t>(row.blocks.size()), row.traffic_class, row.block_tokens});
+  const auto fields = std::bit_cast<RowWords>(
+      PackedRow{row.arrival.value, row.input_tokens, row.output_tokens, row.stated_hit_tokens,
+                static_cast<std::uint32_t>(row.blocks.size()), row.max_tokens, row.block_tokens,
+                static_cast<std::uint8_t>(row.traffic_class), row.is_later_sample});
   words_.insert(words_.end(), fields.begin(), fields.end());
   words_.insert(words_.end(), row.blocks.begin(), row.blocks.end());
 }

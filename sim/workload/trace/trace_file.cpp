@@ -21,9 +21,7 @@ Seconds to_nanosecond(Seconds time) { return {std::floor(time.value * 1e9 + 0.5)
 class TraceFile::Rows final : public RowCursor {
  public:
   explicit Rows(const TraceFile& file)
-      : file_(file),
-        rows_(file.sorter_ ? file.sorter_->rows()
-                           : std::make_unique<TraceParser>(file.path_, file.settings_)) {}
+      : file_(file), rows_(file.sorter_ ? file.sorter_->rows() : file.parser()) {}
 
   bool next(Request& row) override {
     const TraceSummary& summary = file_.summary_;
@@ -59,11 +57,33 @@ TraceFile::TraceFile(const Path& path, const TraceSettings& settings, std::size_
   std::error_code counts_as_device;
   const bool may_read_again = is_regular_file(rereadable(path), counts_as_device);
   if (!scan(memory_bytes, may_read_again, watch)) scan(memory_bytes, false, {});
+  has_inferred_unit_ = summary_.unit_in_doubt && summary_.span > Seconds{} &&
+                       (!summary_.has_blocks || summary_.has_fractional_times);
+  const bool is_guidellms = has_inferred_unit_ && counts_in_seconds();
+  if (is_guidellms) settings_.format = "guidellm";
+  was_corrected_ = is_guidellms || (replaced_ && !replaced_->empty());
+  if (was_corrected_ && !scan(memory_bytes, may_read_again, {})) scan(memory_bytes, false, {});
   order_classes();
 }
 
+/// Mooncake counts in whole milliseconds and has hash ids. GuideLLM has the same field names, and
+/// counts in seconds. A file that is not plainly Mooncake's is taken as one of the two only if both
+/// its digits and its pace point to that one.
+bool TraceFile::counts_in_seconds() const {
+  constexpr double telling_gap = 10;  // 100 requests a second in one unit, and 0.1 in the other
+  const double gap = summary_.span / millisecond / static_cast<double>(summary_.requests - 1);
+  const bool has_guidellms_digits = summary_.has_fractional_times && !summary_.has_blocks;
+  if (has_guidellms_digits == (gap < telling_gap)) return has_guidellms_digits;
+  throw InputError({path_},
+                   fmt::format("the unit of the times, which are {:.3g} apart on average, is "
+                               "unknown: files with these fields count in milliseconds (Mooncake) "
+                               "or in seconds (GuideLLM)",
+                               gap),
+                   "set time_unit to s or ms");
+}
+
 bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again, const Watch& watch) {
-  TraceParser parser(path_, settings_);
+  TraceParser parser(path_, settings_, replaced_ ? &*replaced_ : nullptr);
   BlockSizeFinder block_size(settings_.block_tokens);
   summary_ = {};
   summary_.requests_by_class.resize(max_traffic_classes);
@@ -97,11 +117,13 @@ bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again, const Watch&
     if (sorter_) sorter_->add(row);
   }
   static_cast<TraceFacts&>(summary_) = parser.facts();
+  if (!replaced_) replaced_ = parser.replaced_rows();
   if (summary_.requests == 0) {
-    throw InputError(
-        parser.where(),
-        summary_.skipped == 0 ? "the trace has no rows" : "every row has 0 input or output tokens",
-        "check that it is the file you meant");
+    throw InputError(parser.where(),
+                     summary_.skipped == 0
+                         ? "the trace has no rows"
+                         : "every row has 0 input or output tokens, or no token counts",
+                     "check that it is the file you meant");
   }
   if (sorter_) sorter_->finish();
   summary_.block_tokens = block_size.size(parser.usual_block_tokens(), path_);
@@ -160,13 +182,23 @@ std::string TraceFile::description() const {
 
 std::vector<std::string> TraceFile::notes() const {
   std::vector<std::string> notes;
-  const auto note_rows = [&](std::uint64_t rows, const char* what) {
+  const auto note_rows = [&](std::uint64_t rows, const std::string& what) {
     if (rows == 0) return;
     notes.push_back(fmt::format("{}: {} row{} {}", path_.filename().string(),
                                 with_commas(static_cast<double>(rows)), rows == 1 ? "" : "s",
                                 what));
   };
-  note_rows(summary_.skipped, "with 0 input or output tokens skipped as failed");
+  note_rows(summary_.skipped - summary_.without_usage,
+            "with 0 input or output tokens skipped as failed");
+  note_rows(summary_.without_usage, fmt::format("without token counts skipped, from line {}",
+                                                summary_.first_without_usage));
+  note_rows(summary_.replaced,
+            "replaced by a later row with the same response id; if they are separate requests, set "
+            "columns.response_id to none");
+  note_rows(summary_.over_max_tokens,
+            settings_.max_tokens.kind == MaxTokens::Kind::count
+                ? "with an answer that was cut off at max_tokens"
+                : "with an answer longer than the row's max_tokens, which was raised to it");
   note_rows(summary_.split_rows,
             summary_.lacks_periods
                 ? "of totals split into equal requests that arrive together; name "
@@ -181,9 +213,12 @@ std::vector<std::string> TraceFile::notes() const {
   }
   note_rows(summary_.out_of_order, "out of order, so the trace was sorted by time");
   note_rows(summary_.overridden_hits, "with both hash ids and stated hits; the ids were used");
-  if (summary_.unit_in_doubt) {
-    notes.push_back(path_.filename().string() +
-                    ": times were read as Mooncake's milliseconds; set time_unit if they are not");
+  if (has_inferred_unit_) {
+    notes.push_back(fmt::format(
+        "{}: going by their digits and their pace, times were read as {}; set time_unit if they "
+        "are not",
+        path_.filename().string(),
+        summary_.format == "mooncake" ? "Mooncake's milliseconds" : "GuideLLM's seconds"));
   }
   return notes;
 }

@@ -36,6 +36,8 @@ class TraceFile {
   TraceFile(const Path& path, const TraceSettings& settings,
             std::size_t memory_bytes = sort_memory_bytes, const Watch& watch = {});
 
+  /// Whether `watch` saw just what `rows` gives, though with another zero of time.
+  bool was_watched_whole() const { return summary_.out_of_order == 0 && !was_corrected_; }
   const TraceSummary& summary() const { return summary_; }
   /// "conv.csv (azure, dates)".
   std::string description() const;
@@ -45,6 +47,10 @@ class TraceFile {
   /// Arrivals count from the start of the trace. The blocks are the file's own ids for the whole
   /// blocks of the prompt. The cursor must not outlive this.
   std::unique_ptr<RowCursor> rows() const;
+  /// The same rows in the file's order, with all their fields. It must not outlive this.
+  std::unique_ptr<TraceParser> parser() const {
+    return std::make_unique<TraceParser>(path_, settings_, replaced_ ? &*replaced_ : nullptr);
+  }
   /// Maps a TraceParser's class number to its index in the summary's `classes`.
   std::uint16_t class_of(std::uint16_t parsed) const { return class_of_.at(parsed); }
 
@@ -54,10 +60,14 @@ class TraceFile {
   /// Reads and checks every row. A large file that seems to be in order is not kept; if it then
   /// proves to be out of order, this returns false and must be called again to sort it.
   bool scan(std::size_t memory_bytes, bool may_read_again, const Watch& watch);
+  bool counts_in_seconds() const;
   void order_classes();
 
   Path path_;
   TraceSettings settings_;
+  std::optional<std::vector<bool>> replaced_;  // see ResponseIds; known after one whole scan
+  bool was_corrected_ = false;                 // it was scanned again, with what all its rows told
+  bool has_inferred_unit_ = false;
   TraceSummary summary_;
   Seconds origin_;
   std::vector<std::uint16_t> class_of_;  // by order of appearance

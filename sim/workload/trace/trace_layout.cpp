@@ -24,13 +24,15 @@ const std::vector<TraceFormat>& trace_formats() {
   static const std::vector<TraceFormat> formats = {
       {"epsim",
        {"arrival_s", "input_tokens", "output_tokens", "cache_hit_tokens", "hash_ids", "class",
-        "block_tokens", "epsim_workload"},
+        "block_tokens", "epsim_workload", "later_sample", "max_tokens"},
        "arrival_s",
        1},
       {"azure", {"TIMESTAMP", "ContextTokens", "GeneratedTokens"}},
       {"burstgpt", {"Timestamp", "Request tokens", "Response tokens"}, nullptr, 1},
       {"bailian", {"timestamp", "input_length", "output_length"}, "chat_id", 1, 16},
       {"mooncake", {"timestamp", "input_length", "output_length"}, "timestamp", 1e3, 512},
+      // It has Mooncake's names, so only its times can tell it apart: see TraceFile.
+      {"guidellm", {"timestamp", "input_length", "output_length"}, "timestamp", 1, 512},
       {"vidur", {"arrived_at", "num_prefill_tokens", "num_decode_tokens"}, nullptr, 1},
       {"splitwise", {"arrival_timestamp", "prompt_size", "token_size"}, nullptr, 1},
       {"aiperf",
@@ -43,6 +45,9 @@ const std::vector<TraceFormat>& trace_formats() {
 /// Where providers' responses, and logs of them, keep their usage figures.
 constexpr std::array usage_objects = {"", "usage", "messageusage", "responseusage",
                                       "responsebodyusage"};
+/// Where logs keep a request's parameters. OpenAI's Responses repeat them in the response.
+constexpr std::array request_objects = {"",         "request",      "requestbody",   "body",
+                                        "response", "responsebody", "samplingparams"};
 
 /// Names in common use, for fields that neither the user nor the format names.
 std::vector<std::string> list_usual_keys(Field field) {
@@ -59,6 +64,8 @@ std::vector<std::string> list_usual_keys(Field field) {
       {Field::end_time, "endtime"},
       {Field::error, "error errorcode errortype errormessage"},
       {Field::session, "session sessionid conversationid"},
+      {Field::date, "date day"},
+      {Field::response_id, "responseid"},
       {Field::think_time, "thinktime thinktimes thinktimems"},
       {Field::answer_time, "apitime elapsedtime"}};
   static const std::map<Field, const char*> of_usage = {
@@ -69,6 +76,13 @@ std::vector<std::string> list_usual_keys(Field field) {
        "inputtokensdetailscachedtokens"}};
   std::vector<std::string> keys;
   if (plain.contains(field)) keys = split(plain.at(field), ' ');
+  if (field == Field::max_tokens) {
+    for (const std::string object : request_objects) {
+      for (const char* name :
+           {"maxtokens", "maxcompletiontokens", "maxoutputtokens", "maxnewtokens"})
+        keys.push_back(object + name);
+    }
+  }
   if (!of_usage.contains(field)) return keys;
   for (const std::string object : usage_objects) {
     for (const std::string& name : split(of_usage.at(field), ' ')) keys.push_back(object + name);
@@ -106,16 +120,24 @@ void add_prompt_parts(TraceLayout& layout, const std::vector<std::string>& keys)
   }
 }
 
-ByField<std::optional<std::string>> named_columns(const ColumnNames& columns) {
-  ByField<std::optional<std::string>> named{{columns.time, columns.input, columns.output,
-                                             columns.cache_hit, columns.hash_ids,
-                                             columns.traffic_class}};
-  named[Field::requests] = columns.requests;
-  named[Field::end_time] = columns.end_time;
-  named[Field::session] = columns.session;
-  named[Field::think_time] = columns.think_time;
-  named[Field::answer_time] = columns.answer_time;
-  return named;
+/// A response keeps its id beside its usage figures. Where those are not nested, a field called
+/// `id` may be anything.
+void add_response_id(TraceLayout& layout, const std::vector<std::string>& keys) {
+  const std::string& input = layout.keys[Field::input][0];
+  const std::size_t usage = input.find("usage");
+  if (usage == std::string::npos) return;
+  const std::string id = input.substr(0, usage) + "id";
+  if (std::count(keys.begin(), keys.end(), id) > 0) layout.keys[Field::response_id] = {id};
+}
+
+/// A column that the user names has that meaning alone.
+void keep_named_apart(TraceLayout& layout, const ByField<std::optional<std::string>>& named) {
+  for (auto i = static_cast<std::size_t>(Field::max_tokens); i < field_count; ++i) {
+    const auto field = static_cast<Field>(i);
+    for (const std::optional<std::string>& name : named) {
+      if (name && !named[field]) std::erase(layout.keys[field], column_key(*name));
+    }
+  }
 }
 
 /// "ms" of "arrival_ms", "arrivalMs" or "Time (ms)".
@@ -150,7 +172,7 @@ std::optional<double> unit_in_name(const std::optional<std::string>& given, std:
 }
 
 std::optional<TraceLayout> layout_as(const TraceFormat& format,
-                                     const std::vector<std::string>& keys,
+                                     const std::vector<std::string>& keys, KeysOf whose,
                                      const TraceSettings& settings) {
   const auto has = [&](const std::string& key) {
     return std::find(keys.begin(), keys.end(), key) != keys.end();
@@ -178,8 +200,9 @@ std::optional<TraceLayout> layout_as(const TraceFormat& format,
     if (named[field]) choices = {column_key(*named[field])};
     const auto found = std::find_if(choices.begin(), choices.end(), has);
     if (found == choices.end()) {
-      if (is_length || named[field]) return {};
-      if (field == Field::requests) choices.clear();  // a trace has it in every row or in none
+      if (is_length || (named[field] && (whose == KeysOf::header || field == Field::time)))
+        return {};
+      if (field == Field::requests && !named[field]) choices.clear();  // or rows would need it
       continue;
     }
     if (field != Field::error) choices = {std::string(*found)};
@@ -194,18 +217,28 @@ std::optional<TraceLayout> layout_as(const TraceFormat& format,
     layout.named_ticks_per_second = unit_in_name(named[field], choices[0]);
   }
   add_prompt_parts(layout, keys);
-  // A column that the user names has that meaning alone.
-  for (std::size_t i = 0; i < field_count; ++i) {
-    for (const std::optional<std::string>& name : named) {
-      const auto field = static_cast<Field>(i);
-      if (name && !named[field] && field >= Field::requests)
-        std::erase(layout.keys[field], column_key(*name));
-    }
-  }
+  if (!settings.columns.response_id) add_response_id(layout, keys);
+  if (settings.columns.response_id == "none") layout.keys[Field::response_id].clear();
+  keep_named_apart(layout, named);
   return layout;
 }
 
 }  // namespace
+
+ByField<std::optional<std::string>> named_columns(const ColumnNames& columns) {
+  ByField<std::optional<std::string>> named{{columns.time, columns.input, columns.output,
+                                             columns.cache_hit, columns.hash_ids,
+                                             columns.traffic_class}};
+  named[Field::requests] = columns.requests;
+  named[Field::end_time] = columns.end_time;
+  named[Field::session] = columns.session;
+  named[Field::think_time] = columns.think_time;
+  named[Field::answer_time] = columns.answer_time;
+  named[Field::date] = columns.date;
+  named[Field::max_tokens] = columns.max_tokens;
+  if (columns.response_id != "none") named[Field::response_id] = columns.response_id;
+  return named;
+}
 
 std::optional<Field> TraceLayout::field_of(const std::string& key) const {
   for (std::size_t i = 0; i < field_count; ++i) {
@@ -219,6 +252,8 @@ std::optional<Field> TraceLayout::field_of(const std::string& key) const {
 
 bool looks_important(const std::string& key) {
   const auto has = [&](const char* part) { return key.find(part) != std::string::npos; };
+  // Anthropic's breakdown of cache writes by lifetime, and its counts of web searches.
+  if (has("cachecreationephemeral") || has("servertooluse")) return false;
   return has("cache") || has("reuse") || has("prefixhit") || has("hittokens") ||
          has("requestcount") || has("requestscount") || has("requeststotal") ||
          key.ends_with("requests") || key.ends_with("reqs") || key == "count" || key == "calls" ||
@@ -241,11 +276,11 @@ std::string own_column_name(Field field) {
   return trace_formats()[0].columns[static_cast<std::size_t>(field)];
 }
 
-std::optional<TraceLayout> recognise_layout(const std::vector<std::string>& keys,
+std::optional<TraceLayout> recognise_layout(const std::vector<std::string>& keys, KeysOf whose,
                                             const TraceSettings& settings) {
   for (const TraceFormat& format : trace_formats()) {
     if (settings.format && *settings.format != format.name) continue;
-    if (auto layout = layout_as(format, keys, settings)) return layout;
+    if (auto layout = layout_as(format, keys, whose, settings)) return layout;
   }
   return {};
 }

@@ -17,18 +17,22 @@ enum class Field {
   cache_hit,
   hash_ids,
   traffic_class,
-  block_tokens,  // these two are in epsim's own format only
+  block_tokens,  // these three are in epsim's own format only
   workload,
+  later_sample,
+  max_tokens,
   cache_read,  // these two are prompt tokens that `input` leaves out
   cache_write,
   requests,  // the number of requests that an aggregated row sums up
   end_time,  // the end of the period that such a row covers
   error,
   session,
+  date,  // of a `time` that is only a time of day
+  response_id,
   think_time,
   answer_time
 };
-inline constexpr std::size_t field_count = 16;
+inline constexpr std::size_t field_count = 20;
 
 constexpr bool is_time(Field field) {
   return field == Field::time || field == Field::end_time || field >= Field::think_time;
@@ -67,8 +71,14 @@ std::vector<std::string> trace_format_names();
 /// The name of a field's column in epsim's own format.
 std::string own_column_name(Field field);
 
+/// The user's name for each field that has one.
+ByField<std::optional<std::string>> named_columns(const ColumnNames& columns);
+
+/// A header has all of a file's columns. A JSON row may lack optional ones that other rows have.
+enum class KeysOf { header, row };
+
 /// The layout of a trace with these `column_key`s, if they have what `settings` call for.
-std::optional<TraceLayout> recognise_layout(const std::vector<std::string>& keys,
+std::optional<TraceLayout> recognise_layout(const std::vector<std::string>& keys, KeysOf whose,
                                             const TraceSettings& settings);
 /// What to do about a trace that is not recognised.
 std::string layout_remedy(const TraceSettings& settings);

@@ -26,6 +26,17 @@ std::optional<double> epoch_unit(double time) {
   return {};
 }
 
+/// "9:30" or "23:59:58.2".
+bool is_time_of_day(std::string_view text) {
+  return text.substr(0, 3).find(':') != std::string_view::npos;
+}
+
+/// Spreadsheets and data frames write a day with its midnight, as in "2025-03-14 00:00:00".
+std::string_view day_part(std::string_view date) {
+  const std::size_t colon = date.find(':');
+  return colon == std::string_view::npos ? date : date.substr(0, date.find_last_of(" T", colon));
+}
+
 const char* unit_name(double ticks) {
   if (ticks == 1) return "seconds";
   return ticks == 1e3 ? "milliseconds" : ticks == 1e6 ? "microseconds" : "nanoseconds";
@@ -41,21 +52,49 @@ void declare(Settings& s, RecordedWorkload& recorded) {
   s.add("classes", recorded.classes, values::list_of(values::text()), "");
 }
 
-TraceParser::TraceParser(const Path& path, const TraceSettings& settings)
+TraceParser::TraceParser(const Path& path, const TraceSettings& settings,
+                         const std::vector<bool>* replaced)
     : records_(open_records(path, settings)),
       dates_(settings.date_order),
       facts_{.format = records_->layout().format,
              .has_times = records_->layout().has_time,
-             .skipped = records_->leading_failures()} {}
+             .has_session = records_->layout().has_session,
+             .has_think_time = records_->layout().has_think_time},
+      has_stated_format_(settings.format.has_value()),
+      limit_(settings.max_tokens),
+      replaced_(replaced) {}
+
+/// Counts the row if it is not.
+bool TraceParser::is_request() {
+  const bool has_input = records_->has(Field::input);
+  const bool has_output = records_->has(Field::output);
+  if (!(has_input && has_output) && records_->has(Field::error)) {
+    ++facts_.skipped;
+    return false;
+  }
+  if (!has_input && !has_output) {
+    ++facts_.skipped;
+    if (facts_.without_usage++ == 0) facts_.first_without_usage = where().line;
+    return false;
+  }
+  if (!records_->has(Field::response_id)) return true;
+  const std::string_view id = records_->text(Field::response_id);
+  if (id.empty()) return true;
+  if (replaced_ == nullptr) {
+    response_ids_.add(id);
+    return true;
+  }
+  const bool is_replaced = responses_ < replaced_->size() && (*replaced_)[responses_++];
+  facts_.replaced += is_replaced ? 1 : 0;
+  return !is_replaced;
+}
 
 bool TraceParser::next_record() {
   while (records_->next()) {
     if (records_->has(Field::workload)) read_recorded_workload();
-    if (records_->has(Field::error) &&
-        !(records_->has(Field::input) && records_->has(Field::output))) {
-      ++facts_.skipped;
-      continue;
-    }
+    if (!is_request()) continue;
+    facts_.has_session |= records_->has(Field::session);
+    facts_.has_think_time |= records_->has(Field::think_time);
     read_totals();
     if (totals_.requests > 0) return true;
   }
@@ -72,7 +111,7 @@ void TraceParser::read_totals() {
     throw InputError(where(), "this row has a time and the first has none",
                      "give every row a time");
   }
-  if (!layout().keys[Field::requests].empty())
+  if (records_->has(Field::requests) || !records_->layout().keys[Field::requests].empty())
     row.requests = read_count(Field::requests, max_row_requests);
   const std::uint64_t most = row.requests * max_request_tokens;
   row.input = read_count(Field::input, most);
@@ -121,10 +160,29 @@ bool TraceParser::next(Request& row) {
         row.block_tokens = static_cast<std::uint16_t>(read_count(Field::block_tokens, 32'768));
       }
     }
+    row.is_later_sample =
+        records_->has(Field::later_sample) && read_count(Field::later_sample, 1) > 0;
+    read_max_tokens(row);
     row.traffic_class = read_class();
     return true;
   }
   return false;
+}
+
+void TraceParser::read_max_tokens(Request& row) {
+  facts_.over_max_tokens += row.output_tokens > limit_.count ? 1 : 0;
+  limit_.apply_to(row);
+  if (limit_.kind == MaxTokens::Kind::automatic && records_->has(Field::max_tokens)) {
+    // Logs write "no limit" as 0, -1, or a word such as None or inf.
+    const std::string_view text = records_->text(Field::max_tokens);
+    const bool is_word = text.empty() || std::isalpha(static_cast<unsigned char>(text[0])) != 0;
+    if (const double stated = is_word ? 0 : records_->number(Field::max_tokens); stated >= 1) {
+      facts_.over_max_tokens += row.output_tokens > stated ? 1 : 0;
+      row.max_tokens = static_cast<std::uint32_t>(
+          std::clamp<double>(stated, row.output_tokens, max_request_tokens));
+    }
+  }
+  facts_.lacks_max_tokens |= row.max_tokens == 0;
 }
 
 std::optional<Seconds> TraceParser::duration(Field field) {
@@ -157,10 +215,16 @@ std::uint64_t TraceParser::read_count(Field field, std::uint64_t most) {
 }
 
 Timestamp TraceParser::read_date(Field field) {
-  const std::string_view text = records_->text(field);
+  std::string_view text = records_->text(field);
+  std::string joined;
+  if (is_time_of_day(text) && records_->has(Field::date)) {
+    joined = text;
+    text = joined.insert(0, std::string(day_part(records_->text(Field::date))) + " ");
+  }
   if (const std::optional<Timestamp> date = dates_.read(text)) return *date;
   throw InputError(where(), fmt::format("the time {} {}", in_quotes(text), dates_.problem()),
-                   dates_.remedy());
+                   fmt::format("{}{}", dates_.remedy(),
+                               is_time_of_day(text) ? ", or name its day under columns.date" : ""));
 }
 
 Timestamp TraceParser::read_numeric_time(Field field) {
@@ -195,16 +259,8 @@ Seconds TraceParser::read_time(Field field) {
   if (spreadsheet_times_.in_doubt()) {
     spreadsheet_times_.add(records_->text(field), static_cast<double>(time.whole) + time.fraction);
   }
-  if (unit_is_mooncakes_ && time.fraction != std::floor(time.fraction)) facts_.unit_in_doubt = true;
-  if (facts_.unit_in_doubt && time.fraction != std::floor(time.fraction) &&
-      !records_->has(Field::hash_ids)) {
-    // Mooncake's milliseconds are whole. GuideLLM has the same names, and counts in seconds.
-    throw InputError(where(),
-                     fmt::format("the unit of the time {} is unknown: files with these fields "
-                                 "count in milliseconds or in seconds",
-                                 in_quotes(records_->text(field))),
-                     "set time_unit to s or ms");
-  }
+  if (facts_.unit_in_doubt && time.fraction != std::floor(time.fraction))
+    facts_.has_fractional_times = true;
   const Seconds arrival = (static_cast<double>(time.whole - first_->whole) + time.fraction) /
                           ticks_per_second_ * second;
   if (std::abs(arrival.value - first_->fraction / ticks_per_second_) > max_workload_time.value) {
@@ -234,8 +290,7 @@ void TraceParser::choose_unit(const Timestamp& first) {
   const bool may_be_days = !ticks && column_key(records_->name(Field::time)) == "timestamp";
   if (!ticks) {
     ticks = layout.usual_ticks_per_second;
-    unit_is_mooncakes_ = layout.format == "mooncake";
-    facts_.unit_in_doubt = unit_is_mooncakes_ && !records_->has(Field::hash_ids);
+    facts_.unit_in_doubt = layout.format == "mooncake" && !has_stated_format_;
   }
   if (!ticks) {
     throw InputError(where(),

@@ -7,6 +7,7 @@
 #include "io/date_reader.hpp"
 #include "workload/request.hpp"
 #include "workload/trace/records.hpp"
+#include "workload/trace/response_ids.hpp"
 #include "workload/trace/spreadsheet_times.hpp"
 
 namespace epsim {
@@ -36,10 +37,19 @@ struct TraceFacts {
   bool has_times = false;
   std::string time_kind;  // "as dates", or "in" and the unit of numeric times
   Seconds clock_at_zero;  // the clock time of an arrival of 0
+  /// Nothing but Mooncake's field names, which GuideLLM uses too, has told the unit of the times.
   bool unit_in_doubt = false;
-  std::uint64_t skipped = 0;
-  std::uint64_t split_rows = 0;  // that were the total of several requests
-  bool lacks_periods = false;    // some of those have no end
+  bool has_fractional_times = false;  // known only where the unit is in doubt
+  bool has_session = false;
+  bool has_think_time = false;
+  bool lacks_max_tokens = false;
+  std::uint64_t skipped = 0;        // failed requests, and rows without token counts
+  std::uint64_t without_usage = 0;  // the second kind
+  long long first_without_usage = 0;
+  std::uint64_t replaced = 0;         // rows of a response that has a later row
+  std::uint64_t over_max_tokens = 0;  // answers longer than the limit, stated or in their row
+  std::uint64_t split_rows = 0;       // that were the total of several requests
+  bool lacks_periods = false;         // some of those have no end
   std::vector<std::string> overlooked;
   std::vector<std::string> classes;  // in order of appearance
   std::optional<RecordedWorkload> recorded;
@@ -48,13 +58,17 @@ struct TraceFacts {
 /// Checks each row and gives it in file order. Arrivals count from near the first row's.
 class TraceParser final : public RowCursor {
  public:
-  TraceParser(const Path& path, const TraceSettings& settings);
+  /// `replaced` is what an earlier parser's `replaced_rows` gave, and must outlive this. Without
+  /// it every row is given.
+  TraceParser(const Path& path, const TraceSettings& settings,
+              const std::vector<bool>* replaced = nullptr);
 
   bool next(Request& row) override;
   const TraceFacts& facts() const { return facts_; }
   int usual_block_tokens() const { return records_->layout().usual_block_tokens; }
   Location where() const { return records_->where(); }
-  const TraceLayout& layout() const { return records_->layout(); }
+  /// At the end, and only without `replaced`.
+  std::vector<bool> replaced_rows() { return response_ids_.replaced(); }
 
   /// Of the last row; empty if it has none.
   std::string_view session() {
@@ -76,6 +90,8 @@ class TraceParser final : public RowCursor {
   };
 
   bool next_record();
+  bool is_request();
+  void read_max_tokens(Request& row);
   void read_totals();
   [[noreturn]] void refuse_absent(Field field) const;
   std::uint64_t read_count(Field field, std::uint64_t most);
@@ -92,7 +108,11 @@ class TraceParser final : public RowCursor {
   std::optional<Timestamp> first_;
   double ticks_per_second_ = 1;
   SpreadsheetTimes spreadsheet_times_;
-  bool unit_is_mooncakes_ = false;
+  bool has_stated_format_;
+  MaxTokens limit_;
+  const std::vector<bool>* replaced_;
+  std::size_t responses_ = 0;
+  ResponseIds response_ids_;
   Totals totals_;
   std::vector<std::uint64_t> ids_;
 };

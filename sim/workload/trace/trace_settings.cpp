@@ -8,8 +8,12 @@ namespace epsim {
 void declare(Settings& s, ColumnNames& columns) {
   const auto name = values::or_word("auto", values::text());
   s.add("time", columns.time, name, "Arrival time: a date and time, or a number.");
+  s.add("date", columns.date, name, "The day, where the time column has only a time of day.");
   s.add("input", columns.input, name, "Prompt tokens, cached ones included.");
   s.add("output", columns.output, name, "Output tokens.");
+  s.add("max_tokens", columns.max_tokens, name, "The limit that the client set on the output.");
+  s.add("response_id", columns.response_id, name,
+        "Rows that share it are one request, and the last of them counts. none keeps every row.");
   s.add("cache_hit", columns.cache_hit, name, "Prompt tokens that were found in the cache.");
   s.add("hash_ids", columns.hash_ids, name, "One id for each block of the prompt.");
   s.add("class", columns.traffic_class, name, "A name by which to group the latency figures.");
@@ -43,6 +47,9 @@ void declare(Settings& s, TraceSettings& trace) {
         "How to read a date such as 01/02/2025.");
   s.add("block_tokens", trace.block_tokens, values::or_word("auto", values::integer(1, 32'768)),
         "Tokens for each hash id; auto is the size that fits the rows.");
+  s.add("max_tokens", trace.max_tokens, max_tokens_value(),
+        "The limit that a trace's clients set on an answer, which stops there. exact is each "
+        "answer's own length. auto is the trace's max_tokens column, or else none.");
 }
 
 }  // namespace epsim

@@ -6,6 +6,7 @@
 #include "config/settings.hpp"
 #include "core/units.hpp"
 #include "io/date_reader.hpp"
+#include "workload/max_tokens.hpp"
 
 namespace epsim {
 
@@ -22,6 +23,9 @@ struct ColumnNames {
   std::optional<std::string> session;
   std::optional<std::string> think_time;
   std::optional<std::string> answer_time;
+  std::optional<std::string> date;
+  std::optional<std::string> max_tokens;
+  std::optional<std::string> response_id;  // or "none"
 
   bool operator==(const ColumnNames&) const = default;
 };
@@ -33,6 +37,7 @@ struct TraceSettings {
   std::optional<double> ticks_per_second;
   DateOrder date_order = DateOrder::unknown;
   std::optional<int> block_tokens;
+  MaxTokens max_tokens;
 
   bool operator==(const TraceSettings&) const = default;
 };

@@ -77,4 +77,13 @@ TraceStats trace_stats(const TraceFile& file) {
   return stats;
 }
 
+TraceStats trace_stats(const SessionTrace& trace) {
+  TraceStats stats;
+  for (const SessionTrace::Entry& session : trace.sessions) {
+    for (const Turn& turn : session.script->turns)
+      stats.add({{}, turn.input_tokens, turn.output_tokens});
+  }
+  return stats;
+}
+
 }  // namespace epsim

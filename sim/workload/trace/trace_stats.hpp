@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "workload/sessions/session_trace.hpp"
 #include "workload/trace/trace_file.hpp"
 
 namespace epsim {
@@ -62,5 +63,7 @@ struct TraceStats {
 };
 
 TraceStats trace_stats(const TraceFile& file);
+/// Only the lengths, since the times of turns depend on the fleet.
+TraceStats trace_stats(const SessionTrace& trace);
 
 }  // namespace epsim

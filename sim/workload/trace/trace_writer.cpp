@@ -32,8 +32,9 @@ class RowFormatter {
         workload.duration, workload.starts_at, workload.concurrency, workload.classes}))));
     std::vector<Field> fields = {Field::time, Field::input, Field::output, Field::cache_hit};
     if (!classes_.empty()) fields.push_back(Field::traffic_class);
-    if (has_blocks_) fields.insert(fields.end(), {Field::block_tokens, Field::hash_ids});
-    fields.push_back(Field::workload);
+    if (has_blocks_)
+      fields.insert(fields.end(), {Field::block_tokens, Field::hash_ids, Field::later_sample});
+    fields.insert(fields.end(), {Field::max_tokens, Field::workload});
     for (const Field field : fields) {
       const bool is_first = field == Field::time;
       const std::string name = own_column_name(field);
@@ -58,7 +59,9 @@ class RowFormatter {
         put_value(id);
       }
       put("]");
+      put_unless_zero(Field::later_sample, request.is_later_sample ? 1 : 0);
     }
+    put_unless_zero(Field::max_tokens, request.max_tokens);
     if (!as_json_ || !recorded_.empty()) put(Field::workload, recorded_);
     recorded_.clear();
     put(as_json_ ? "}\n" : "\n");
@@ -87,6 +90,11 @@ class RowFormatter {
   void put(Field field, const T& value) {
     put(before_[field]);
     put_value(value);
+  }
+
+  void put_unless_zero(Field field, std::uint32_t value) {
+    if (value != 0) return put(field, value);
+    if (!as_json_) put(before_[field]);
   }
 
   bool as_json_;
