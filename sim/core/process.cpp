@@ -11,6 +11,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/failure_text.hpp"
 #include "core/forked_process.hpp"
 #include "core/log.hpp"
 #include "core/pipes.hpp"
@@ -87,7 +88,7 @@ int exit_status_of(const std::function<void()>& work) {
     log_error(error.what());
     return 2;
   } catch (const std::exception& error) {
-    log_error(error.what());
+    log_error(failure_text(error));
     return 1;
   }
 }

@@ -1,5 +1,4 @@
 #include "core/workers.hpp"
-#include "core/shared_array.hpp"
 
 #include <fmt/core.h>
 #include <sched.h>
@@ -15,6 +14,9 @@
 #include <system_error>
 #include <thread>
 #include <vector>
+
+#include "core/failure_text.hpp"
+#include "core/shared_array.hpp"
 
 namespace epsim {
 namespace {
@@ -35,7 +37,7 @@ struct WorkBoard {
     }
   } catch (const std::exception& error) {
     if (!board.failed.exchange(true))
-      std::string_view(error.what()).copy(board.failure.data(), board.failure.size() - 1);
+      failure_text(error).copy(board.failure.data(), board.failure.size() - 1);
   }
   _exit(0);
 }
