@@ -34,7 +34,7 @@ std::uint32_t steps_done(const RequestState& request, const FinishWheel& wheel) 
 }  // namespace
 
 DecodeBatch::DecodeBatch(const InstanceDesign& design, RequestTable& requests, Random random,
-                         bool ranks_pause)
+                         bool ranks_pause, bool reserves_output)
     : requests_(requests),
       speculation_(design.layout.mtp.draft_tokens, design.layout.mtp.acceptance),
       random_(random),
@@ -44,6 +44,10 @@ DecodeBatch::DecodeBatch(const InstanceDesign& design, RequestTable& requests, R
       kv_(design.layout.ranks()),
       growth_(kv_.size()),
       count_(kv_.size()),
+      longest_(reserves_output ? kv_.size() : 0),
+      // TensorRT-LLM lowers max_seq_len to what its KV memory holds.
+      longest_context_(
+          std::min<double>(design.model.context_limit, design.memory.longest_context())),
       has_knees_(design.model.knees.count > 0),
       knees_(design.model.knees, design.layout.ranks(), static_cast<int>(cohorts_.size())) {
   for (int index = 0; index < std::ssize(cohorts_); ++index) {
@@ -66,6 +70,8 @@ void DecodeBatch::join(RequestId id, Seconds last_token) {
   growth_[request.rank] += request.growth;
   running_ += 1;
   total_kv_ += request.context();
+  if (!longest_.empty()) [[unlikely]]
+    longest_[request.rank] += longest_of(id);
   if (has_knees_) knees_.join(cohort.first_rank, id, request);
 }
 
@@ -82,6 +88,8 @@ double DecodeBatch::leave(Cohort& cohort, RequestId id) {
   growth_[request.rank] -= request.growth;
   running_ -= 1;
   total_kv_ -= request.context() + produced;
+  if (!longest_.empty()) [[unlikely]]
+    longest_[request.rank] -= longest_of(id);
   return produced;
 }
 
@@ -228,17 +236,6 @@ double DecodeBatch::tokens_of(RequestId id) const {
   const RequestState& request = requests_[id];
   return request.context() +
          1.0 * request.growth * steps_done(request, cohort_of(request.rank).wheel);
-}
-
-std::vector<double> DecodeBatch::output_left() const {
-  std::vector<double> left(kv_.size());
-  for (const Cohort& cohort : cohorts_) {
-    cohort.wheel.for_each([&](RequestId id) {
-      const RequestState& request = requests_[id];
-      left[request.rank] += 1.0 * request.growth * (request.cursor - cohort.wheel.step());
-    });
-  }
-  return left;
 }
 
 StepLoad DecodeBatch::load() const {

@@ -19,8 +19,8 @@ namespace epsim {
 class DecodeBatch {
  public:
   /// With `ranks_pause`, a rank may sit out a step in which the others decode.
-  DecodeBatch(const InstanceDesign& design, RequestTable& requests, Random random,
-              bool ranks_pause);
+  DecodeBatch(const InstanceDesign& design, RequestTable& requests, Random random, bool ranks_pause,
+              bool reserves_output);
 
   /// Draws the steps of a request that is about to `join`. It is apart so that a caller can do it
   /// for many requests in a row, none of which then waits for the one before.
@@ -66,8 +66,13 @@ class DecodeBatch {
 
   /// The context that a running request has reached.
   double tokens_of(RequestId id) const;
-  /// By rank, the tokens that its requests have yet to produce.
-  std::vector<double> output_left() const;
+  /// These two only with `reserves_output`. The context that a request may reach, for all that a
+  /// scheduler knows: its prompt and `max_tokens`, or else the longest that the engine serves.
+  double longest_of(RequestId id) const {
+    return std::min(1.0 * requests_[id].input + requests_.max_tokens(id), longest_context_);
+  }
+  /// What the rank's requests may yet add to their KV.
+  double output_left(int rank) const { return longest_[rank] - kv_[rank]; }
 
   const std::vector<double>& kv() const { return kv_; }
   const std::vector<float>& count() const { return count_; }
@@ -119,6 +124,8 @@ class DecodeBatch {
   std::vector<double> kv_;
   std::vector<double> growth_;
   std::vector<float> count_;
+  std::vector<double> longest_;  // empty unless outputs are reserved
+  double longest_context_;
   bool has_knees_;
   KneeSums knees_;
   double running_ = 0;

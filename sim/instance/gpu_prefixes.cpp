@@ -34,8 +34,11 @@ std::size_t Instance::bind_to_rank(RequestId id) {
   }
   prompt_balancer_->observe(rank_loads_);
   RequestState& request = requests_[id];
-  request.rank =
-      static_cast<std::uint16_t>(prompt_balancer_->choose(with_prefixes(work_of(request), id, 0)));
+  request.rank = !request.looked_up && requests_.prefix(id).is_later_sample
+                     ? newest_rank_
+                     : static_cast<std::uint16_t>(
+                           prompt_balancer_->choose(with_prefixes(work_of(request), id, 0)));
+  if (!request.looked_up) newest_rank_ = request.rank;
   requests_.place(id, false).rank = request.rank;
   const std::span<const std::uint64_t> prompt = requests_.prefix(id).prompt();
   const std::size_t blocks = cached_[request.rank].match(prompt);
@@ -92,6 +95,19 @@ bool Instance::settle_prefix(RequestId id, Seconds now) {
   if (state.generated == 0) state.load_time += static_cast<float>((found.ready - now).value);
   queue_.push_reloading(id, state.level, found.ready);
   return false;
+}
+
+// The engines compute the prompt of several samples once. So if the sample before this one is in
+// the step that is being planned, its blocks count as there already.
+void Instance::share_with_sample(RequestId id) {
+  if (!requests_.prefix(id).is_later_sample) return;
+  const int rank = requests_[id].rank;
+  const std::span<const RequestId> planned = prompts_.finishing();
+  const auto before = std::find_if(planned.rbegin(), planned.rend(),
+                                   [&](RequestId other) { return requests_[other].rank == rank; });
+  if (before == planned.rend()) return;
+  RequestPrefix& prefix = requests_.prefix(*before);
+  prefix.hold(cached_[rank], prefix.prompt_blocks);
 }
 
 void Instance::hold_prefix(RequestId id) {

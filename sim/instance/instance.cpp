@@ -22,13 +22,14 @@ Instance::Instance(InstanceSite where, Agenda& agenda, RequestTable& requests,
       exchange_tokens_(decodes(site.pool) ? site.design->memory.exchange_tokens() : 0),
       max_batch_(static_cast<float>(site.design->limits.max_batch)),
       first_token_room_(decodes(site.pool) ? 1 : 0),
+      reserves_output_(decodes(site.pool) && policy_->reserves_output()),
       kv_place_{.gpus = static_cast<std::int16_t>(site.design->layout.attention_tp),
                 .shards = static_cast<std::int16_t>(
                     kv_shards(site.design->model, site.design->layout.attention_tp))},
       reserved_(*site.design),
       prompts_(ranks_, requests, costs_, rules.level_budgets),
       decodes_(*site.design, requests, Random(rules.seed, "speculation", site.slot),
-               site.pool == Role::colocated && !policy_->mixes()),
+               site.pool == Role::colocated && !policy_->mixes(), reserves_output_),
       prompt_balancer_(make_policy<Balancer>(rules.balancer)),
       kv_balancer_(make_policy<Balancer>(rules.balancer)),
       rank_loads_(ranks_),
@@ -38,7 +39,8 @@ Instance::Instance(InstanceSite where, Agenda& agenda, RequestTable& requests,
       cached_(caches_on_gpus_ ? ranks_ : 0, BlockIndex(std::numeric_limits<double>::infinity(),
                                                        std::numeric_limits<std::size_t>::max())),
       waiting_by_level_(queue_.levels()),
-      waiting_by_rank_(ranks_) {}
+      waiting_by_rank_(ranks_),
+      incoming_output_(ranks_) {}
 
 void Instance::end_stride(int done) {
   stride_steps_ = 0;
@@ -112,6 +114,7 @@ std::vector<RequestId> Instance::evacuate_decodes() {
     reserved_.release(requests_[incoming.id].rank, requests_[incoming.id].context());
     left.push_back(incoming.id);
   }
+  std::fill(incoming_output_.begin(), incoming_output_.end(), 0);
   kv_balancer_is_stale_ = true;
   return left;
 }

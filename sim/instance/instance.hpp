@@ -173,9 +173,9 @@ class Instance final : public EngineClient {
 
   // In instance/kv_arrivals.cpp
   void show_kv_balancer(double fallback_length);
-  bool has_room_for_kv(int rank, double tokens) const;
+  bool has_room_for_kv(int rank, RequestId id) const;
   /// Shows the balancer `rank_loads_` without the full ranks. Returns whether any rank has room.
-  bool close_full_ranks(double tokens);
+  bool close_full_ranks(RequestId id);
   void memory_freed() { most_room_ = std::numeric_limits<double>::infinity(); }
   Seconds handoff_delay() const;
   void start_arrived(Seconds now);
@@ -192,6 +192,7 @@ class Instance final : public EngineClient {
   double shared_prefix(RequestId id);
   /// Looks again at the prefix of a prompt whose turn has come. False if it must now be loaded.
   bool settle_prefix(RequestId id, Seconds now);
+  void share_with_sample(RequestId id);
   void hold_prefix(RequestId id);
   /// For a request whose KV is about to come. Returns the tokens that need not.
   std::uint32_t hold_for_transfer(RequestId id);
@@ -220,9 +221,9 @@ class Instance final : public EngineClient {
   /// What the running requests may fill if the prompt begins on the rank.
   [[gnu::always_inline]] double room_beside(RequestId id, int rank) {
     // A rank's only request needs no buffer beyond the reserved memory, so that it always fits.
-    const double room = room_on(rank, requests_on(rank) > 0 ? 1 : 0) -
-                        reserved_.in_blocks(requests_[id].context() + first_token_room_) -
-                        allowances_[rank].kv_held_back;
+    const double free = requests_on(rank) > 0 ? room_on(rank, 1) - allowances_[rank].kv_held_back
+                                              : room_on(rank, 0);
+    const double room = free - reserved_.in_blocks(requests_[id].context() + first_token_room_);
     return caches_on_gpus_ ? room + shared_prefix(id) : room;
   }
   [[gnu::always_inline]] bool has_room_for(RequestId id, int rank) {
@@ -238,6 +239,10 @@ class Instance final : public EngineClient {
     const double room = capacity_ - reserved_.tokens()[rank] -
                         (requests_on(rank) + static_cast<float>(joining)) * exchange_tokens_;
     return caches_on_gpus_ ? room + cached_[rank].shared_tokens() : room;
+  }
+  /// With `reserves_output_`, what a request that is not decoding holds beyond its context.
+  double output_room(RequestId id) const {
+    return decodes_.longest_of(id) - requests_[id].context();
   }
   double kv_on(int rank) const { return decodes_.kv()[rank] + reserved_.tokens()[rank]; }
   Work work_of(const RequestState& request) const {
@@ -260,6 +265,7 @@ class Instance final : public EngineClient {
   double exchange_tokens_;  // of that, what the all-to-all takes for each request that decodes
   float max_batch_;
   std::uint32_t first_token_room_;  // 1 where a prompt stays to decode
+  bool reserves_output_;
   KvPlace kv_place_;
   KvReservations reserved_;
   PrefillBatch prompts_;
@@ -295,11 +301,13 @@ class Instance final : public EngineClient {
   std::vector<BlockIndex> cached_;  // by rank
   std::vector<float> savings_;
   int earlier_requests_ = 0;
+  std::uint16_t newest_rank_ = 0;         // of the last new request that was bound to one
   std::vector<double> waiting_by_level_;  // the queue's work in seconds, if `counts_waiting_`
   std::vector<double> waiting_by_rank_;
   std::vector<RequestId> passed_over_;
 
   std::vector<Incoming> inbox_;
+  std::vector<double> incoming_output_;  // by rank, `output_room` of the inbox
   std::uint32_t next_ticket_ = 0;
   std::uint64_t first_tokens_ = 0;  // those that came from a prefill
 };

@@ -51,15 +51,21 @@ void Instance::show_kv_balancer(double fallback_length) {
   kv_balancer_is_stale_ = false;
 }
 
-[[gnu::always_inline]] inline bool Instance::has_room_for_kv(int rank, double tokens) const {
-  const double room = room_on(rank, 1) - capacity_ * kv_headroom - reserved_.in_blocks(tokens);
-  return (requests_on(rank) < max_batch_ && decodes_.fits(rank, room, steps_ahead_)) ||
-         requests_on(rank) == 0;
+[[gnu::always_inline]] inline bool Instance::has_room_for_kv(int rank, RequestId id) const {
+  const double room = room_on(rank, 1) - reserved_.in_blocks(requests_[id].context());
+  bool fits = requests_on(rank) < max_batch_ &&
+              decodes_.fits(rank, room - capacity_ * kv_headroom, steps_ahead_);
+  if (reserves_output_ && fits) [[unlikely]] {
+    fits = decodes_.fits(
+        rank, room - decodes_.output_left(rank) - incoming_output_[rank] - output_room(id), 0);
+  }
+  return fits || requests_on(rank) == 0;
 }
 
 // In a full pool this runs at every step, so a quick pass over all ranks comes first. It leaves out
 // the states and the wasted blocks, and so can only overrate a rank's room.
-bool Instance::close_full_ranks(double tokens) {
+bool Instance::close_full_ranks(RequestId id) {
+  const double tokens = requests_[id].context();
   const double usable = capacity_ * (1 - kv_headroom) + 1;  // a token more, against rounding
   const double least_use = measure_use(memory_use_, decodes_.kv().data(), reserved_.tokens().data(),
                                        decodes_.count().data(), reserved_.requests().data(),
@@ -71,7 +77,7 @@ bool Instance::close_full_ranks(double tokens) {
   if (least_use > most_use) return false;
   bool has_open = false;
   for (int rank = 0; rank < ranks_; ++rank) {
-    if (memory_use_[rank] <= most_use && has_room_for_kv(rank, tokens)) {
+    if (memory_use_[rank] <= most_use && has_room_for_kv(rank, id)) {
       has_open = true;
     } else {
       rank_loads_[rank] = closed_target;
@@ -101,14 +107,16 @@ bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now)
     kv_balancer_is_stale_ = true;  // a saving is no change of load
   }
   int rank = static_cast<int>(kv_balancer_->choose(work));
-  if (!has_room_for_kv(rank, tokens)) [[unlikely]] {
+  if (!has_room_for_kv(rank, id)) [[unlikely]] {
     if (!is_freshly_shown) show_kv_balancer(tokens);
     kv_balancer_is_stale_ = true;  // a shorter request may fit where this one does not
-    if (!close_full_ranks(tokens)) return false;
+    if (!close_full_ranks(id)) return false;
     rank = static_cast<int>(kv_balancer_->choose(work));
   }
   request.rank = static_cast<std::uint16_t>(rank);
   reserved_.reserve(rank, tokens);
+  if (reserves_output_) [[unlikely]]
+    incoming_output_[rank] += output_room(id);
   const double moved = caches_on_gpus_ ? tokens - hold_for_transfer(id) : tokens;
   const Seconds ready = backend.transfer(
       from, kv_place(rank),
@@ -134,6 +142,8 @@ void Instance::start_arrived(Seconds now) {
     if (incoming.ready > now) continue;
     RequestState& request = requests_[incoming.id];
     reserved_.release(request.rank, request.context());
+    if (reserves_output_) [[unlikely]]
+      incoming_output_[request.rank] -= output_room(incoming.id);
     incoming.last_token = request.generated == 0 ? now : requests_.last_token(incoming.id);
     if (request.generated == 0) {  // the token that its prefill produced is sent from here
       request.generated = 1;

@@ -41,6 +41,8 @@ class PrefillBatch {
   double attention(int rank) const { return ranks_[rank].attention; }
   bool has_half_done(int rank) const { return ranks_[rank].half_done.has_value(); }
   std::optional<RequestId> half_done(int rank) const { return ranks_[rank].half_done; }
+  /// The prompts that the current step completes, in the order in which they were added.
+  std::span<const RequestId> finishing() const { return finishing_; }
   bool admits(int rank, std::uint8_t level) const {
     return ranks_[rank].work.tokens < level_budgets_[level];
   }

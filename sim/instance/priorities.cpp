@@ -43,9 +43,12 @@ bool Instance::preempt_for(RequestId id, int rank, std::vector<RequestId>& preem
   std::erase_if(lower,
                 [&](RequestId other) { return requests_[other].level >= requests_[id].level; });
   double freed = 0;
-  for (const RequestId other : lower) freed += decodes_.tokens_of(other);
+  for (const RequestId other : lower)
+    freed += reserves_output_ ? decodes_.longest_of(other) : decodes_.tokens_of(other);
   if (lower.empty() || !decodes_.fits(rank, room_beside(id, rank) + freed, 1)) return false;
   for (const RequestId other : lower) {
+    if (reserves_output_)
+      allowances_[rank].kv_held_back -= decodes_.longest_of(other) - decodes_.tokens_of(other);
     interrupt(other, preempted);
     if (has_room_for(id, rank)) return true;
   }

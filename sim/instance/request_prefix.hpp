@@ -13,6 +13,7 @@ struct RequestPrefix {
   std::uint16_t block_tokens = 0;
   std::size_t prompt_blocks = 0;
   std::vector<std::uint64_t> ids;  // the prompt's, and then any of its answer
+  bool is_later_sample = false;
 
   CacheLoad found;               // where the hit that it counts on is
   bool is_counted = false;       // its hit is final in the hit rates, and can no longer grow

@@ -31,8 +31,12 @@ void RequestTable::keep_details(RequestId id, const Request& request) {
   const std::optional<TurnId> turn = arrivals_.next_turn();
   const std::span<const std::uint64_t> ids =
       turn ? arrivals_.sessions().next_ids() : request.blocks;
-  details_[id] = {
-      entered_, turn, {request.block_tokens, request.blocks.size(), {ids.begin(), ids.end()}}};
+  details_[id] = {entered_,
+                  turn,
+                  {request.block_tokens,
+                   request.blocks.size(),
+                   {ids.begin(), ids.end()},
+                   request.is_later_sample}};
   blocks_held_ += ids.size();
 }
 

@@ -25,6 +25,7 @@ class RequestTable {
     cache_ = &cache;
     has_details_ = true;
   }
+  void keep_max_tokens() { keeps_max_tokens_ = true; }
 
   RequestState& operator[](RequestId id) { return states_[id]; }
   const RequestState& operator[](RequestId id) const { return states_[id]; }
@@ -47,6 +48,10 @@ class RequestTable {
                       std::uint64_t{request.input_tokens} + request.output_tokens);
     if (has_details_) [[unlikely]]
       keep_details(id, request);
+    if (keeps_max_tokens_) [[unlikely]] {
+      if (id >= max_tokens_.size()) max_tokens_.resize(id + 1);
+      max_tokens_[id] = request.max_tokens > 0 ? request.max_tokens : max_request_tokens;
+    }
     ++entered_;
     return id;
   }
@@ -61,6 +66,9 @@ class RequestTable {
     }
     return request;
   }
+
+  /// The longest answer that its client allows. Only after `keep_max_tokens`.
+  std::uint32_t max_tokens(RequestId id) const { return max_tokens_[id]; }
 
   /// These two only after `keep_prefixes`.
   RequestPrefix& prefix(RequestId id) { return details_[id].prefix; }
@@ -144,11 +152,13 @@ class RequestTable {
   RequestStore states_;
   std::array<std::uint8_t, max_traffic_classes> levels_{};
   bool has_details_;
+  bool keeps_max_tokens_ = false;
   KvStore* cache_ = nullptr;
   SessionPlace no_place_;
   std::vector<Details> details_;
   std::size_t blocks_held_ = 0;
   std::vector<Seconds> last_tokens_;
+  std::vector<std::uint32_t> max_tokens_;
   std::uint64_t entered_ = 0;
   std::uint64_t delivered_ = 0;
 };

@@ -129,12 +129,17 @@ void Instance::plan_prompts(Seconds now, std::vector<RequestId>& preempted) {
   std::size_t open_ranks = 0;
   for (int rank = 0; rank < ranks_; ++rank) {
     const auto decoding = static_cast<int>(decodes_.count()[rank]);
-    const PromptAllowance& allowance = allowances_[rank] =
+    PromptAllowance& allowance = allowances_[rank] =
         policy_->allow({.token_budget = site.design->limits.token_budget,
                         .decoding = decoding,
                         .decode_tokens = decoding * tokens_each,
                         .has_preempted = std::binary_search(preempted_ranks_.begin(),
                                                             preempted_ranks_.end(), rank)});
+    if (reserves_output_) {
+      const std::optional<RequestId> begun = prompts_.half_done(rank);
+      allowance.kv_held_back += decodes_.output_left(rank) + incoming_output_[rank] +
+                                (begun ? output_room(*begun) - first_token_room_ : 0);
+    }
     const bool is_open = prompts_.open(rank, allowance.tokens) && allowance.admits_new;
     // A prompt that stays to decode should also go where little is being decoded.
     const double tokens = prompts_.work(rank).tokens + (decodes(site.pool) ? kv_on(rank) : 0);
@@ -142,10 +147,6 @@ void Instance::plan_prompts(Seconds now, std::vector<RequestId>& preempted) {
         is_open ? Work{costs_->token_work(tokens), static_cast<float>(prompts_.attention(rank))}
                 : closed_target;
     open_ranks += is_open ? 1 : 0;
-  }
-  if (decodes(site.pool) && allowances_.front().reserves_output && !queue_.ready().empty()) {
-    const std::vector<double> output_left = decodes_.output_left();
-    for (int rank = 0; rank < ranks_; ++rank) allowances_[rank].kv_held_back += output_left[rank];
   }
   prompt_balancer_->observe(rank_loads_);
   if (!counts_waiting_) return start_prompts<true>(queue_.at(0), open_ranks, now, preempted);
@@ -184,8 +185,8 @@ void Instance::start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Se
       continue;
     }
     PromptAllowance& allowance = allowances_[rank];
-    if (allowance.reserves_output && decodes(site.pool))
-      allowance.kv_held_back += request.output - request.generated - 1;
+    if (reserves_output_) allowance.kv_held_back += output_room(id) - first_token_room_;
+    if (is_bound) share_with_sample(id);
     const double taken = prompts_.work(rank).tokens;
     const bool fits_step = (allowance.cuts_prompts || taken == 0 ||
                             taken + request.context() - request.hit <= allowance.tokens) &&

@@ -21,7 +21,6 @@ struct PromptAllowance {
   /// Chunked prefill. Without it, a prompt is cut only if it is first in its step and too long for
   /// any step.
   bool cuts_prompts = true;
-  bool reserves_output = false;  // memory must hold every request to its end
 };
 
 /// The prompts that could begin in a step of an instance in which every rank is decoding.
@@ -38,6 +37,9 @@ class BatchPolicy : public Policy {
   virtual PromptAllowance allow(const RankState& rank) const = 0;
   /// Whether a rank that computes prompts also decodes in the same step.
   virtual bool mixes() const = 0;
+  /// Whether a request is let in only if memory can hold it, and all others, up to `max_tokens`.
+  /// None is then preempted. This holds in a decode pool too.
+  virtual bool reserves_output() const { return false; }
   /// Whether the prompts should wait for more to arrive, to be computed together. It is called only
   /// if `may_hold` is true.
   virtual bool holds(const WaitingPrompts& /*waiting*/) const { return false; }

@@ -93,7 +93,13 @@ void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
   if (wants_savings_) assignment.cache_savings = cache_savings(requests_.request_of(id));
   if (!is_plain && pool_.follows_prefixes)
     assignment.previous = requests_.place(id, false).instance;
-  const std::size_t slot = balancer_->choose(assignment);
+  // The samples of a prompt are one call to one server.
+  const bool follows = !is_plain && is_new && pool_.follows_prefixes &&
+                       requests_.prefix(id).is_later_sample &&
+                       pool_.instances[newest_slot_]->takes_requests;
+  const std::size_t slot = follows ? newest_slot_ : balancer_->choose(assignment);
+  if (!is_plain && is_new) newest_slot_ = slot;
+  if (follows) balancer_is_stale_ = true;
   Instance& instance = *pool_.instances[slot];
   Status& status = statuses_[slot];
   if (is_new && admission_.max_wait &&

@@ -76,6 +76,7 @@ class PromptRouter {
   std::vector<float> savings_;
   std::size_t queued_ = 0;
   bool has_open_instance_ = false;
+  std::size_t newest_slot_ = 0;  // where the last new request went, if the traffic has hash ids
   bool balancer_is_stale_ = true;
   std::vector<RequestId> unrouted_;
 };

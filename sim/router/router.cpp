@@ -24,6 +24,8 @@ Router::Router(std::vector<Pool> pools, const RouterSettings& settings, Arrivals
   std::erase_if(step_observers_, [](const Observer* observer) { return !observer->wants_steps(); });
   requests_.set_levels(settings.levels);
   if (pools_.front().follows_prefixes) requests_.keep_prefixes(cache_);
+  if (make_policy<BatchPolicy>(pools_.back().rules.batching)->reserves_output())
+    requests_.keep_max_tokens();
   for (Pool& pool : pools_) pool.rules.store = &cache_;
 }
 

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "fleet/fleet.hpp"
 #include "policy/balancer.hpp"
+#include "policy/batch_policy.hpp"
 #include "scenario/notes.hpp"
 #include "step/kernels.hpp"
 
@@ -85,6 +86,33 @@ void note_traffic(const Scenario& scenario, const Workload& workload,
     notes.emplace_back("failures.repair has no effect, since failures.spares is unlimited");
 }
 
+void note_concurrency(const WorkloadSettings& workload, std::vector<std::string>& notes) {
+  const auto note = [&](const SourceSettings& source, const std::string& key) {
+    const std::optional<int> own = source.synthetic ? source.synthetic->concurrency : std::nullopt;
+    if (!own || !workload.concurrency || own == workload.concurrency) return;
+    notes.push_back(fmt::format(
+        "{}.synthetic.concurrency of {} has no effect, since workload.concurrency is {}", key, *own,
+        *workload.concurrency));
+  };
+  note(workload, "workload");
+  for (std::size_t index = 0; index < workload.mix.size(); ++index)
+    note(workload.mix[index], fmt::format("workload.mix.{}", index));
+}
+
+void note_max_tokens(const Scenario& scenario, const PoolDesign& design, const Workload& workload,
+                     std::vector<std::string>& notes) {
+  const PolicyChoice batching =
+      scenario.pool(design.role).batching.value_or(design.software.rules.batching);
+  if (!workload.lacks_max_tokens || !make_policy<BatchPolicy>(batching)->reserves_output()) return;
+  notes.push_back(fmt::format(
+      "this scheduler never preempts, so a request without max_tokens reserves KV memory for a "
+      "whole context of {} tokens; if your clients send one, set {}max_tokens",
+      with_commas(std::min<double>(design.model.context_limit, design.memory.longest_context())),
+      !scenario.workload.mix.empty() ? "each class's "
+      : scenario.workload.trace      ? "workload."
+                                     : "workload.synthetic."));
+}
+
 }  // namespace
 
 // A value that is the default gets no note, since a scenario that epsim wrote states them all.
@@ -125,6 +153,8 @@ std::vector<std::string> idle_settings(const Scenario& scenario,
       note_once(notes, std::move(note));
   }
   note_traffic(scenario, workload, notes);
+  note_concurrency(scenario.workload, notes);
+  note_max_tokens(scenario, designs.back(), workload, notes);
   const ExpertSettings& experts = scenario.experts;
   const auto splits_experts = [](const PoolDesign& design) { return design.layout.ep == 1; };
   if (const Model& model = designs.front().model; model.is_dense()) {

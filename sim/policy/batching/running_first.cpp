@@ -14,8 +14,9 @@ class RunningFirst final : public BatchPolicy {
                  "waits for a step that it fits, and is cut only if it is too long for any.");
     settings.add("preempts", preempts_, values::boolean(),
                  "Whether running requests are preempted when KV memory runs out. If false, a "
-                 "prompt waits until memory can hold it and all running requests to their ends, as "
-                 "with TensorRT-LLM's GUARANTEED_NO_EVICT.");
+                 "prompt waits until memory can hold it and all running requests up to their "
+                 "max_tokens, or without one up to the context limit, as with TensorRT-LLM's "
+                 "GUARANTEED_NO_EVICT.");
     settings.add("hold_steps", hold_steps_, values::integer(0, 100'000),
                  "The most decode steps for which prompts are held back, so that several are "
                  "computed together.");
@@ -27,11 +28,11 @@ class RunningFirst final : public BatchPolicy {
   PromptAllowance allow(const RankState& rank) const override {
     return {.tokens = rank.token_budget - rank.decode_tokens,
             .admits_new = !rank.has_preempted,
-            .cuts_prompts = chunked_,
-            .reserves_output = !preempts_};
+            .cuts_prompts = chunked_};
   }
 
   bool mixes() const override { return true; }
+  bool reserves_output() const override { return !preempts_; }
 
   bool may_hold() const override { return hold_steps_ > 0; }
   bool holds(const WaitingPrompts& waiting) const override {
