@@ -284,28 +284,35 @@ def mode_of(run: Run) -> str:
     return "disaggregated" if is_disaggregated(run) else "colocated"
 
 
-def groups_text(runs: list[Run], fitted: Array, left_out: dict[str, Array]) -> str:
+def features_of(run: Run) -> set[str]:
+    """What a scenario may have that a whole group lacks; see sim/results/accuracy.cpp."""
+    flags = {"speculation": has_drafts(run), "dp_attention": run["dp_attention"] == "1"}
+    return {run["weights"]} | {name for name, is_set in flags.items() if is_set}
+
+
+def groups_text(runs: list[Run], left_out: dict[str, Array]) -> str:
     lines = [
-        "Median relative errors on the runs of docs/accuracy.md, by fit_profiles_2026.py",
-        "profiles,mode,model,gpu,runs,tpot_median_error,ttft_median_error",
+        "Median relative errors on left-out runs of docs/accuracy.md, by fit_profiles_2026.py",
+        "profiles,mode,model,gpu,left_out,runs,tpot_median_error,ttft_median_error,had",
     ]
     # A group with no model, or no GPU, stands in for one that was not measured.
-    for columns, misses in (
-        (("model", "gpu"), fitted),
-        (("model",), left_out["gpu"]),
-        (("gpu",), left_out["model"]),
-        ((), left_out["model"]),
+    for columns, left in (
+        (("model", "gpu"), "model"),
+        (("model",), "gpu"),
+        (("gpu",), "model"),
+        ((), "model"),
     ):
         groups: dict[str, list[int]] = defaultdict(list)
         for index, run in enumerate(runs):
             dated = " ".join(name for name in PROFILES if name.startswith(run["engine"]))
             names = [run[key] if key in columns else "" for key in ("model", "gpu")]
-            groups[",".join([dated, mode_of(run), *names])].append(index)
+            groups[",".join([dated, mode_of(run), *names, left])].append(index)
         for group, members in sorted(groups.items()):
-            tpot, ttft, _ = errors_of(misses[members])
+            tpot, ttft, _ = errors_of(left_out[left][members])
             if len(tpot) >= 5 and len(ttft) >= 3:
                 medians = f"{statistics.median(tpot):.3f},{statistics.median(ttft):.3f}"
-                lines.append(f"{group},{len(tpot)},{medians}")
+                had = sorted({each for index in members for each in features_of(runs[index])})
+                lines.append(f"{group},{len(tpot)},{medians},{' '.join(had)}")
     return "\n".join(lines) + "\n"
 
 
@@ -335,7 +342,7 @@ def main(epsim: str, runs_file: str, platforms: str) -> None:
 
     fitted = simulate(epsim, runs, fit.positions)
     left_out = {column: left_out_misses(epsim, runs, fit, column) for column in ("model", "gpu")}
-    groups = groups_text(runs, fitted, left_out)
+    groups = groups_text(runs, left_out)
     Path(platforms, "validated-groups.csv").write_text(groups, encoding="utf-8")
     names = {key: [run[key] for run in runs] for key in ("engine", "gpu", "model")}
     everything = [["**all**"] * len(runs), [mode_of(run) for run in runs], *names.values()]

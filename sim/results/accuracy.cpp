@@ -14,11 +14,10 @@ namespace {
 constexpr const char* validated_groups = "platforms/validated-groups.csv";
 constexpr std::uint64_t longest_measured_prompt = 8192;
 
-/// Looks up a row of validated-groups.csv. An empty model or GPU stands for any: that row holds the
-/// errors measured when a model, or a GPU, was left out of the fit.
+/// Looks up a row of validated-groups.csv. An empty model or GPU stands for any.
 std::optional<ValidatedGroup> find_group(const std::array<std::string, 4>& keys,
                                          const std::string& model_text) {
-  enum Column { profiles, mode, model, gpu, runs, tpot, ttft };
+  enum Column { profiles, mode, model, gpu, left_out, runs, tpot, ttft, had };
   CsvReader table(
       builtin_path(validated_groups),
       [](const std::vector<std::string>& names) { return names.front() == "profiles"; }, "");
@@ -31,8 +30,11 @@ std::optional<ValidatedGroup> find_group(const std::array<std::string, 4>& keys,
     return ValidatedGroup{fmt::format("{} runs of {}{}{}", keys[mode], engine,
                                       keys[model].empty() ? "" : " with " + model_text,
                                       keys[gpu].empty() ? "" : " on " + keys[gpu]),
-                          static_cast<int>(table.count(runs)), table.number(tpot),
-                          table.number(ttft)};
+                          table.text(left_out) == "gpu" ? "GPU" : "model",
+                          static_cast<int>(table.count(runs)),
+                          table.number(tpot),
+                          table.number(ttft),
+                          split(table.text(had), ' ')};
   }
   return std::nullopt;
 }
@@ -58,6 +60,19 @@ bool has_other_costs(const Software& software) {
   validated.front_end.receive_interval = software.front_end.receive_interval;
   validated.front_end.stream_interval = software.front_end.stream_interval;
   return validated != software;
+}
+
+/// The parts of the design that no run of the group had.
+void add_lacking(const ValidatedGroup& group, const PoolDesign& design,
+                 std::vector<std::string>& unmeasured) {
+  const auto lacks = [&](const std::string& feature) {
+    return std::count(group.had.begin(), group.had.end(), feature) == 0;
+  };
+  if (const std::string weights = format_of(design.model.formats.weights).name; lacks(weights))
+    unmeasured.push_back(weights + " weights");
+  if (design.layout.mtp.draft_tokens > 0 && lacks("speculation"))
+    unmeasured.emplace_back("speculation");
+  if (design.layout.ranks() > 1 && lacks("dp_attention")) unmeasured.emplace_back("DP attention");
 }
 
 }  // namespace
@@ -86,6 +101,7 @@ Accuracy accuracy_of(const RunResult& result) {
     if (of_model.empty()) accuracy.unmeasured.emplace_back("this model");
     if (on_gpu.empty())
       accuracy.unmeasured.emplace_back(of_model.empty() ? "this GPU" : "this model on this GPU");
+    add_lacking(*accuracy.nearest, design, accuracy.unmeasured);
     if (has_other_costs(design.software))
       accuracy.unmeasured.emplace_back("these changes to the profile");
     break;
@@ -112,9 +128,11 @@ std::string Accuracy::text() const {
                                             fmt::join(unmeasured, ", and "));
   }
   const std::string text =
-      nearest ? fmt::format("on {} {}, the median error is {:.0f}% for TPOT and {:.0f}% for TTFT.",
-                            nearest->runs, nearest->description, 100 * nearest->tpot_error,
-                            100 * nearest->ttft_error)
+      nearest ? fmt::format(
+                    "on {} {}, with each run's {} left out of the fit,\nthe median error is "
+                    "{:.0f}% for TPOT and {:.0f}% for TTFT.",
+                    nearest->runs, nearest->description, nearest->left_out,
+                    100 * nearest->tpot_error, 100 * nearest->ttft_error)
               : "this profile lies outside every group of benchmark runs that was validated.";
   return unmeasured.empty()
              ? text

@@ -4,12 +4,14 @@
 
 namespace epsim {
 
-/// The errors that were measured on benchmark runs of one kind.
+/// The errors that were measured on benchmark runs of one kind, by profiles not fitted to them.
 struct ValidatedGroup {
   std::string description;
+  std::string left_out;  // of that fit: each run's "model", or its "GPU"
   int runs = 0;
   double tpot_error = 0;  // medians of the relative errors' sizes
   double ttft_error = 0;
+  std::vector<std::string> had;  // what some of them had: weight formats, and features
 };
 
 /// How far a run's latencies can be trusted.

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/text.hpp"
 #include "results/accuracy.hpp"
 #include "results/fleet_events.hpp"
 #include "results/summary.hpp"
@@ -209,6 +210,7 @@ Json accuracy_json(const Accuracy& accuracy) {
   if (const auto& nearest = accuracy.nearest) {
     group = {{"description", nearest->description},
              {"runs", nearest->runs},
+             {"left_out", lower_case(nearest->left_out)},
              {"tpot_median_error", nearest->tpot_error},
              {"ttft_median_error", nearest->ttft_error}};
   }
