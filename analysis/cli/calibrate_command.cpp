@@ -21,8 +21,8 @@ class CalibrateCommand : public Command {
     return {{"MEASUREMENTS", &files_, "A CSV file of kernel timings; see docs/calibration.md"},
             {"--gpu NAME", &gpu_, "The GPU that they were taken on: a built-in or a data sheet"},
             {"--runs FILE...", &runs_,
-             "Fit to benchmark runs instead: a CSV file of runs, or the JSON results of vLLM's, "
-             "SGLang's or AIPerf's benchmark; see docs/calibration.md"},
+             "Fit to benchmark runs instead: a CSV file of runs, or a benchmark tool's JSON "
+             "results; see docs/calibration.md"},
             {"--scenario FILE", &scenario_, "The deployment that JSON results were measured on"},
             {"--set KEY=VALUE", &set_, "With --runs: change a scenario key for every run"},
             {"--all-rows", &all_rows_, "Fit kernels to every row, and hold none out as a test"},

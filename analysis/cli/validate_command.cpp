@@ -3,6 +3,7 @@
 #include "analysis/cli/engine_arguments.hpp"
 #include "analysis/runs/run_errors.hpp"
 #include "analysis/validate/validate.hpp"
+#include "core/log.hpp"
 #include "core/workers.hpp"
 #include "io/output_file.hpp"
 #include "scenario/scenario.hpp"
@@ -18,8 +19,8 @@ class ValidateCommand : public Command {
         {"--markdown FILE", &markdown_, "Also write the tables as Markdown"},
         {"--chart FILE", &chart_, "Also draw the errors, as SVG"},
         {"--runs FILE...", &runs_,
-         "Compare with your own benchmark runs: a CSV file of runs, or the JSON results of vLLM's, "
-         "SGLang's or AIPerf's benchmark; see docs/calibration.md"},
+         "Compare with your own benchmark runs: a CSV file of runs, or a benchmark tool's JSON "
+         "results; see docs/calibration.md"},
         {"--scenario FILE", &scenario_, "The deployment that JSON results were measured on"},
         {"--set KEY=VALUE", &set_, "With --runs: change a scenario key for every run"},
         {"--line N", &line_, "With --runs: only the run on this line of the file"},
@@ -64,6 +65,7 @@ class ValidateCommand : public Command {
     if (std::none_of(simulated.begin(), simulated.end(), std::mem_fn(&SimulatedRun::is_ok)))
       throw InputError(runs.front().where, "no run could be simulated", simulated.front().status);
     const RunComparison comparison(std::move(runs), std::move(simulated));
+    if (const std::optional<InputError> fault = unit_fault(comparison)) log_warning(fault->what());
     if (chart) {
       chart->write(comparison_chart(comparison));
       chart->commit();

@@ -4,20 +4,12 @@
 #include <fmt/format.h>
 
 #include "analysis/runs/bench_result.hpp"
-#include "results/wording.hpp"
 
 namespace epsim {
 namespace {
 
 bool is_set(const ToolJson& value) {
   return value == true || positive(value) || (value.is_structured() && !value.empty());
-}
-
-const ToolJson& first_of(const ToolJson& section, std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (!under(section, {name}).is_null()) return section.at(name);
-  }
-  return under(section, {""});
 }
 
 /// The settings of the load that was measured, as against the warm-up.
@@ -40,10 +32,7 @@ const ToolJson& pattern_of(const ToolJson& load) {
 }
 
 void refuse_other_clients(const ToolResult& result, const ToolJson& load) {
-  const auto refuse = [&](const char* setting) {
-    throw InputError(result.where, fmt::format("a client with {} is not simulated", setting),
-                     "measure single requests at one rate or concurrency");
-  };
+  const auto refuse = [&](const char* setting) { result.refuse_client(setting); };
   for (const char* key :
        {"concurrency_ramp", "concurrency_ramp_duration", "rate_ramp", "request_rate_ramp_duration",
         "rate_series", "prefill_concurrency", "user_centric_rate", "request_cancellation_rate"}) {
@@ -73,28 +62,49 @@ bool has_prefix_prompts(const ToolJson& config) {
          });
 }
 
+/// A dataset from a file may hold conversations or a trace's shared prefixes, unless its format
+/// says otherwise. One whose format is not stated was left to AIPerf to detect.
+bool may_share_from_file(const ToolJson& config) {
+  const auto may_share = [](const ToolJson& format) {
+    return format != "single_turn" && format != "burst_gpt_trace";
+  };
+  const ToolJson& input = under(config, {"input"});
+  const ToolJson& datasets = under(config, {"datasets"});
+  return (!first_of(input, {"file", "custom_dataset_type"}).is_null() &&
+          may_share(under(input, {"custom_dataset_type"}))) ||
+         std::any_of(datasets.begin(), datasets.end(), [&](const ToolJson& dataset) {
+           return under(dataset, {"type"}) == "file" && may_share(under(dataset, {"format"}));
+         });
+}
+
+std::string aiperf_model(const ToolJson& config) {
+  const ToolJson& items = under(config, {"models", "items"});
+  const ToolJson& models = items.is_null() ? under(config, {"endpoint", "model_names"}) : items;
+  if (!models.is_array() || models.empty()) return "";
+  return text_of(models[0].is_object() ? under(models[0], {"name"}) : models[0]);
+}
+
 }  // namespace
 
 BenchResult read_aiperf(const ToolResult& result) {
   const ToolResult metrics{
       result.json.contains("records") ? result.json.at("records") : result.json, result.where};
-  const auto failed = positive(under(metrics.json, {"error_request_count", "avg"}));
-  if (failed && !metrics.json.contains("request_count"))
-    throw InputError(result.where, "all its requests failed", "leave this result out");
-  const double requests = metrics.needed({"request_count", "avg"});
+  const auto mean_of = [&](const char* metric) {
+    return positive(under(metrics.json, {metric, "avg"}));
+  };
+  const double requests = mean_of("request_count").value_or(0);
+  result.check_requests(requests, mean_of("error_request_count").value_or(0));
   if (!metrics.json.contains("time_to_first_token"))
     throw InputError(result.where, "it has no time_to_first_token", "measure with --streaming");
-  if (failed)
-    result.warn(counted(*failed, "request") + " failed, and only the others are simulated");
   if (under(result.json, {"was_cancelled"}) == true)
     result.warn("it was cancelled, but is simulated as if its last requests had drained");
 
   const ToolJson& load = measured_load(result);
   refuse_other_clients(result, load);
   const auto spread = [&](const char* metric) {
-    const double mean = metrics.needed({metric, "avg"});
-    return spread_around(mean, positive(under(metrics.json, {metric, "min"})).value_or(mean));
+    return result.spread_as(under(metrics.json, {metric}), metric);
   };
+  const ToolJson& config = under(result.json, {"input_config"});
   // Smoothness is the shape of the gamma distribution of the gaps.
   const double shape = positive(first_of(load, {"smoothness", "arrival_smoothness"})).value_or(1);
   BenchResult read{.requests = requests,
@@ -103,21 +113,26 @@ BenchResult read_aiperf(const ToolResult& result) {
                    .arrival_cv = pattern_of(load) == "constant" ? 0 : 1 / std::sqrt(shape),
                    .input = spread("input_sequence_length"),
                    .output = spread("output_sequence_length"),
-                   .shares_prefixes = has_prefix_prompts(under(result.json, {"input_config"}))};
+                   .shares_prefixes = has_prefix_prompts(config) || may_share_from_file(config),
+                   .model = aiperf_model(config)};
   if (!read.concurrency && !read.rate)
     throw InputError(result.where, "its input_config has no concurrency and no rate", known_tools);
 
-  const auto millis = [&](const char* metric, const char* statistic) {
-    const std::optional<double> value = positive(under(metrics.json, {metric, statistic}));
-    if (value && under(metrics.json, {metric, "unit"}) != "ms")
-      throw InputError(result.where, fmt::format("{} is not in ms", metric), known_tools);
-    return value;
-  };
-  read.measured[Measure::ttft_mean] = millis("time_to_first_token", "avg");
-  read.measured[Measure::ttft_median] = millis("time_to_first_token", "p50");
+  if (const auto cached = mean_of("usage_prompt_cache_read_tokens")) {
+    read.hit_share =
+        *cached /
+        mean_of("usage_prompt_tokens").value_or(metrics.needed({"input_sequence_length", "avg"}));
+  }
+
   // Its inter-token latency is each request's mean, which is TPOT.
-  read.measured[Measure::tpot_mean] = millis("inter_token_latency", "avg");
-  read.measured[Measure::tpot_median] = millis("inter_token_latency", "p50");
+  for (const auto& [latency, metric] : {std::pair{Latency::ttft, "time_to_first_token"},
+                                        {Latency::tpot, "inter_token_latency"},
+                                        {Latency::e2e, "request_latency"}}) {
+    const ToolJson& summary = under(metrics.json, {metric});
+    if (!summary.is_null() && under(summary, {"unit"}) != "ms")
+      throw InputError(result.where, fmt::format("{} is not in ms", metric), known_tools);
+    read_latency(read.measured, latency, summary, millisecond);
+  }
   return read;
 }
 

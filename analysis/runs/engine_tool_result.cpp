@@ -5,10 +5,7 @@
 namespace epsim {
 namespace {
 
-std::string dataset_of(const ToolJson& json) {
-  const ToolJson& name = under(json, {"dataset_name"});
-  return name.is_string() ? name.get<std::string>() : "";
-}
+std::string dataset_of(const ToolJson& json) { return text_of(under(json, {"dataset_name"})); }
 
 /// The lengths of the completed requests in their order, so that each prompt keeps its answer. A
 /// request that failed has an output of 0.
@@ -17,16 +14,12 @@ std::optional<Node> listed_lengths(const ToolResult& result, const std::string& 
   const ToolJson& outputs = under(result.json, {"output_lens"});
   if (!lengths.is_array()) return {};
   const bool is_paired = outputs.is_array() && outputs.size() == lengths.size();
-  Node values{.kind = Node::Kind::list};
+  std::vector<double> completed;
   for (std::size_t request = 0; request < lengths.size(); ++request) {
-    if (positive(lengths[request]) && (!is_paired || positive(outputs[request])))
-      values.children.push_back({.kind = Node::Kind::text, .text = lengths[request].dump()});
+    const std::optional<double> length = positive(lengths[request]);
+    if (length && (!is_paired || positive(outputs[request]))) completed.push_back(*length);
   }
-  if (values.children.empty()) return {};
-  Node listed;
-  set_value(listed, "values", std::move(values));
-  set_value(listed, "in_order", {.kind = Node::Kind::text, .text = "true"});
-  return listed;
+  return completed.empty() ? std::nullopt : std::optional(in_order(completed));
 }
 
 Node lengths_of(const ToolResult& result, const std::string& side, double requests) {
@@ -77,11 +70,22 @@ BenchResult read_engine_tool(const ToolResult& result) {
       .arrival_cv = arrival_cv_of(json),
       .input = lengths_of(result, "input", requests),
       .output = lengths_of(result, "output", requests),
-      .shares_prefixes = dataset.find("prefix") != std::string::npos || dataset == "mooncake"};
-  read.measured[Measure::ttft_mean] = result.needed({"mean_ttft_ms"});
-  read.measured[Measure::ttft_median] = positive(under(json, {"median_ttft_ms"}));
-  read.measured[Measure::tpot_mean] = positive(under(json, {"mean_tpot_ms"}));
-  read.measured[Measure::tpot_median] = positive(under(json, {"median_tpot_ms"}));
+      .shares_prefixes = dataset.find("prefix") != std::string::npos || dataset == "mooncake",
+      .model = text_of(json.contains("model_id") ? json["model_id"]
+                                                 : under(json, {"server_info", "model_path"}))};
+  using enum Latency;
+  for (const auto& [latency, name] : {std::pair{ttft, "ttft"},
+                                      {tpot, "tpot"},
+                                      {itl, "itl"},
+                                      {e2e, "e2el"},
+                                      {e2e, "e2e_latency"}}) {
+    for (const Statistic statistic : statistics) {
+      const std::string key =
+          fmt::format("{}_{}_ms", statistic_names.at(static_cast<std::size_t>(statistic)), name);
+      if (const std::optional<double> time = positive(under(json, {key.c_str()})))
+        read.measured[measure_of(latency, statistic)] = time;
+    }
+  }
   return read;
 }
 

@@ -19,8 +19,11 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr Eigen::Index figures_per_run = compared_names.size();
-/// Assumed: how far a good model's TPOT, TTFT and throughput still lie from a measurement.
-constexpr PerCompared<double> usual_misses{0.05, 0.17, 0.1};
+/// Assumed: how far a good model's figures still lie from a measurement.
+constexpr PerCompared<double> usual_misses{0.05, 0.17, 0.1, 0.05};
+/// Assumed: a fit that still misses most runs by these factors describes another deployment. A
+/// cold start or a queue can put TTFT far off by itself.
+constexpr PerCompared<double> hopeless_misses{2, 10, 2, 2};
 
 /// Least squares for small errors, and only linear in large ones, such as a cold start's.
 double robust_weight(double residual) { return 1 / std::hypot(1, residual); }
@@ -106,9 +109,13 @@ class RunFitter {
     for (Eigen::Index row = 0; row < residuals.size(); ++row) {
       const Eigen::Index run = row / figures_per_run;
       const Eigen::Index what = row % figures_per_run;
-      if (const auto pair =
-              pair_of(static_cast<Compared>(what), runs_[run].measured, simulated[run].figures))
-        residuals[row] = std::log(pair->simulated / pair->measured) / usual_misses[what];
+      const auto pair = [&](Compared compared) {
+        return pair_of(compared, runs_[run].measured, simulated[run].figures);
+      };
+      // End-to-end latency is mostly TPOT again.
+      if (static_cast<Compared>(what) == Compared::e2e && pair(Compared::tpot)) continue;
+      if (const auto figures = pair(static_cast<Compared>(what)))
+        residuals[row] = std::log(figures->simulated / figures->measured) / usual_misses[what];
     }
     return residuals;
   }
@@ -199,6 +206,21 @@ class RunFitter {
   MatrixXd slopes_;
 };
 
+void refuse_if_hopeless(const RunComparison& fitted) {
+  for (std::size_t what = 0; what < compared_names.size(); ++what) {
+    const ErrorSummary& errors = fitted.overall.of[what];
+    const double ratio = 1 + errors.bias;
+    if (errors.runs == 0 || std::max(ratio, 1 / ratio) < hopeless_misses[what]) continue;
+    throw InputError(
+        {fitted.runs.front().where.file},
+        fmt::format("no profile fits these runs: after the fit, the simulated {} is still {:.2g} "
+                    "times the measured one",
+                    compared_names[what], ratio),
+        "check the figures' units, and the model, the GPUs, the layout and the client; "
+        "`epsim validate --runs` shows each run");
+  }
+}
+
 }  // namespace
 
 RunFit fit_runs(const std::vector<MeasuredRun>& runs, const Software& base, RunFitOptions options) {
@@ -211,8 +233,10 @@ RunFit fit_runs(const std::vector<MeasuredRun>& runs, const Software& base, RunF
     throw InputError(runs.front().where, "no run has both a measurement and a simulation",
                      first.is_ok() ? "fill in tpot_mean_ms or ttft_mean_ms" : first.status);
   }
+  if (const std::optional<InputError> fault = unit_fault(before)) throw InputError(*fault);
   fitter.fit();
   RunFit fit{fitter.fitted(), before.overall, fitter.comparison()};
+  refuse_if_hopeless(fit.after);
   constexpr std::size_t model_and_gpu = 2;
   for (std::size_t grouping = 0; options.leaves_out && grouping < model_and_gpu; ++grouping) {
     if (fit.after.groups[grouping].size() == 1) continue;

@@ -8,12 +8,18 @@
 
 namespace epsim {
 
+std::string measure_name(Measure measure) {
+  if (measure == throughput_measure) return "tokens_per_s_per_gpu";
+  return fmt::format("{}_{}_ms", latency_keys.at(measure / statistics.size()),
+                     statistic_names.at(measure % statistics.size()));
+}
+
 void check_measured(const MeasuredRun& run) {
   constexpr double least = 1e-6;
-  for (std::size_t measure = 0; measure < measure_names.size(); ++measure) {
-    const double value = run.measured.values[measure].value_or(least);
+  for (Measure measure = 0; measure < measure_count; ++measure) {
+    const double value = run.measured[measure].value_or(least);
     if (value >= least) continue;
-    throw InputError(run.where, fmt::format("{} is {}", measure_names[measure], value),
+    throw InputError(run.where, fmt::format("{} is {}", measure_name(measure), value),
                      "check its unit, or leave it empty if it was not measured");
   }
 }

@@ -6,22 +6,29 @@
 #include <vector>
 
 #include "config/node.hpp"
+#include "metrics/slo.hpp"
 
 namespace epsim {
 
-/// What a benchmark's client reports of a run. Latencies are in milliseconds.
-enum class Measure { ttft_mean, ttft_median, tpot_mean, tpot_median, throughput };
-inline constexpr std::array measure_names{"ttft_mean_ms", "ttft_median_ms", "tpot_mean_ms",
-                                          "tpot_median_ms", "tokens_per_s_per_gpu"};
+/// By Latency. `itl` is over every gap between two tokens, and the others are over the requests.
+inline constexpr std::array latency_keys{"ttft", "tpot", "itl", "e2e"};
+enum class Statistic { mean, median, p90, p99 };
+inline constexpr std::array statistics{Statistic::mean, Statistic::median, Statistic::p90,
+                                       Statistic::p99};
+inline constexpr std::array statistic_names{"mean", "median", "p90", "p99"};
 
-struct RunFigures {
-  std::array<std::optional<double>, measure_names.size()> values;
+/// One figure of a run: a statistic of a latency in milliseconds, or the throughput.
+using Measure = std::size_t;
+constexpr Measure measure_of(Latency latency, Statistic statistic) {
+  return static_cast<Measure>(latency) * statistics.size() + static_cast<Measure>(statistic);
+}
+inline constexpr Measure throughput_measure = latency_keys.size() * statistics.size();
+inline constexpr Measure measure_count = throughput_measure + 1;
+/// Its column in a runs file, such as ttft_p90_ms.
+std::string measure_name(Measure measure);
 
-  std::optional<double>& operator[](Measure measure) { return values[static_cast<int>(measure)]; }
-  const std::optional<double>& operator[](Measure measure) const {
-    return values[static_cast<int>(measure)];
-  }
-};
+/// What a benchmark's client reports of a run, by Measure.
+using RunFigures = std::array<std::optional<double>, measure_count>;
 
 /// The ways in which errors are grouped.
 inline constexpr std::array grouping_names{"model", "gpu", "engine", "mode"};
@@ -44,8 +51,8 @@ inline constexpr const char* cited_runs = "workloads/samples/measured-runs.csv";
 /// KEY=VALUE, and apply to every row.
 std::vector<MeasuredRun> read_runs(const Path& file, const std::vector<std::string>& overrides);
 
-/// A result file of `vllm bench serve`, `sglang.bench_serving` or AIPerf. It gives the client and
-/// the latencies, and `deployment` is the scenario that was measured.
+/// A result file of `vllm bench serve`, `sglang.bench_serving`, AIPerf, GuideLLM or inference-perf.
+/// It gives the client and the latencies, and `deployment` is the scenario that was measured.
 std::vector<MeasuredRun> read_bench_results(const Path& file, const Node& deployment,
                                             const std::vector<std::string>& overrides);
 

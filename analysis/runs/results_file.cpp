@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "analysis/runs/bench_result.hpp"
+#include "config/values.hpp"
 #include "config/yaml.hpp"
 #include "core/text.hpp"
 #include "scenario/scenario.hpp"
@@ -26,12 +27,15 @@ Node workload_of(const BenchResult& result, const Location& where) {
   Node workload = parse_yaml(fmt::format("{{synthetic: {{{}}}{}}}", traffic, loop), where.file);
   set_value(workload, "synthetic.input", result.input);
   set_value(workload, "synthetic.output", result.output);
+  if (result.hit_share) {
+    set_value(workload, "synthetic.cache_hit.share",
+              values::fraction().show(std::min(*result.hit_share, 1.0)));
+  }
   attribute_to(workload, where);
   return workload;
 }
 
-/// Without these keys a scenario is DeepSeek's service, and the results would silently be compared
-/// with that.
+/// Without these keys, the results would silently be compared with a default deployment.
 void require_deployment(const Node& scenario) {
   for (const char* key : {"model", "platform", "software"}) {
     if (scenario.find(key) == nullptr) {
@@ -41,10 +45,22 @@ void require_deployment(const Node& scenario) {
   }
 }
 
-MeasuredRun run_of(const ToolResult& tool, const Node& deployment,
+/// Each tool's result is told by a field that only it has. GuideLLM's report holds several.
+std::vector<BenchResult> results_of(const ToolResult& tool) {
+  if (tool.json.contains("input_config")) return {read_aiperf(tool)};
+  if (tool.json.contains("load_summary")) return {read_inference_perf(tool)};
+  if (!under(tool.json, {"benchmarks"}).is_array()) return {read_engine_tool(tool)};
+  std::vector<BenchResult> results;
+  for (const ToolJson& benchmark : tool.json["benchmarks"])
+    results.push_back(read_guidellm({benchmark, tool.where}, tool.json));
+  return results;
+}
+
+MeasuredRun run_of(const ToolResult& tool, const BenchResult& result, const Node& deployment,
                    const std::vector<std::string>& overrides) {
-  const BenchResult result =
-      tool.json.contains("input_config") ? read_aiperf(tool) : read_engine_tool(tool);
+  if (result.measured == RunFigures{})
+    throw InputError(tool.where, "it has no latency above 0, such as a TTFT or a TPOT",
+                     known_tools);
   MeasuredRun run{.where = tool.where, .scenario = deployment, .measured = result.measured};
   check_measured(run);
   std::erase_if(run.scenario.children, [](const Node& key) { return key.key == "duration"; });
@@ -52,10 +68,12 @@ MeasuredRun run_of(const ToolResult& tool, const Node& deployment,
   for (const std::string& assignment : overrides) apply_override(run.scenario, assignment);
   require_deployment(run.scenario);
   if (result.shares_prefixes && run.scenario.find("workload.synthetic.cache_hit") == nullptr) {
-    throw InputError(tool.where, "its prompts share prefixes, but it does not give their hit rate",
+    throw InputError(tool.where,
+                     "its prompts may share prefixes, but it does not give their hit rate",
                      "add the engine's, as in --set workload.synthetic.cache_hit.share=0.6");
   }
   const Scenario scenario = read_scenario(run.scenario);
+  check_model(tool, result.model, scenario.model);
   run.groups = {scenario.model.stem().string(), scenario.platform.stem().string(),
                 scenario.software.profile.value_or(Path{}).stem().string(),
                 scenario.is_colocated() ? "colocated" : "disaggregated"};
@@ -73,10 +91,12 @@ std::vector<MeasuredRun> read_bench_results(const Path& file, const Node& deploy
   std::istringstream stream(text);
   std::vector<MeasuredRun> runs;
   Location where{file.string(), 1};
-  const auto add = [&](const ToolJson& result) {
-    if (runs.size() == max_runs)
-      throw InputError(where, "over " + with_commas(max_runs) + " runs", "split the file");
-    runs.push_back(run_of({result, where}, deployment, overrides));
+  const auto add = [&](const ToolJson& json) {
+    for (const BenchResult& result : results_of({json, where})) {
+      if (runs.size() == max_runs)
+        throw InputError(where, "over " + with_commas(max_runs) + " runs", "split the file");
+      runs.push_back(run_of({json, where}, result, deployment, overrides));
+    }
   };
   // The tools append, so a file holds any number of results.
   for (auto counted = text.cbegin(); (stream >> std::ws).good();) {

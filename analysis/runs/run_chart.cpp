@@ -20,7 +20,7 @@ constexpr std::size_t engine_grouping = 2;
 /// One square with logarithmic axes that span whole decades.
 std::string chart_panel(const RunComparison& comparison, Compared what, double left) {
   constexpr PerCompared<const char*> titles{"Time per output token, ms", "Time to first token, ms",
-                                            "Tokens a second a GPU"};
+                                            "Tokens a second a GPU", "End to end, ms"};
   std::map<std::string, std::vector<FigurePair>> by_engine;
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
@@ -71,7 +71,9 @@ std::string chart_panel(const RunComparison& comparison, Compared what, double l
 }  // namespace
 
 std::string comparison_chart(const RunComparison& comparison) {
-  std::string svg = svg_opening(3 * (panel_side + panel_gap) + 30, panel_top + panel_side + 48);
+  const auto panels = static_cast<int>(compared_shown(comparison.overall));
+  std::string svg =
+      svg_opening(panels * (panel_side + panel_gap) + 30, panel_top + panel_side + 48);
   svg += fmt::format("<g transform=\"translate(16 {}) rotate(-90)\">{}</g>\n",
                      panel_top + panel_side / 2, svg_label(0, 0, "middle", "simulated"));
   double x = panel_gap;
@@ -82,7 +84,7 @@ std::string comparison_chart(const RunComparison& comparison) {
            svg_label(x + 10, 22, "start", entry.first);
     x += 110;
   }
-  for (int what = 0; what < std::ssize(compared_names); ++what)
+  for (int what = 0; what < panels; ++what)
     svg += chart_panel(comparison, static_cast<Compared>(what),
                        panel_gap + what * (panel_side + panel_gap));
   return svg + "</svg>\n";

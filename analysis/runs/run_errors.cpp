@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -45,54 +46,96 @@ GroupErrors errors_of(const RunComparison& comparison, const std::vector<std::si
   return group;
 }
 
-std::vector<std::string> error_cells(const std::string& name, const GroupErrors& group) {
-  std::vector<std::string> cells{name, with_commas(group.simulated)};
-  for (const ErrorSummary& errors : group.of) {
-    const auto percent = [&](const std::string& text) { return errors.runs > 0 ? text : "-"; };
-    cells.push_back(percent(fmt::format("{:.1f}%", 100 * errors.median)));
-    cells.push_back(percent(fmt::format("{:.1f}%", 100 * errors.mean)));
-    cells.push_back(percent(fmt::format("{:+.0f}%", 100 * errors.bias)));
-  }
-  return cells;
+void add_error_cells(std::vector<std::string>& cells, const ErrorSummary& errors) {
+  const auto percent = [&](const std::string& text) { return errors.runs > 0 ? text : "-"; };
+  cells.push_back(percent(fmt::format("{:.1f}%", 100 * errors.median)));
+  cells.push_back(percent(fmt::format("{:.1f}%", 100 * errors.mean)));
+  cells.push_back(percent(fmt::format("{:+.0f}%", 100 * errors.bias)));
+}
+
+Json errors_json(const ErrorSummary& errors) {
+  const auto value = [&](double error) { return errors.runs > 0 ? Json(error) : Json(); };
+  return {{"runs", errors.runs},
+          {"median", value(errors.median)},
+          {"mean", value(errors.mean)},
+          {"p90", value(errors.p90)},
+          {"bias", value(errors.bias)}};
 }
 
 Json figures_json(const RunFigures& figures) {
   Json json;
-  for (std::size_t measure = 0; measure < measure_names.size(); ++measure)
-    json[measure_names[measure]] =
-        figures.values[measure] ? Json(*figures.values[measure]) : Json();
+  for (Measure measure = 0; measure < measure_count; ++measure)
+    json[measure_name(measure)] = figures[measure] ? Json(*figures[measure]) : Json();
   return json;
+}
+
+/// What a measured figure is, if it is not the mean that its column names.
+std::string measure_label(Measure measure) {
+  const bool is_itl = measure / statistics.size() == static_cast<std::size_t>(Latency::itl);
+  if (!is_itl && measure % statistics.size() == 0) return "";
+  return fmt::format(" ({}{})", is_itl ? "ITL " : "",
+                     statistic_names.at(measure % statistics.size()));
 }
 
 /// For a file that is short, or has nothing measured.
 std::string each_run_text(const RunComparison& comparison) {
-  std::vector<std::vector<std::string>> rows{
-      {"line", "TPOT ms", "measured", "TTFT ms", "measured", "tokens/s/GPU", "measured"}};
+  constexpr PerCompared<const char*> titles{"TPOT ms", "TTFT ms", "tokens/s/GPU", "end to end ms"};
+  const std::size_t shown = compared_shown(comparison.overall);
+  std::vector<std::vector<std::string>> rows{{"line"}};
+  for (std::size_t what = 0; what < shown; ++what)
+    rows[0].insert(rows[0].end(), {titles[what], "measured"});
   for (std::size_t index = 0; index < comparison.runs.size(); ++index) {
     const RunFigures& simulated = comparison.simulated[index].figures;
     auto& cells = rows.emplace_back(1, std::to_string(comparison.runs[index].where.line));
-    for (const Compared what : {Compared::tpot, Compared::ttft, Compared::throughput}) {
+    for (std::size_t column = 0; column < shown; ++column) {
+      const auto what = static_cast<Compared>(column);
       const auto pair = pair_of(what, comparison.runs[index].measured, simulated);
       const auto own = pair ? pair : pair_of(what, simulated, simulated);
       cells.push_back(own ? fmt::format("{:.1f}", own->simulated) : "-");
-      cells.push_back(pair ? fmt::format("{:.1f}", pair->measured) : "-");
+      cells.push_back(pair ? fmt::format("{:.1f}{}", pair->measured, measure_label(pair->measure))
+                           : "-");
     }
   }
-  return text_table(rows, "rrrrrrr") + "\n";
+  return text_table(rows, std::string(rows[0].size(), 'r')) + "\n";
+}
+
+/// Nothing if the runs have only means, which the table by group shows already.
+std::string by_measure_text(const RunComparison& comparison) {
+  std::vector<std::vector<std::string>> rows{{"error of", "runs", "median", "mean", "bias"}};
+  bool has_more = false;
+  for (Measure measure = 0; measure < throughput_measure; ++measure) {
+    const ErrorSummary& errors = comparison.by_measure[measure];
+    if (errors.runs == 0) continue;
+    has_more |= !measure_label(measure).empty();
+    rows.push_back({measure_name(measure), with_commas(errors.runs)});
+    add_error_cells(rows.back(), errors);
+  }
+  return has_more ? "\n" + text_table(rows, "lrrrr") : "";
+}
+
+std::optional<FigurePair> pair_at(Measure measure, const RunFigures& measured,
+                                  const RunFigures& simulated) {
+  const std::optional<double> real = measured[measure];
+  const std::optional<double> own = simulated[measure];
+  return real && own ? std::optional(FigurePair{*real, *own, measure}) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<FigurePair> pair_of(Compared what, const RunFigures& measured,
                                   const RunFigures& simulated) {
-  using enum Measure;
-  constexpr PerCompared<std::array<Measure, 2>> candidates{
-      {{tpot_mean, tpot_median}, {ttft_mean, ttft_median}, {throughput, throughput}}};
-  for (const Measure measure : candidates[static_cast<std::size_t>(what)]) {
-    if (measured[measure] && simulated[measure])
-      return FigurePair{*measured[measure], *simulated[measure]};
-  }
-  return std::nullopt;
+  if (what == Compared::throughput) return pair_at(throughput_measure, measured, simulated);
+  const auto first_of = [&](Latency latency) -> std::optional<FigurePair> {
+    for (const Statistic statistic : statistics) {
+      if (const auto pair = pair_at(measure_of(latency, statistic), measured, simulated))
+        return pair;
+    }
+    return std::nullopt;
+  };
+  if (what != Compared::tpot)
+    return first_of(what == Compared::ttft ? Latency::ttft : Latency::e2e);
+  const std::optional<FigurePair> tpot = first_of(Latency::tpot);
+  return tpot ? tpot : first_of(Latency::itl);
 }
 
 RunComparison::RunComparison(std::vector<MeasuredRun> measured_runs,
@@ -106,30 +149,58 @@ RunComparison::RunComparison(std::vector<MeasuredRun> measured_runs,
     for (const std::size_t index : all) members[runs[index].groups[grouping]].push_back(index);
     for (const auto& [name, indices] : members) groups[grouping][name] = errors_of(*this, indices);
   }
+  for (Measure measure = 0; measure < measure_count; ++measure) {
+    std::vector<double> errors;
+    for (const std::size_t index : all) {
+      if (const auto pair = pair_at(measure, runs[index].measured, simulated[index].figures))
+        errors.push_back(pair->error());
+    }
+    by_measure[measure] = summary_of(errors);
+  }
+}
+
+std::optional<InputError> unit_fault(const RunComparison& comparison) {
+  // Units differ by a thousand. This leaves room for a simulation that is five times off as well.
+  constexpr double beyond_any_miss = 200;
+  for (std::size_t index = 0; index < comparison.runs.size(); ++index) {
+    const MeasuredRun& run = comparison.runs[index];
+    for (std::size_t what = 0; what < compared_names.size(); ++what) {
+      const auto pair =
+          pair_of(static_cast<Compared>(what), run.measured, comparison.simulated[index].figures);
+      if (!pair || std::abs(std::log(pair->error() + 1)) < std::log(beyond_any_miss)) continue;
+      const bool is_small = pair->measured < pair->simulated;
+      return InputError(
+          run.where,
+          fmt::format("{} is {:g}, where the simulation gives {:.4g}", measure_name(pair->measure),
+                      pair->measured, pair->simulated),
+          pair->measure == throughput_measure
+              ? "check its unit, which is input plus output tokens a second, for one GPU"
+              : fmt::format("is its unit {}? Give latencies in milliseconds",
+                            is_small ? "seconds" : "microseconds"));
+    }
+  }
+  return std::nullopt;
 }
 
 Json group_json(const GroupErrors& group) {
   Json json{{"runs", group.runs}, {"simulated", group.simulated}};
-  for (std::size_t what = 0; what < group.of.size(); ++what) {
-    const ErrorSummary& errors = group.of[what];
-    const auto value = [&](double error) { return errors.runs > 0 ? Json(error) : Json(); };
-    json[compared_names[what]] = {{"runs", errors.runs},
-                                  {"median", value(errors.median)},
-                                  {"mean", value(errors.mean)},
-                                  {"p90", value(errors.p90)},
-                                  {"bias", value(errors.bias)}};
-  }
+  for (std::size_t what = 0; what < group.of.size(); ++what)
+    json[compared_names[what]] = errors_json(group.of[what]);
   return json;
 }
 
 std::string errors_table(const std::vector<std::pair<std::string, GroupErrors>>& groups) {
-  std::vector<std::vector<std::string>> rows{{"error of", "runs", "TPOT: median", "mean", "bias",
-                                              "TTFT: median", "mean", "bias", "throughput: median",
-                                              "mean", "bias"}};
-  for (const auto& [name, group] : groups)
-    rows.push_back(name.empty() ? std::vector<std::string>(rows.front().size())
-                                : error_cells(name, group));
-  return text_table(rows, "lrrrrrrrrrr") +
+  constexpr PerCompared<const char*> titles{"TPOT", "TTFT", "throughput", "end to end"};
+  const std::size_t shown = compared_shown(groups.front().second);
+  std::vector<std::vector<std::string>> rows{{"error of", "runs"}};
+  for (std::size_t what = 0; what < shown; ++what)
+    rows[0].insert(rows[0].end(), {fmt::format("{}: median", titles[what]), "mean", "bias"});
+  for (const auto& [name, group] : groups) {
+    std::vector<std::string> cells{name, with_commas(group.simulated)};
+    for (std::size_t what = 0; what < shown; ++what) add_error_cells(cells, group.of[what]);
+    rows.push_back(name.empty() ? std::vector<std::string>(cells.size()) : cells);
+  }
+  return text_table(rows, "l" + std::string(rows[0].size() - 1, 'r')) +
          "\nBias is the median error with its sign: above 0, the simulated figure is higher.\n";
 }
 
@@ -159,7 +230,7 @@ std::string comparison_text(const RunComparison& comparison) {
       rows.emplace_back();
       rows.insert(rows.end(), grouping.begin(), grouping.end());
     }
-    text += errors_table(rows);
+    text += errors_table(rows) + by_measure_text(comparison);
   }
   return text + failures_text(comparison);
 }
@@ -179,6 +250,10 @@ Json comparison_json(const RunComparison& comparison) {
   for (std::size_t grouping = 0; grouping < comparison.groups.size(); ++grouping) {
     for (const auto& [name, group] : comparison.groups[grouping])
       errors[grouping_names[grouping]][name] = group_json(group);
+  }
+  for (Measure measure = 0; measure < measure_count; ++measure) {
+    if (comparison.by_measure[measure].runs > 0)
+      errors["measure"][measure_name(measure)] = errors_json(comparison.by_measure[measure]);
   }
   return {{"runs", runs}, {"errors", errors}};
 }

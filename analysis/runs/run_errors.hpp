@@ -3,18 +3,21 @@
 #include <map>
 
 #include "analysis/runs/simulate_runs.hpp"
+#include "core/error.hpp"
 
 namespace epsim {
 
-/// What is compared. A latency is the mean where that was measured, and else the median.
-enum class Compared { tpot, ttft, throughput };
-inline constexpr std::array compared_names{"tpot", "ttft", "throughput"};
+/// What is compared. A latency is the first of its mean, median, p90 and p99 that was measured,
+/// against the same statistic of the simulation. Inter-token latency stands in for a missing TPOT.
+enum class Compared { tpot, ttft, throughput, e2e };
+inline constexpr std::array compared_names{"tpot", "ttft", "throughput", "e2e"};
 template <class T>
 using PerCompared = std::array<T, compared_names.size()>;
 
 struct FigurePair {
   double measured = 0;
   double simulated = 0;
+  Measure measure = 0;
 
   double error() const { return simulated / measured - 1; }
 };
@@ -36,6 +39,11 @@ struct GroupErrors {
   PerCompared<ErrorSummary> of;
 };
 
+/// How many of the compared figures get columns or a chart: the last only if it was measured.
+inline std::size_t compared_shown(const GroupErrors& group) {
+  return compared_names.size() - (group.of.back().runs > 0 ? 0 : 1);
+}
+
 /// Measured runs beside their simulations.
 struct RunComparison {
   RunComparison(std::vector<MeasuredRun> measured_runs, std::vector<SimulatedRun> simulations);
@@ -44,7 +52,11 @@ struct RunComparison {
   std::vector<SimulatedRun> simulated;
   GroupErrors overall;
   std::array<std::map<std::string, GroupErrors>, grouping_names.size()> groups;
+  std::array<ErrorSummary, measure_count> by_measure;
 };
+
+/// The first figure that is so far from its simulation that it must be in another unit.
+std::optional<InputError> unit_fault(const RunComparison& comparison);
 
 /// A row for each group; one without a name is a blank line.
 std::string errors_table(const std::vector<std::pair<std::string, GroupErrors>>& groups);

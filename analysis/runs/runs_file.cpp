@@ -44,10 +44,10 @@ std::vector<RunColumn> run_columns() {
                                    {pool + "memory_fraction", number},
                                    {pool + "moe_backend", text}});
   }
-  for (const char* name : measure_names) columns.push_back({name, number});
+  for (Measure measure = 0; measure < measure_count; ++measure)
+    columns.push_back({measure_name(measure), number});
   // These describe a run, and do not bear on its simulation.
-  for (const char* name :
-       {"version", "source", "note", "tokens_per_step_assumed", "ttft_p99_ms", "tpot_p99_ms"})
+  for (const char* name : {"version", "source", "note", "tokens_per_step_assumed"})
     columns.push_back({name, unused});
   return columns;
 }
@@ -240,9 +240,9 @@ std::vector<MeasuredRun> read_runs(const Path& file, const std::vector<std::stri
                                row->is_disaggregated() ? "disaggregated" : "colocated"},
                     .scenario = scenario_of(*row, models.of(*row), engines.of(*row), overridden)});
     for (const std::string& assignment : overrides) apply_override(run.scenario, assignment);
-    for (std::size_t measure = 0; measure < measure_names.size(); ++measure) {
-      if (!row->has(measure_names[measure])) continue;
-      run.measured.values[measure] = row->number(measure_names[measure]);
+    for (Measure measure = 0; measure < measure_count; ++measure) {
+      if (const std::string name = measure_name(measure); row->has(name))
+        run.measured[measure] = row->number(name);
     }
     check_measured(run);
     if (wants_warnings) warn_of_unread(*row, warned);

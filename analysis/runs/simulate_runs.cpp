@@ -28,14 +28,22 @@ RunFigures figures_of(const RunResult& result) {
                      result.limit.explanation);
   }
   RunFigures figures;
-  figures[Measure::ttft_mean] = totals.ttft.mean() / millisecond;
-  figures[Measure::ttft_median] = totals.ttft.quantile(0.5) / millisecond;
-  if (totals.tpot.count() > 0) {
-    figures[Measure::tpot_mean] = totals.tpot.mean() / millisecond;
-    figures[Measure::tpot_median] = totals.tpot.quantile(0.5) / millisecond;
-  }
-  figures[Measure::throughput] = static_cast<double>(totals.tokens.input + totals.tokens.output) /
-                                 result.fleet.bill.gpu_time.value;
+  const auto add = [&](Latency latency, const Histogram& times) {
+    if (times.count() == 0) return;
+    using enum Statistic;
+    figures[measure_of(latency, mean)] = times.mean() / millisecond;
+    for (const auto& [statistic, share] : {std::pair{median, 0.5}, {p90, 0.9}, {p99, 0.99}})
+      figures[measure_of(latency, statistic)] = times.quantile(share) / millisecond;
+  };
+  add(Latency::ttft, totals.ttft);
+  add(Latency::tpot, totals.tpot);
+  add(Latency::e2e, totals.e2e);
+  // Where a step streams several tokens, or none, each client has its own idea of their gaps.
+  if (const PoolDesign& design = result.designs.back();
+      design.layout.mtp.draft_tokens == 0 && design.software.front_end.stream_interval == 1)
+    add(Latency::itl, result.fleet.measured.itl);
+  figures[throughput_measure] = static_cast<double>(totals.tokens.input + totals.tokens.output) /
+                                result.fleet.bill.gpu_time.value;
   return figures;
 }
 

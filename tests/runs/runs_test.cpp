@@ -110,6 +110,66 @@ TEST_CASE("a run says what no validated run had") {
   CHECK_THAT(statement("{base: sglang, host: {step: 9ms}}"), Contains("changes to the profile"));
 }
 
+TEST_CASE("a run quotes errors of left-out runs, and says if none of those had speculation") {
+  const TempDir dir;
+  const auto accuracy = [&](const std::string& engine, const std::string& pool) {
+    const std::string model = engine == "vllm" ? "llama-3.3-70b" : "glm-5";
+    const Path scenario = dir.write(
+        "s.yaml",
+        fmt::format("{{model: {}, weights: fp8, platform: b200, software: {}, colocated: "
+                    "{}, workload: {{concurrency: 2, synthetic: {{requests: 2, input: 99, "
+                    "output: 5}}}}}}",
+                    model, engine, pool));
+    return epsim_json({"run", scenario.string(), "--out", (dir / "out").string()})["accuracy"];
+  };
+  // All of GLM-5's runs are in this group, so it has the manual's figures for that model left out.
+  const Json glm = accuracy("sglang", "{gpus: 8, mtp: {draft_tokens: 1}}");
+  CHECK_THAT(read_file(testing::source_path("docs/accuracy.md")),
+             Contains(fmt::format("| glm-5 | 37 | {:.1f}% |",
+                                  100 * glm["nearest_group"]["tpot_median_error"].get<double>())));
+  CHECK(glm["nearest_group"]["ttft_median_error"] > 0.7);
+  CHECK_THAT(glm["statement"].get<std::string>(), Contains("model left out of the fit"));
+  CHECK(glm["unmeasured"].empty());
+  CHECK(accuracy("vllm", "{gpus: 2}")["unmeasured"].empty());
+  CHECK(accuracy("vllm", "{gpus: 2, mtp: {draft_tokens: 2, eagle: {}}}")["unmeasured"] ==
+        Json::array({"speculation"}));
+}
+
+TEST_CASE("each measured statistic is compared with the same one of the simulation") {
+  const TempDir dir;
+  const std::string row = llama + "2,900,20,8";
+  const std::string scenario = (dir / "row.yaml").string();
+  validated(dir.write("a.csv", columns + "\n" + row),
+            {"--line", "2", "--write-scenario", scenario});
+  const Json run = epsim_json({"run", scenario, "--out", (dir / "out").string()});
+  const Json errors = validated(dir.write(
+      "b.csv", fmt::format("{},ttft_p90_ms,ttft_p99_ms,tpot_p99_ms,e2e_median_ms\n{},{},{},{},{}",
+                           columns, row, run["ttft_ms"]["p90"].get<double>() / 1.2,
+                           run["ttft_ms"]["p99"].get<double>() * 2, run["tpot_ms"]["p99"].dump(),
+                           run["e2e_ms"]["p50"].get<double>() / 1.1)))["errors"];
+  CHECK(errors["overall"]["ttft"]["bias"] == Approx(0.2));
+  CHECK(errors["measure"]["ttft_p99_ms"]["bias"] == Approx(-0.5));
+  CHECK(errors["overall"]["tpot"]["bias"] == Approx(0).margin(1e-6));
+  CHECK(errors["overall"]["e2e"]["bias"] == Approx(0.1));
+}
+
+TEST_CASE("no profile is written for figures in another unit, or that no fit comes near") {
+  const TempDir dir;
+  const auto [figures, cause] = GENERATE(table<std::string, std::string>({
+      {"0.011,0.04", "runs.csv:2: tpot_mean_ms is 0.011"},
+      {"11,0.04", "is its unit seconds?"},
+      {"11000,40000", "is its unit microseconds?"},
+      {"0.5,40", "no profile fits"},
+  }));
+  const Path runs = dir.write(
+      "runs.csv", columns + ",tpot_mean_ms,ttft_mean_ms\n" + llama + "2,200,20,1," + figures);
+  const ProcessResult fit = testing::run_epsim(
+      {"calibrate", "--runs", runs.string(), "--out", (dir / "p.yaml").string()});
+  CHECK(fit.status == 2);
+  CHECK_THAT(fit.err, Contains(cause) && Contains("unit"));
+  CHECK_FALSE(exists(dir / "p.yaml"));
+}
+
 TEST_CASE("faults in a runs file have their lines") {
   const TempDir dir;
   const auto fault = [&](const std::string& text) {
