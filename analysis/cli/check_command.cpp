@@ -18,7 +18,8 @@ Json budget_json(const InstanceDesign& design) {
           {"buffers_gb", memory.buffers / gigabyte},
           {"kv_capacity_gb", memory.kv_capacity / gigabyte},
           {"unused_gb", std::max(0.0, memory.unused() / gigabyte)},
-          {"kv_tokens_per_rank", memory.kv_tokens_per_rank}};
+          {"kv_tokens_per_rank", memory.kv_tokens_per_rank},
+          {"max_model_len", design.limits.max_model_len}};
 }
 
 /// As comments, so that the whole output is a scenario.
@@ -42,6 +43,9 @@ void resolve(PoolSettings& pool, const PoolDesign& design) {
   const Layout& layout = design.layout;
   pool.redundant_experts = layout.redundant_experts;
   pool.eplb_policy = layout.eplb_policy;
+  if (pool.role == Role::prefill && !pool.token_budget && !pool.tokens_per_gpu)
+    pool.tokens_per_gpu = design.software.rules.prefill_tokens_per_gpu;
+  if (pool.overlap != Overlap::fastest && layout.all_to_all) pool.overlap = layout.overlap;
   if (pool.role != Role::colocated) return;
   const SchedulerDefaults& scheduler = design.software.rules;
   const int sharers = ranks_sharing_limits(design.software, layout);
@@ -54,6 +58,7 @@ void resolve(PoolSettings& pool, const PoolDesign& design) {
   pool.max_batch = design.limits.max_batch * sharers;
   pool.memory_fraction = design.limits.memory_fraction;
   pool.kv_block = design.limits.kv_block;
+  pool.max_model_len = design.limits.max_model_len;
 }
 
 class CheckCommand : public Command {
@@ -81,6 +86,7 @@ class CheckCommand : public Command {
       for (const std::string& note : deployment.notes) log_warning(note);
       for (const PoolDesign& design : deployment.designs) {
         resolve(scenario.pool(design.role), design);
+        scenario.kv_cache = design.layout.kv;
         memory[role_name(design.role)] = budget_json(design);
       }
       budgets = budget_text(deployment.designs) + budgets;

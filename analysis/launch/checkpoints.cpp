@@ -28,7 +28,8 @@ constexpr auto published_checkpoints = std::to_array<PublishedCheckpoint>({
     {"zai-org/GLM-5-FP8", "glm-5", Precision::fp8},
     {"openai/gpt-oss-120b", "gpt-oss-120b", Precision::mxfp4},
     {"moonshotai/Kimi-K2-Instruct", "kimi-k2", Precision::fp8},
-    {"moonshotai/Kimi-K2-Thinking", "kimi-k2", Precision::int4},
+    {"moonshotai/Kimi-K2-Instruct-0905", "kimi-k2-0905", Precision::fp8},
+    {"moonshotai/Kimi-K2-Thinking", "kimi-k2-thinking", Precision::int4},
     {"moonshotai/Kimi-K2.5", "kimi-k2.5", Precision::int4},
     {"meta-llama/Llama-3.3-70B-Instruct", "llama-3.3-70b", Precision::bf16},
     {"nvidia/Llama-3.3-70B-Instruct-FP8", "llama-3.3-70b", Precision::fp8},
@@ -37,6 +38,9 @@ constexpr auto published_checkpoints = std::to_array<PublishedCheckpoint>({
     {"MiniMaxAI/MiniMax-M2.5", "minimax-m2.5", Precision::fp8},
     {"Qwen/Qwen3-235B-A22B", "qwen3-235b", Precision::bf16},
     {"Qwen/Qwen3-235B-A22B-FP8", "qwen3-235b", Precision::fp8},
+    {"Qwen/Qwen3-235B-A22B-Instruct-2507", "qwen3-235b-2507", Precision::bf16},
+    {"Qwen/Qwen3-235B-A22B-Instruct-2507-FP8", "qwen3-235b-2507", Precision::fp8},
+    {"Qwen/Qwen3-235B-A22B-Thinking-2507", "qwen3-235b-2507", Precision::bf16},
     {"Qwen/Qwen3.5-397B-A17B", "qwen3.5-397b", Precision::bf16},
     {"Qwen/Qwen3.5-397B-A17B-FP8", "qwen3.5-397b", Precision::fp8},
 });
@@ -45,9 +49,10 @@ constexpr auto published_checkpoints = std::to_array<PublishedCheckpoint>({
 /// other shapes, as in DeepSeek-R1-Distill-Llama-70B.
 bool read_suffixes(const std::string& suffixes, std::optional<Precision>& weights) {
   static const std::map<std::string, Precision> formats = {
-      {"bf16", Precision::bf16}, {"fp8", Precision::fp8},     {"nvfp4", Precision::nvfp4},
-      {"fp4", Precision::nvfp4}, {"mxfp4", Precision::mxfp4}, {"int4", Precision::int4},
-      {"awq", Precision::int4},  {"gptq", Precision::int4},   {"w4a16", Precision::int4}};
+      {"bf16", Precision::bf16},  {"fp8", Precision::fp8},     {"nvfp4", Precision::nvfp4},
+      {"fp4", Precision::nvfp4},  {"mxfp4", Precision::mxfp4}, {"int4", Precision::int4},
+      {"awq", Precision::int4},   {"gptq", Precision::int4},   {"w4a16", Precision::int4},
+      {"w4afp8", Precision::int4}};
   constexpr std::array tunings = {"",         "instruct", "chat",    "base",  "exp", "terminus",
                                   "speciale", "thinking", "dynamic", "block", "v2"};
   for (const std::string& word : split(suffixes, '-')) {
@@ -62,21 +67,21 @@ bool read_suffixes(const std::string& suffixes, std::optional<Precision>& weight
 }
 
 std::optional<ModelChoice> identify_name(const std::string& name) {
+  // The longest name that fits, since a later version may differ from the first in its context.
+  std::optional<ModelChoice> found;
+  std::size_t matched = 0;
   const auto match = [&](const std::string& known, const std::string& model,
-                         std::optional<Precision> weights) -> std::optional<ModelChoice> {
-    if (!(name + "-").starts_with(known + "-") ||
+                         std::optional<Precision> weights) {
+    if (known.size() <= matched || !(name + "-").starts_with(known + "-") ||
         !read_suffixes(name.substr(known.size()), weights))
-      return std::nullopt;
-    return ModelChoice{find_builtin_or_file(model_folder, model), weights};
+      return;
+    found = ModelChoice{find_builtin_or_file(model_folder, model), weights};
+    matched = known.size();
   };
-  for (const auto& [repository, model, weights] : published_checkpoints) {
-    if (auto found = match(plain_name(Path(repository).filename().string()), model, weights))
-      return found;
-  }
-  for (const std::string& model : builtin_names(model_folder)) {
-    if (auto found = match(model, model, std::nullopt)) return found;
-  }
-  return std::nullopt;
+  for (const auto& [repository, model, weights] : published_checkpoints)
+    match(plain_name(Path(repository).filename().string()), model, weights);
+  for (const std::string& model : builtin_names(model_folder)) match(model, model, std::nullopt);
+  return found;
 }
 
 }  // namespace

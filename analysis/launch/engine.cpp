@@ -1,6 +1,23 @@
 #include "analysis/launch/engine.hpp"
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
 namespace epsim::launch {
+namespace {
+
+/// A decode pool has no token budget, but the engine's still bounds its batch.
+void fit_batch_to_budget(Facts& facts) {
+  if (fact(facts, "role") != "decode" || !facts.contains("token_budget")) return;
+  const double batch =
+      number_of(facts, facts.contains("max_batch") ? "max_batch" : "usual_max_batch");
+  const double room =
+      std::floor(number_of(facts, "token_budget") / (1 + number_of(facts, "mtp.draft_tokens")));
+  facts["max_batch"] = std::to_string(std::llround(std::min(batch, room)));
+}
+
+}  // namespace
 
 const std::vector<Engine>& all_engines() {
   static const std::vector<Engine> engines = {vllm_engine(), sglang_engine(), trtllm_engine()};
@@ -9,26 +26,38 @@ const std::vector<Engine>& all_engines() {
 
 Facts instance_facts(const Engine& engine, const Facts& stated, const Model& model) {
   Facts facts = stated;
-  facts.merge(default_facts(engine.profile(), model));
+  const Software profile = engine.profile();
+  facts.merge(default_facts(profile, model));
   // Pipeline parallelism is not modelled. Tensor parallelism over the same GPUs stands in for it,
   // and has at least the right memory and cost.
   facts["tp"] = std::to_string(count_of(facts, "tp") * count_of(facts, "pp"));
   facts["pp"] = "1";
   engine.interpret(facts, model);
   settle(facts, model);
+  if (profile.rules.limits_per == SchedulerDefaults::Scope::rank) fit_batch_to_budget(facts);
   return facts;
 }
 
 Flag quantisation_flag() {
   return {"--quantization -q",
           "weights",
+          // The first only name the loader of a checkpoint, which has its own format.
           {{"modelopt", ""},
+           {"modelopt_mixed", ""},
            {"compressed-tensors", ""},
+           {"quark", ""},
+           {"deepseek_v4_fp8", ""},
+           {"w4afp8", "w4afp8"},
+           {"quark_int4fp8_moe", "w4afp8"},
+           {"fp8_per_tensor", "fp8"},
+           {"fp8_per_block", "fp8"},
+           {"fp8_per_channel", "fp8"},
+           {"nvfp4_online", "nvfp4"},
            {"*fp8", "fp8"},
            {"*mxfp4", "mxfp4"},
            {"*fp4", "nvfp4"},
-           {"awq", "int4"},
-           {"gptq", "int4"},
+           {"*awq", "int4"},
+           {"*gptq", "int4"},
            {"*_marlin", "int4"},
            {"moe_wna16", "int4"}},
           read_only};
@@ -37,6 +66,16 @@ Flag quantisation_flag() {
 Flag dtype_flag() {
   return {"--dtype", "dtype", {{"auto", ""}, {"bfloat16", ""}, {"float16", ""}, {"half", ""}}};
 }
+
+Flag queue_depth_variable() { return {"NVSHMEM_QP_DEPTH", "queue_depth"}; }
+
+void add_queue_depth(Facts& facts) {
+  constexpr unsigned usual_depth = 1024;  // published
+  const auto depth = 2 * (1 + static_cast<unsigned>(number_of(facts, "low_latency_tokens")));
+  if (depth > usual_depth) facts["queue_depth"] = std::to_string(std::bit_ceil(depth));
+}
+
+Flag lmcache_variable() { return {"LMCACHE_MAX_LOCAL_CPU_SIZE", "lmcache_gib"}; }
 
 Flag moe_backend_flag(const char* name) {
   return {name,

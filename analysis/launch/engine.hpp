@@ -30,7 +30,7 @@ struct Engine {
 
   /// For export: derives the engine's own facts, such as `tp` and `dp`, from which flags are
   /// written.
-  void (*translate)(Facts& facts, const Model& model, int nodes) = nullptr;
+  void (*translate)(Facts& facts, const PoolDesign& design) = nullptr;
   /// For import: derives `gpus`, `attention_tp`, `ep` and others from the engine's own facts, and
   /// `replicas` if one command starts several instances.
   void (*interpret)(Facts& facts, const Model& model) = nullptr;
@@ -53,6 +53,11 @@ Facts instance_facts(const Engine& engine, const Facts& stated, const Model& mod
 // vLLM and SGLang share these, and vLLM's router is a fork of SGLang's.
 Flag quantisation_flag();
 Flag dtype_flag();
+/// DeepEP's queues hold 1,024 entries unless this variable says more, and it needs two a token.
+Flag queue_depth_variable();
+void add_queue_depth(Facts& facts);
+/// The size of LMCache's tier in host memory, for each GPU.
+Flag lmcache_variable();
 /// Each engine has its own `name` for the flag that picks the MoE kernels.
 Flag moe_backend_flag(const char* name);
 /// `engine` with that router's flags and default policy.

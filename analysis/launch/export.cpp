@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "analysis/launch/checkpoints.hpp"
+#include "analysis/launch/server_needs.hpp"
+#include "analysis/launch/shell_text.hpp"
 #include "core/text.hpp"
 #include "scenario/deployment.hpp"
 #include "scenario/notes.hpp"
@@ -80,26 +83,30 @@ class Exporter {
   void add_pool(const PoolDesign& design, const std::string& checkpoint) {
     const PoolSettings& pool = scenario_.pool(design.role);
     const int nodes = nodes_of(design);
-    const Facts wanted = pool_facts(scenario_, design, profile_);
-    Facts facts = wanted;
-    // Two microbatches pay for large steps, which prefill's nearly always are.
-    if (fact(facts, "overlap") == "auto")
-      facts["overlap"] = design.role == Role::prefill ? "true" : "false";
+    const ServerNeeds needs = server_needs(scenario_, design, profile_);
+    Facts wanted = pool_facts(scenario_, design, profile_);
+    Facts facts = needs.facts;
+    facts.insert(wanted.begin(), wanted.end());
     if (facts["drafter"] == "eagle") facts["draft_model"] = "./eagle3-head";
     if (has_router()) facts["port"] = std::to_string(pool_ports[design.role]);
-    engine_.translate(facts, model(), nodes);
+    locating(scenario_.source, [&] { engine_.translate(facts, needs.design); });
     Facts defaults = default_facts(profile_, model());
-    if (profile_.rules.kv_format(model(), design.gpu) != Precision::bf16)
-      defaults.erase("kv_cache");
+    // Any other format is named, since an engine may need that and a checkpoint may differ.
+    if (profile_.rules.kv_format(model(), design.gpu) == Precision::bf16)
+      defaults["kv_cache"] = "bf16";
     ServerPlan plan{design.role, checkpoint, design.layout, nodes,
                     write_flags(engine_.flags, facts, defaults)};
+    for (const auto& [name, reason] : needs.reasons) {
+      omit(reason);
+      wanted.erase(name);
+    }
     omit_differences(design, wanted, plan.options);
     if (has_router()) plan.options.push_back({"--host", {"0.0.0.0"}});
     const int units = units_to_start(pool.units);
     const std::string command = engine_.server_command(plan);
     script_.steps.push_back({role_name(design.role), units, nodes,
                              how_to_start(design, units, nodes, command), command});
-    omit_pool_settings(pool, design, wanted);
+    omit_pool_settings(pool, design);
   }
 
   static std::string how_to_start(const PoolDesign& design, int units, int nodes,
@@ -125,6 +132,7 @@ class Exporter {
                         const std::vector<Option>& options) {
     Facts stated = read_flags(engine_.flags, options, {}).facts;
     stated["role"] = wanted.at("role");
+    stated.try_emplace("kv_cache", format_of(profile_.rules.kv_format(model(), design.gpu)).name);
     const Facts given = instance_facts(engine_, stated, model());
     const bool has_other_policy = fact(wanted, "batching.policy") != fact(given, "batching.policy");
     for (const auto& [name, value] : wanted) {
@@ -134,7 +142,10 @@ class Exporter {
           (got.empty() && (name == "dispatch" || name == "combine")) ||
           (name == "batching.hold_until" && wanted.at("batching.hold_steps") == "0");
       const bool has_graphs_for_all = got == "all" && value == fact(wanted, "max_batch");
-      if (got == value || follows_from_another || has_graphs_for_all) continue;
+      const bool is_only_rounded =
+          name == "host_cache" &&
+          std::abs(number_of(given, name) / number_of(wanted, name) - 1) < 0.01;
+      if (got == value || follows_from_another || has_graphs_for_all || is_only_rounded) continue;
       omit(fmt::format("{} is {}, and the commands give {}", scenario_key(design.role, name), value,
                        got.empty() ? "the engine's default" : got));
     }
@@ -142,13 +153,14 @@ class Exporter {
 
   static std::string scenario_key(Role role, const std::string& name) {
     if (name == "kv_cache" || name == "cache.enabled" || name == "experts.eplb") return name;
+    if (name == "host_cache") return "cache.host.capacity, in bytes for each GPU,";
     const std::string key = name == "exchange"  ? "all_to_all"
                             : name == "kernels" ? "software.first_moe_backends"
                                                 : name;
     return fmt::format("{}.{}", role_name(role), key);
   }
 
-  void omit_pool_settings(const PoolSettings& pool, const PoolDesign& design, const Facts& facts) {
+  void omit_pool_settings(const PoolSettings& pool, const PoolDesign& design) {
     const char* const name = role_name(pool.role);
     if (!is_like(design.software, profile_)) {
       omit(
@@ -163,17 +175,9 @@ class Exporter {
     if (prefills(pool.role) &&
         pool.attention_limit(design.software.rules).value_or(Seconds{}) < hour)
       omit(fmt::format("{}.attention_cap: no engine has one; set it to 1h to simulate that", name));
-    if (pool.role != Role::colocated && !pool.max_batch && !pool.batch_limit)
-      omit(fmt::format("{}.max_batch is none, and the engine has a limit of its own", name));
     if (pool.mtp.eagle && pool.mtp.draft_tokens > 0)
       omit(
           fmt::format("{}.mtp.eagle: ./eagle3-head stands for your draft head's checkpoint", name));
-    if (fact(facts, "batching.chunked") == "false") {
-      omit(
-          fmt::format("{}.batching.chunked is false: the engine refuses a prompt over the token "
-                      "budget, which epsim cuts",
-                      name));
-    }
   }
 
   void add_router() {
@@ -243,8 +247,8 @@ class Exporter {
     const CacheSettings& cache = scenario_.cache;
     if (admission.max_wait || admission.timeout || admission.max_queued != Admission{}.max_queued)
       omit("admission: the commands turn no request away");
-    if (cache.enabled && cache.host.capacity + cache.disk.capacity > Bytes{})
-      omit("cache.host and cache.disk: the commands keep prefixes only in the GPUs' spare memory");
+    if (cache.enabled && cache.disk.capacity > Bytes{})
+      omit("cache.disk: the commands keep no prefixes on shared storage");
     if (cache.enabled && !cache.gpu.value_or(true))
       omit("cache.gpu is false, and the commands keep prefixes in the GPUs' spare memory");
     if (scenario_.training) omit("training: the commands only serve");

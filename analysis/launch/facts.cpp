@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <limits>
 
 #include "core/text.hpp"
 
@@ -61,14 +60,6 @@ void add_exchange(Facts& facts, const Layout& layout, const Software& software,
   facts["combine"] = format_of(layout.combine).name;
 }
 
-void add_limits(Facts& facts, const PoolDesign& design, const Software& profile) {
-  const RankLimits& limits = design.limits;
-  const std::int64_t ranks = ranks_sharing_limits(profile, design.layout);
-  if (prefills(design.role)) facts["token_budget"] = as_fact(limits.token_budget * ranks);
-  if (limits.max_batch < std::numeric_limits<int>::max())
-    facts["max_batch"] = as_fact(limits.max_batch * ranks);
-}
-
 }  // namespace
 
 std::string fact(const Facts& facts, const std::string& name) {
@@ -85,6 +76,10 @@ int count_of(const Facts& facts, const std::string& name, int absent, int least)
                      fmt::format("give a whole number from {} to {}", least, most));
 }
 
+double number_of(const Facts& facts, const std::string& name) {
+  return parse_number(fact(facts, name)).value_or(0);
+}
+
 int ranks_of(const Facts& facts) {
   return count_of(facts, "gpus") / count_of(facts, "attention_tp");
 }
@@ -99,19 +94,27 @@ Facts default_facts(const Software& profile, const Model& model) {
                  {"redundant_experts", "0"},
                  {"eplb_policy", "auto"},
                  {"kv_block", as_fact(profile.rules.kv_block)},
-                 {"kv_cache", "bf16"},
+                 {"usual_max_batch", as_fact(profile.rules.max_batch)},
                  {"cache.enabled", "true"},
                  {"drafter", "none"},
                  {"mtp.draft_tokens", "0"}};
+  if (const auto& tokens = profile.rules.low_latency_tokens)
+    facts["usual_low_latency_tokens"] = as_fact(tokens->usual);
   add_batching(facts, profile.rules.batching);
   add_software(facts, profile);
   return facts;
 }
 
 bool is_like(const Software& software, const Software& profile) {
-  return software.rules.limits_per == profile.rules.limits_per &&
-         software.rules.memory_fraction_of == profile.rules.memory_fraction_of &&
-         software.host != HostCosts{};
+  return software.rules.name == profile.rules.name;
+}
+
+void add_limits(Facts& facts, const PoolDesign& design, const Software& profile) {
+  const RankLimits& limits = design.limits;
+  const std::int64_t ranks = ranks_sharing_limits(profile, design.layout);
+  if (prefills(design.role)) facts["token_budget"] = as_fact(limits.token_budget * ranks);
+  facts["max_batch"] =
+      limits.max_batch == RankLimits::none ? "none" : as_fact(limits.max_batch * ranks);
 }
 
 Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Software& profile) {
@@ -135,11 +138,21 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
   if (is_own || pool.kv_block) facts["kv_block"] = as_fact(design.limits.kv_block);
   if (design.role == Role::colocated)
     add_batching(facts, pool.batching.value_or(software.rules.batching));
+  if (pool.max_model_len) facts["max_model_len"] = as_fact(*pool.max_model_len);
+  if (const Bytes host = scenario.cache.host.capacity;
+      prefills(design.role) && scenario.cache.enabled && host > Bytes{})
+    facts["host_cache"] = as_fact(std::round(host.value / design.gpu.gpus_per_node));
   add_limits(facts, design, profile);
   add_experts(facts, scenario, design);
   add_exchange(facts, layout, software, profile);
   add_software(facts, software);
   return facts;
+}
+
+void read_host_cache(Facts& facts, const std::string& name, double bytes, bool applies) {
+  if (!applies || fact(facts, "cache.enabled") == "false") facts.erase(name);
+  if (const double size = number_of(facts, name); size > 0)
+    facts["host_cache"] = as_fact(std::round(size * bytes));
 }
 
 void settle(Facts& facts, const Model& model) {

@@ -7,6 +7,7 @@
 
 #include "analysis/launch/checkpoints.hpp"
 #include "analysis/launch/processes.hpp"
+#include "analysis/launch/shell_text.hpp"
 #include "config/movable.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -28,10 +29,14 @@ bool leads_instance(const Process& server) {
 
 /// Whether the fact can be honoured in a pool with `role`: the pool has a key for it, or behaves
 /// that way anyway.
-bool bears_on(Role role, const std::string& name, const std::string& value) {
-  if (name == "token_budget") return prefills(role);
-  if (name == "connector") return role != Role::colocated;
-  if (name == "batching.chunked" && value == "true") return true;
+bool bears_on(Role role, const std::string& name, const Facts& facts, const EngineRules& rules) {
+  if (name == "token_budget")
+    return prefills(role) || rules.limits_per == SchedulerDefaults::Scope::rank;
+  if (name == "connector") return role != Role::colocated || facts.contains("host_cache");
+  if (name == "batching.chunked" && fact(facts, name) == "true") return true;
+  for (const char* start : {"host_", "hicache", "offload_", "lmcache"}) {
+    if (name.starts_with(start)) return prefills(role);
+  }
   const bool is_batching =
       name.starts_with("batching.") || name.starts_with("balance") || name.starts_with("wait_");
   return role == Role::colocated || !is_batching;
@@ -45,7 +50,10 @@ void drop_repeats(std::vector<std::string>& list) {
 class Importer {
  public:
   Importer(Processes all, const std::string& origin, const ImportChoices& choices)
-      : all_(std::move(all)), engine_(*all_.engine), choices_(choices) {
+      : all_(std::move(all)),
+        engine_(*all_.engine),
+        profile_(engine_.profile()),
+        choices_(choices) {
     fleet_.keys = {.kind = Node::Kind::map, .where = {origin}};
     fleet_.assumptions = all_.assumptions;
   }
@@ -75,6 +83,7 @@ class Importer {
       if (!fleet_.not_modelled.empty()) log_warning(fleet_.not_modelled_text());
       throw;
     }
+    add_what_the_gpu_decides(roles.front());
     return std::move(fleet_);
   }
 
@@ -117,8 +126,7 @@ class Importer {
     const std::string& name = server.facts.at("model");
     const std::optional<ModelChoice> named = identify_checkpoint(name);
     std::string model = choices_.model.value_or(fact(all_.hints, "model"));
-    std::string weights = fact(server.facts, "weights");
-    if (weights.empty() && !choices_.model) weights = fact(all_.hints, "weights");
+    std::string weights = choices_.model ? "" : fact(all_.hints, "weights");
     if (model.empty() && !named) {
       throw InputError(
           server.where, in_quotes(name) + " is neither a built-in model nor a local folder",
@@ -134,14 +142,25 @@ class Importer {
     }
     set_file("model", model_folder, model, choices_.model ? Location{"--model"} : server.where);
     model_ = load_model(read_scenario(fleet_.keys).model);
-    if (weights.empty() && choices_.model) {
+    choose_weights(server, weights);
+  }
+
+  /// `of_checkpoint` is the format that the checkpoint's name or a hint gives, if any.
+  void choose_weights(const Process& server, const std::string& of_checkpoint) {
+    const std::string own = format_of(model_.formats.weights).name;
+    std::string weights = of_checkpoint.empty() ? own : of_checkpoint;
+    const std::string asked = fact(server.facts, "weights");
+    if (asked == "w4afp8") {
+      weights = "int4";
+    } else if (!asked.empty() && (asked != "fp8" || !weights.ends_with('4'))) {
+      weights = asked;  // no engine widens four bits to FP8: there, the flag only names a loader
+    } else if (asked.empty() && choices_.model) {
       fleet_.assumptions.push_back(
-          fmt::format("the weights are {}, as in --model; if not, set weights",
-                      format_of(model_.formats.weights).name));
+          fmt::format("the weights are {}, as in --model; if not, set weights", own));
     }
-    if (weights.empty() || weights == format_of(model_.formats.weights).name) return;
-    set("weights", weights, server.where);
-    model_.formats.weights = read_scenario(fleet_.keys).weights.value_or(Precision::fp8);
+    if (weights != own) set("weights", weights, server.where);
+    if (asked == "w4afp8") set("activations", "fp8", server.where);
+    model_.formats.weights = read_scenario(fleet_.keys).weights.value_or(model_.formats.weights);
   }
 
   /// Runs `work`, and blames an error in a fact on the flag that stated it.
@@ -160,7 +179,7 @@ class Importer {
     const std::string pool = role_name(role);
     const Facts facts =
         blaming_flags(server, [&] { return instance_facts(engine_, server.facts, model_); });
-    const Facts defaults = default_facts(engine_.profile(), model_);
+    const Facts defaults = default_facts(profile_, model_);
     const auto copy = [&](const std::string& name, const std::string& key) {
       const std::string flag = fact(server.stated_by, name);
       set(key, facts.at(name), flag.empty() ? server.where : Location{flag});
@@ -171,13 +190,17 @@ class Importer {
     for (const char* name : {"gpus", "attention_tp", "ep"}) copy(name, pool + "." + name);
     set(pool + ".units", std::to_string(count_units(role, server, facts)), server.where);
     if (facts.at("ep") != "1") add_experts(role, server, facts);
-    for (const char* name : {"token_budget", "max_batch", "memory_fraction", "kv_block"}) {
-      if (is_usual(name) || !bears_on(role, name, "")) continue;
+    for (const char* name :
+         {"token_budget", "max_batch", "memory_fraction", "kv_block", "max_model_len"}) {
+      if (is_usual(name) || (!prefills(role) && name == std::string("token_budget"))) continue;
       const bool is_decodes_batch = role == Role::decode && name == std::string("max_batch");
       copy(name, pool + "." + (is_decodes_batch ? "batch_limit" : name));
     }
-    if (role == Role::prefill && is_usual("token_budget"))
-      set("prefill.tokens_per_gpu", "auto", server.where);
+    // A prefill pool has no key for drafts, but they lower the engine's own limit there too.
+    if (const std::optional<int> limit = profile_.rules.max_batch_with_drafts;
+        limit && role == Role::prefill && facts.at("drafter") != "none" && is_usual("max_batch"))
+      set("prefill.max_batch", std::to_string(*limit), server.where);
+    if (prefills(role)) prefilling_ = facts;
     if (decodes(role)) add_drafts(pool, server, facts);
     const bool has_own_batching =
         role == Role::colocated && std::any_of(facts.begin(), facts.end(), [&](const auto& each) {
@@ -223,7 +246,7 @@ class Importer {
     put("overlap", facts.at("overlap"));
     if (facts.at("dispatch") != "fp8") put("dispatch", facts.at("dispatch"));
     if (facts.at("combine") != "bf16") put("combine", facts.at("combine"));
-    if (exchange == "nvlink" && !engine_.profile().nvlink_all_to_all)
+    if (exchange == "nvlink" && !profile_.nvlink_all_to_all)
       put("software.nvlink_all_to_all", "true");
   }
 
@@ -286,7 +309,7 @@ class Importer {
         fleet_.not_modelled.push_back(flag +
                                       " (pipeline parallelism is not modelled, so its GPUs are "
                                       "added to the tensor parallelism)");
-      } else if (!bears_on(role, name, stated)) {
+      } else if (!bears_on(role, name, facts, profile_.rules)) {
         fleet_.not_modelled.push_back(fmt::format("{} in a {} pool", flag, role_name(role)));
       } else if (fact(facts, name) != stated && name != "tp" && name != "drafter") {
         fleet_.not_modelled.push_back(
@@ -303,6 +326,24 @@ class Importer {
     append(fleet_.no_bearing, process.no_bearing);
     for (const std::string& word : process.loose_words)
       fleet_.not_modelled.push_back("the word " + in_quotes(word));
+  }
+
+  /// The settings that count in a node's GPUs, or in a GPU's memory.
+  void add_what_the_gpu_decides(Role role) {
+    const PoolDesign design = design_pool(read_scenario(fleet_.keys), role);
+    const Location& where = first_of(role)->where;
+    const Bytes host = Bytes{number_of(prefilling_, "host_cache")} +
+                       number_of(prefilling_, "host_cache_ratio") * design.memory.kv_capacity;
+    if (host > Bytes{}) {
+      set("cache.host.capacity",
+          fmt::format("{:.5g}GB", design.gpu.gpus_per_node * host / gigabyte), where);
+    }
+    // A prefill pool always cuts prompts, so one that could not is given the limit that follows.
+    const RankLimits& limits = design.limits;
+    if (role == Role::prefill && fact(prefilling_, "batching.chunked") == "false" &&
+        limits.token_budget < limits.max_model_len)
+      set("prefill.max_model_len", std::to_string(limits.token_budget), where);
+    check_designs();
   }
 
   void check_designs() const {
@@ -340,8 +381,10 @@ class Importer {
 
   Processes all_;
   const Engine& engine_;
+  Software profile_;
   const ImportChoices& choices_;
   Model model_;
+  Facts prefilling_;  // of the pool that prefills
   ImportedFleet fleet_;
 };
 
@@ -370,6 +413,7 @@ std::string ImportedFleet::yaml(const Path& folder) const {
 
 ImportedFleet import_commands(const std::string& text, const std::string& origin,
                               const ImportChoices& choices) {
+  refuse_manifest(text, origin);
   return Importer(find_processes(read_shell(text, origin), origin), origin, choices).import();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
 
 #include "config/yaml.hpp"
@@ -81,6 +82,11 @@ class OptionParser {
         add_keys(option.name + ".", node);
         continue;
       }
+      if (node.kind == Node::Kind::list && is_group(table_, option.name)) {
+        for (std::size_t index = 0; index < node.children.size(); ++index)
+          add_keys(fmt::format("{}.{}.", option.name, index), node.children[index]);
+        continue;
+      }
       if (node.kind == Node::Kind::list) {
         for (const Node& item : node.children) option.values.push_back(item.text);
       }
@@ -101,7 +107,8 @@ class OptionParser {
 /// An option's value in JSON or YAML, where a switch is `true` and a number has no quotes.
 Node value_node(const Option& option) {
   const auto scalar = [](const std::string& text) {
-    const bool is_literal = parse_number(text) || text == "true" || text == "false";
+    const bool is_literal =
+        parse_number(text) || text == "true" || text == "false" || text == "null";
     return Node{.kind = is_literal ? Node::Kind::literal : Node::Kind::text, .text = text};
   };
   if (!option.name.ends_with("urls"))
@@ -109,6 +116,16 @@ Node value_node(const Option& option) {
   Node list{.kind = Node::Kind::list};
   for (const std::string& url : option.values) list.children.push_back(scalar(url));
   return list;
+}
+
+/// A map whose keys are 0, 1 and so on stands for a list.
+void make_lists(Node& node) {
+  if (!node.children.empty() && node.children.front().key == "0") node.kind = Node::Kind::list;
+  for (Node& child : node.children) make_lists(child);
+}
+
+bool is_variable(const Option& option) {
+  return std::isupper(static_cast<unsigned char>(option.name.front())) != 0;
 }
 
 }  // namespace
@@ -135,15 +152,26 @@ std::vector<std::string> flag_lines(const std::vector<Option>& options) {
     lines.push_back(option.name);
     for (const std::string& value : option.values) lines.back() += " " + shell_word(value);
   }
+  make_lists(groups);
   for (const Node& group : groups.children)
     lines.push_back(group.key + " " + shell_word(to_json(group).dump()));
+  return lines;
+}
+
+std::string variable_lines(const std::vector<Option>& options) {
+  std::string lines;
+  for (const Option& option : options) {
+    if (is_variable(option))
+      lines += fmt::format("{}={} \\\n", option.name, shell_word(option.values.front()));
+  }
   return lines;
 }
 
 std::string file_command(const std::vector<Option>& options, const std::string& name) {
   Node keys{.kind = Node::Kind::map};
   for (const Option& option : options) {
-    if (!option.name.starts_with('-')) set_value(keys, option.name, value_node(option));
+    if (!option.name.starts_with('-') && !is_variable(option))
+      set_value(keys, option.name, value_node(option));
   }
   return keys.children.empty() ? "" : fmt::format("cat > {} <<'EOF'\n{}EOF\n", name, to_yaml(keys));
 }

@@ -20,6 +20,9 @@ std::vector<Option> parse_options(std::span<const std::string> arguments, const 
 /// The flags among `options`, each as the text of one line of a command.
 std::vector<std::string> flag_lines(const std::vector<Option>& options);
 
+/// The environment variables among `options`, as the lines that go before a command.
+std::string variable_lines(const std::vector<Option>& options);
+
 /// A command that writes the other options to the YAML file `name`; nothing if there are none.
 std::string file_command(const std::vector<Option>& options, const std::string& name);
 

@@ -52,7 +52,8 @@ void add_environment(std::span<const std::string> words, Facts& environment) {
   for (std::string_view word : words) {
     if (word.starts_with("--env=")) word.remove_prefix(6);
     const std::string_view name = assigned_name(word);
-    for (const char* start : {"VLLM_", "SGLANG_", "SGL_", "TRTLLM_", "TLLM_", "NCCL_"}) {
+    for (const char* start :
+         {"VLLM_", "SGLANG_", "SGL_", "TRTLLM_", "TLLM_", "NCCL_", "NVSHMEM_", "LMCACHE_"}) {
       if (name.starts_with(start)) environment[std::string(name)] = word.substr(name.size() + 1);
     }
   }
@@ -114,21 +115,66 @@ void take_model(Process& server) {
     throw InputError(server.where, "the command names no model", "put it before the flags");
 }
 
+[[noreturn]] void refuse_undecided(const Location& where, const std::string& what,
+                                   const std::string& depends_on) {
+  throw InputError(
+      where,
+      fmt::format(
+          "{} depends on {}, which the script does not decide", what,
+          in_quotes(undecided_name(depends_on).empty() ? depends_on : undecided_name(depends_on))),
+      "set that on a line before, or keep only the branch that runs");
+}
+
+/// Refuses a variable that only an undecided branch sets, unless it has no bearing on speed.
+void check_decided(const std::vector<Option>& options, const FlagTable& table,
+                   const ShellScript& script, const Location& where) {
+  for (const Option& option : options) {
+    for (std::size_t index = 0; index < option.values.size(); ++index) {
+      const auto open = script.undecided.find(undecided_name(option.values[index]));
+      if (open == script.undecided.end()) continue;
+      const std::vector<const Flag*> rows =
+          option.name.empty() ? std::vector<const Flag*>{} : rows_named(table, option.name);
+      const bool is_idle =
+          index == 0 &&
+          (rows.empty() ? option.name == open->first  // a variable that is not modelled
+                        : rows.front()->fact == "port" ||
+                              (rows.front()->fact.empty() && rows.front()->words.empty()));
+      if (!is_idle) refuse_undecided(where, "the value of " + open->first, open->second);
+    }
+  }
+}
+
 }  // namespace
+
+void refuse_manifest(std::string_view text, const std::string& origin) {
+  long long number = 0;
+  for (const std::string& line : split(text, '\n')) {
+    ++number;
+    const std::string_view key = trimmed(line);
+    const bool is_kubernetes = key.starts_with("apiVersion:") || key.starts_with("\"apiVersion\":");
+    if (!is_kubernetes && !line.starts_with("services:")) continue;
+    throw InputError({origin, number},
+                     fmt::format("this is a {} file, which epsim does not read",
+                                 is_kubernetes ? "Kubernetes" : "Compose"),
+                     "give the container's command and --gpu, and then set `units` in the scenario "
+                     "to the number of replicas");
+  }
+}
 
 Processes find_processes(const ShellScript& script, const std::string& origin) {
   Processes all;
   Facts exported;
   std::size_t options_read = 0;
-  for (const auto& [words, where] : script.commands) {
+  for (const auto& [words, where, runs] : script.commands) {
     const std::optional<Program> program = find_program(words);
     if (!program) {
       add_environment(words, exported);
       if (assigned_name(words.front()).empty() && !is_declaration(words.front()) &&
-          words.front() != "cat")
+          words.front() != "cat" && !is_test(words.front()))
         all.other_commands.push_back(in_quotes(words.front()));
       continue;
     }
+    if (runs.is_unknown()) refuse_undecided(where, "whether this command runs", runs.depends_on);
     const Engine& engine = *program->engine;
     Facts environment = exported;
     add_environment(std::span(words).first(program->arguments), environment);
@@ -141,6 +187,7 @@ Processes find_processes(const ShellScript& script, const std::string& origin) {
          parse_options(std::span(words).subspan(program->arguments), table, script, where))
       options.push_back(std::move(option));
     check_option_count(options_read += options.size(), where);
+    check_decided(options, table, script, where);
     Process process{read_flags(table, options, where), where};
     if (program->is_router) {
       if (all.router) throw InputError(where, "this is a second router", "give one deployment");
@@ -158,10 +205,10 @@ Processes find_processes(const ShellScript& script, const std::string& origin) {
                      "give one with `vllm serve`, `sglang.launch_server` or `trtllm-serve`");
   }
   assign_roles(all);
-  if (script.has_control_flow) {
+  if (script.has_functions) {
     all.assumptions.emplace_back(
-        "every command runs once, since loops and conditions are not followed; check each pool's "
-        "`units`, and any value that comes from a variable");
+        "the commands of a function count once, however often it is called; check each pool's "
+        "`units`");
   }
   for (const std::string& comment : script.comments) {
     if (!comment.starts_with(std::string(hint_mark) + "{")) continue;

@@ -22,6 +22,10 @@ struct Processes {
   std::vector<std::string> assumptions;
 };
 
+/// Refuses a Kubernetes or Compose file, whose commands alone would give a fleet without its
+/// replicas and its GPUs.
+void refuse_manifest(std::string_view text, const std::string& origin);
+
 Processes find_processes(const ShellScript& script, const std::string& origin);
 
 }  // namespace epsim::launch

@@ -1,5 +1,4 @@
-// From python/sglang/srt/server_args.py. Where a flag has been renamed, the older name is written,
-// since the newer releases still take it.
+// From python/sglang/srt/server_args.py. A flag that has been renamed is read under all its names.
 
 #include <fmt/core.h>
 
@@ -11,8 +10,28 @@
 namespace epsim::launch {
 namespace {
 
-FlagTable sglang_flags() {
+FlagTable sglang_graph_flags() {
   return {
+      {"--cuda-graph-backend-decode", "eager", {{"disabled", "true"}, {"full", ""}}},
+      {"--disable-cuda-graph --disable-decode-cuda-graph", "eager", turns_on},
+      {"--cuda-graph-max-bs-decode --cuda-graph-max-bs --cuda-graph-bs --cuda-graph-bs-decode",
+       "software.graphs.max_batch",
+       {},
+       "eager=false"},
+      {"--cuda-graph-backend-prefill", "software.graphs.max_tokens", {{"disabled", "0"}}},
+      {"--disable-prefill-cuda-graph --disable-piecewise-cuda-graph",
+       "software.graphs.max_tokens",
+       {{"", "0"}}},
+      {"--cuda-graph-max-bs-prefill --piecewise-cuda-graph-max-tokens",
+       "software.graphs.max_tokens"},
+      {"--flashinfer-allreduce-fusion-backend",
+       "software.in_service.fused_all_reduce",
+       {{"auto", "true"}, {"*", "true"}}},
+      {"--enable-flashinfer-allreduce-fusion", "software.in_service.fused_all_reduce", turns_on}};
+}
+
+FlagTable sglang_flags() {
+  FlagTable flags = {
       {"--model-path --model", "model", any_text, read_only},
       {"--config", "file", any_text},
       quantisation_flag(),
@@ -23,6 +42,7 @@ FlagTable sglang_flags() {
       {"--dp-size --dp --data-parallel-size", "dp"},
       {"--pp-size --pp --pipeline-parallel-size", "pp"},
       {"--enable-dp-attention", "dp_attention", turns_on},
+      {"--attn-dp-size --attention-data-parallel-size", "attention_dp"},
       {"--enable-dp-lm-head", "dp_lm_head", turns_on},
       {"--ep-size --ep --expert-parallel-size", "ep_size"},
       {"--enable-ep-moe", "expert_parallel", turns_on},
@@ -37,6 +57,9 @@ FlagTable sglang_flags() {
        "dispatch",
        {{"auto", ""}, {"bf16", "bf16"}, {"fp8", "fp8"}, {"nvfp4", "nvfp4"}},
        "exchange=deepep"},
+      {"SGLANG_DEEPEP_NUM_MAX_DISPATCH_TOKENS_PER_RANK", "low_latency_tokens"},
+      {"SGLANG_FLASHINFER_NUM_MAX_DISPATCH_TOKENS_PER_RANK", "nvlink_tokens"},
+      queue_depth_variable(),
       {"--moe-dense-tp-size", "dense_tp"},
       {"--enable-two-batch-overlap", "overlap", turns_on},
       {"--enable-single-batch-overlap", "overlap", {{"", "shared_expert"}}},
@@ -46,6 +69,7 @@ FlagTable sglang_flags() {
        "eplb_policy",
        {{"auto", ""}, {"deepseek", "global"}, {"deepseek_hierarchical", "hierarchical"}}},
       moe_backend_flag("--moe-runner-backend"),
+      {"--context-length", "max_model_len"},
       {"--chunked-prefill-size", "token_budget"},
       {"--max-prefill-tokens", "prefill_limit"},
       {"--max-running-requests", "max_batch"},
@@ -60,21 +84,15 @@ FlagTable sglang_flags() {
         {"fp8_e5m2", "fp8"},
         {"nvfp4", "nvfp4"}}},
       {"--disable-radix-cache", "cache.enabled", turns_off},
+      {"--enable-hierarchical-cache", "hicache", turns_on},
+      {"--hicache-size", "hicache_gb"},
+      {"--hicache-ratio", "host_cache_ratio"},
+      {"--enable-lmcache", "lmcache", turns_on},
+      lmcache_variable(),
       {"--enable-mixed-chunk", "batching.mixed", turns_on},
       {"--disable-overlap-schedule", "software.host.overlaps", turns_off},
       {"--stream-interval", "software.front_end.stream_interval"},
       {"--scheduler-recv-interval", "software.front_end.receive_interval"},
-      {"--disable-cuda-graph --disable-decode-cuda-graph", "eager", turns_on},
-      {"--cuda-graph-max-bs --cuda-graph-max-bs-decode --cuda-graph-bs --cuda-graph-bs-decode",
-       "software.graphs.max_batch",
-       {},
-       "eager=false"},
-      {"--disable-piecewise-cuda-graph", "software.graphs.max_tokens", {{"", "0"}}},
-      {"--piecewise-cuda-graph-max-tokens", "software.graphs.max_tokens"},
-      {"--enable-flashinfer-allreduce-fusion", "software.in_service.fused_all_reduce", turns_on},
-      {"--flashinfer-allreduce-fusion-backend",
-       "software.in_service.fused_all_reduce",
-       {{"*", "true"}}},
       {"--speculative-algorithm",
        "drafter",
        {{"EAGLE", "mtp"}, {"NEXTN", "mtp"}, {"EAGLE3", "eagle"}}},
@@ -91,6 +109,8 @@ FlagTable sglang_flags() {
        "--dist-init-addr --dist-timeout --watchdog-timeout --log-level --decode-log-interval "
        "--base-gpu-id --disaggregation-ib-device --disaggregation-bootstrap-port",
        ""}};
+  for (Flag& flag : sglang_graph_flags()) flags.push_back(std::move(flag));
+  return flags;
 }
 
 /// The flags that have no key in a scenario, at the values that epsim simulates.
@@ -110,7 +130,22 @@ void add_sglang_implied(Facts& facts) {
       drafts ? std::to_string(count_of(facts, "mtp.draft_tokens", 0, 0) + 1) : "";
 }
 
-void translate_for_sglang(Facts& facts, const Model& /*model*/, int /*nodes*/) {
+/// FlashInfer's all-to-all takes only its own expert kernels, and has a buffer of its own.
+void add_sglang_nvlink(Facts& facts, const PoolDesign& design) {
+  if (design.layout.attention_tp > 1) {
+    throw SettingError(fmt::format("{}.attention_tp", role_name(design.role)),
+                       "SGLang's NVLink all-to-all needs DP attention on every GPU",
+                       "set attention_tp to 1, or software.nvlink_all_to_all to false");
+  }
+  constexpr std::int64_t usual_tokens = 1024;  // published
+  const std::int64_t tokens = std::max<std::int64_t>(
+      design.limits.token_budget,
+      decodes(design.role) ? design.limits.max_batch * (1LL + design.layout.mtp.draft_tokens) : 0);
+  if (tokens > usual_tokens) facts["nvlink_tokens"] = std::to_string(tokens);
+  facts["kernels"] = "cutlass";
+}
+
+void translate_for_sglang(Facts& facts, const PoolDesign& design) {
   facts["tp"] = facts["gpus"];
   if (const int ranks = ranks_of(facts); ranks > 1) {
     facts["dp"] = std::to_string(ranks);
@@ -118,20 +153,41 @@ void translate_for_sglang(Facts& facts, const Model& /*model*/, int /*nodes*/) {
   }
   if (facts["ep"] != "1") facts["ep_size"] = facts["ep"];
   facts["eager"] = facts["software.graphs.max_batch"] == "0" ? "true" : "false";
+  if (facts["exchange"] == "nvlink") add_sglang_nvlink(facts, design);
+  add_queue_depth(facts);
+  if (const double host = number_of(facts, "host_cache"); host > 0) {
+    facts["hicache"] = "true";
+    facts["hicache_gb"] = fmt::format("{:.0f}", std::max(1.0, std::floor(host / gigabyte.value)));
+  }
   add_sglang_implied(facts);
+}
+
+void read_sglang_host_cache(Facts& facts) {
+  const bool is_on = fact(facts, "hicache") == "true" && facts["cache.enabled"] != "false";
+  read_host_cache(facts, "lmcache_gib", gibibyte.value, fact(facts, "lmcache") == "true");
+  read_host_cache(facts, "hicache_gb", gigabyte.value, is_on);
+  if (is_on && !facts.contains("host_cache")) {
+    facts.try_emplace("host_cache_ratio", "2");  // published
+  } else {
+    facts.erase("host_cache_ratio");
+  }
 }
 
 void interpret_sglang(Facts& facts, const Model& /*model*/) {
   const int tp = count_of(facts, "tp");
-  const int dp = count_of(facts, "dp");
-  const bool has_dp_attention = fact(facts, "dp_attention") == "true";
-  if (has_dp_attention && tp % dp != 0) {
-    throw SettingError("dp", fmt::format("{} attention ranks cannot share {} GPUs", dp, tp),
+  const bool has_old_spelling = fact(facts, "dp_attention") == "true";
+  const char* const ranks_fact =
+      has_old_spelling && !facts.contains("attention_dp") ? "dp" : "attention_dp";
+  const int ranks = count_of(facts, ranks_fact);
+  if (tp % ranks != 0) {
+    throw SettingError(ranks_fact,
+                       fmt::format("{} attention ranks cannot share {} GPUs", ranks, tp),
                        "with DP attention, give a divisor of --tp-size");
   }
-  facts["replicas"] = std::to_string(has_dp_attention ? 1 : dp);
+  facts["replicas"] = std::to_string(has_old_spelling ? 1 : count_of(facts, "dp"));
+  if (ranks > 1) facts["dp_attention"] = "true";
   facts["gpus"] = facts["tp"];
-  facts["attention_tp"] = std::to_string(has_dp_attention ? tp / dp : tp);
+  facts["attention_tp"] = std::to_string(tp / ranks);
   const bool has_whole_experts =
       facts["exchange"] != "none" || fact(facts, "expert_parallel") == "true";
   facts["ep"] = std::to_string(has_whole_experts ? tp : count_of(facts, "ep_size"));
@@ -139,6 +195,11 @@ void interpret_sglang(Facts& facts, const Model& /*model*/) {
   // Assumed: three steps, which is what SGLang chooses by itself for DeepSeek's models.
   if (facts["drafter"] != "none" && facts["mtp.draft_tokens"] == "0")
     facts["mtp.draft_tokens"] = "3";
+  // With no other limit, the batch can grow as far as a larger buffer allows.
+  if (facts.contains("low_latency_tokens") && facts["exchange"] == "deepep" &&
+      facts["role"] != "prefill" && facts["drafter"] == "none")
+    facts.try_emplace("max_batch", std::to_string(count_of(facts, "low_latency_tokens") * tp));
+  read_sglang_host_cache(facts);
   add_sglang_implied(facts);
 }
 
@@ -149,7 +210,7 @@ std::string sglang_server(const ServerPlan& plan) {
     lines.push_back(fmt::format(
         "--nnodes {} --node-rank \"$NODE_RANK\" --dist-init-addr \"$HEAD:5000\"", plan.nodes));
   }
-  return command_text("python3 -m sglang.launch_server", lines);
+  return command_text(variable_lines(plan.options) + "python3 -m sglang.launch_server", lines);
 }
 
 std::string sglang_router(const std::vector<Option>& options, bool is_colocated) {

@@ -26,11 +26,12 @@ FlagTable trtllm_flags() {
         {"CUTLASS", "cutlass"},
         {"TRITON", "triton"},
         {"MARLIN", "marlin"}}},
-      {"moe_config.backend", "wide_ep", {{"WIDEEP", "true"}}},
+      {"moe_config.backend", "wide_ep", {{"WIDEEP", "true"}}, read_only},  // since removed
       {"moe_config.use_low_precision_moe_combine", "combine", {{"", "fp8"}}},
       {"moe_config.load_balancer.num_slots", "slots"},
       {"moe_config.load_balancer.layer_updates_per_iter", "layers_balanced"},
       {"moe_config.load_balancer.initial_global_assignments", "placement", any_text},
+      {"--max_seq_len", "max_model_len"},
       {"--max_num_tokens", "token_budget"},
       {"--max_batch_size", "max_batch"},
       {"--kv_cache_free_gpu_memory_fraction --free_gpu_memory_fraction "
@@ -41,6 +42,7 @@ FlagTable trtllm_flags() {
        "kv_cache",
        {{"auto", ""}, {"fp8", "fp8"}, {"nvfp4", "nvfp4"}}},
       {"kv_cache_config.enable_block_reuse", "cache.enabled", either},
+      {"kv_cache_config.host_cache_size", "host_bytes"},
       {"enable_chunked_prefill", "batching.chunked", turns_on},
       {"scheduler_config.capacity_scheduler_policy",
        "batching.preempts",
@@ -87,15 +89,15 @@ FlagTable trtllm_router_flags() {
 }
 
 std::string largest_batch(const Facts& facts) {
-  return facts.contains("max_batch") ? facts.at("max_batch") : "2048";  // published
+  return fact(facts, facts.contains("max_batch") ? "max_batch" : "usual_max_batch");
 }
 
-void translate_for_trtllm(Facts& facts, const Model& model, int nodes) {
+void translate_for_trtllm(Facts& facts, const PoolDesign& design) {
+  const Model& model = design.model;
   facts["tp"] = facts["gpus"];
   if (!model.is_dense()) facts["ep_size"] = facts["ep"];
   if (facts["attention_tp"] != facts["gpus"]) facts["dp_attention"] = "true";
-  if (facts["exchange"] != "none" && nodes > 1 && !facts.contains("kernels"))
-    facts["wide_ep"] = "true";
+  facts["host_bytes"] = fact(facts, "host_cache");
   const int redundant = count_of(facts, "redundant_experts", 0, 0);
   if (facts["experts.eplb"] == "true") facts["layers_balanced"] = "1";
   if (facts["experts.eplb"] == "true" || redundant > 0)
@@ -149,6 +151,7 @@ void interpret_trtllm(Facts& facts, const Model& model) {
     facts["software.host.overlaps"] = "false";
   if (facts.contains("graph_batch") && facts["graph_batch"] != largest_batch(facts))
     facts["software.graphs.max_batch"] = facts["graph_batch"];
+  read_host_cache(facts, "host_bytes", 1);
 }
 
 std::string trtllm_server(const ServerPlan& plan) {

@@ -8,8 +8,29 @@
 namespace epsim::launch {
 namespace {
 
+/// Those of the connectors that hand KV to another server, or to the host's memory.
+FlagTable vllm_connector_flags() {
+  const std::string config = "--kv-transfer-config.";
+  const std::string extra = "kv_connector_extra_config.";
+  const std::string first = config + extra + "connectors.0.";
+  const std::string second = config + extra + "connectors.1.";
+  const std::string size = extra + "cpu_bytes_to_use";
+  return {{config + "kv_connector", "connector", any_text},
+          {config + "kv_role",
+           "role",
+           {{"kv_producer", "prefill"}, {"kv_consumer", "decode"}, {"kv_both", ""}}},
+          {first + "kv_connector", "first_connector", any_text},
+          {first + "kv_role", "first_role", any_text},
+          {second + "kv_connector", "second_connector", any_text},
+          {second + "kv_role", "second_role", any_text},
+          {fmt::format("{}{} {}{} {}{}", second, size, first, size, config, size), "offload_bytes"},
+          {"--kv-offloading-size", "offload_gib"},
+          {"--kv-offloading-backend", "offload_backend", {{"native", ""}}},
+          lmcache_variable()};
+}
+
 FlagTable vllm_flags() {
-  return {
+  FlagTable flags = {
       {"--model", "model", any_text, read_only},
       {"--config", "file", any_text},
       quantisation_flag(),
@@ -17,15 +38,15 @@ FlagTable vllm_flags() {
       {"--data-parallel-size -dp", "dp"},
       {"--pipeline-parallel-size -pp", "pp"},
       {"--enable-expert-parallel -ep", "expert_parallel", turns_on},
-      {"--all2all-backend", "exchange", {{"deepep_high_throughput", "deepep"}}, "role=prefill"},
       {"--all2all-backend VLLM_ALL2ALL_BACKEND",
-       "exchange",
-       {{"allgather_reducescatter", "none"},
-        {"deepep_low_latency", "deepep"},
-        {"deepep_high_throughput", "deepep"},
-        {"deepep_v2", "deepep"},
+       "all2all",
+       {{"allgather_reducescatter", "gather"},
+        {"deepep_low_latency", "low_latency"},
+        {"deepep_high_throughput", "normal"},
+        {"deepep_v2", "both"},
         {"flashinfer_nvlink_one_sided", "nvlink"},
         {"flashinfer_nvlink_two_sided", "nvlink"}}},
+      queue_depth_variable(),
       {"--enable-dbo", "overlap", turns_on},
       {"--enable-eplb", "experts.eplb", turns_on},
       {"--eplb-config.num_redundant_experts --num-redundant-experts",
@@ -33,6 +54,8 @@ FlagTable vllm_flags() {
        {},
        "experts.eplb=true"},
       moe_backend_flag("--moe-backend"),
+      {"--max-model-len", "max_model_len", {{"auto", ""}, {"-1", ""}}, read_only},
+      {"--max-model-len", "max_model_len"},
       {"--max-num-batched-tokens", "token_budget"},
       {"--max-num-seqs", "max_batch"},
       {"--gpu-memory-utilization --device-memory-utilization", "memory_fraction"},
@@ -44,7 +67,8 @@ FlagTable vllm_flags() {
         {"fp8", "fp8"},
         {"fp8_e4m3", "fp8"},
         {"fp8_e5m2", "fp8"},
-        {"fp8_ds_mla", "fp8"}}},
+        {"fp8_ds_mla", "fp8"},
+        {"nvfp4", "nvfp4"}}},
       {"--enable-prefix-caching", "cache.enabled", turns_on},
       {"--no-enable-prefix-caching", "cache.enabled", turns_off},
       {"--enable-chunked-prefill", "batching.chunked", turns_on},
@@ -67,10 +91,6 @@ FlagTable vllm_flags() {
       {"--speculative-config.model -sc.model --spec-model", "draft_model", any_text},
       {"--speculative-config.num_speculative_tokens -sc.num_speculative_tokens --spec-tokens",
        "mtp.draft_tokens"},
-      {"--kv-transfer-config.kv_connector", "connector", any_text},
-      {"--kv-transfer-config.kv_role",
-       "role",
-       {{"kv_producer", "prefill"}, {"kv_consumer", "decode"}, {"kv_both", ""}}},
       {"--port", "port", any_text},
       {"--node-rank -r --data-parallel-rank -dpn --data-parallel-start-rank -dpr", "node_rank",
        any_text},
@@ -86,21 +106,50 @@ FlagTable vllm_flags() {
        "--data-parallel-rpc-port -dpp --distributed-executor-backend VLLM_NIXL_SIDE_CHANNEL_HOST "
        "VLLM_NIXL_SIDE_CHANNEL_PORT",
        ""}};
+  for (Flag& flag : vllm_connector_flags()) flags.push_back(std::move(flag));
+  return flags;
 }
 
-void translate_for_vllm(Facts& facts, const Model& /*model*/, int /*nodes*/) {
-  const int ranks = ranks_of(facts);
+/// vLLM runs every step in one mode of DeepEP. The low-latency one has a buffer for the whole token
+/// budget, which no GPU holds for a budget of prompts, and the second version has no microbatches.
+std::string deepep_mode_for(Role role, bool overlaps) {
+  if (role == Role::decode) return "low_latency";
+  return role == Role::prefill || overlaps ? "normal" : "both";
+}
+
+void add_vllm_connectors(Facts& facts, const PoolDesign& design) {
+  const double offload = number_of(facts, "host_cache") * design.layout.attention_tp;
+  if (design.role == Role::colocated) {
+    if (offload > 0) facts["offload_gib"] = fmt::format("{:.6g}", offload / gibibyte.value);
+    return;
+  }
+  facts["connector"] = offload > 0 ? "MultiConnector" : "NixlConnector";
+  if (offload == 0) return;
+  // --kv-offloading-size would replace the connector that joins the pools.
+  facts.insert({{"first_connector", "NixlConnector"},
+                {"first_role", "kv_producer"},
+                {"second_connector", "OffloadingConnector"},
+                {"second_role", "kv_both"},
+                {"offload_bytes", fmt::format("{:.0f}", offload)}});
+}
+
+void translate_for_vllm(Facts& facts, const PoolDesign& design) {
+  const Layout& layout = design.layout;
   facts["tp"] = facts["attention_tp"];
-  if (ranks > 1) facts["dp"] = std::to_string(ranks);
-  if (ranks == 1) facts["exchange"] = "none";
-  if (facts["exchange"] == "none") facts.erase("overlap");
-  if (facts["ep"] != "1") facts["expert_parallel"] = "true";
-  // vLLM refuses a batch that its token budget could not fill.
-  if (facts.contains("token_budget") &&
-      parse_number(fact(facts, "max_batch")) > parse_number(facts["token_budget"]))
-    facts["max_batch"] = facts["token_budget"];
+  if (layout.ranks() > 1) facts["dp"] = std::to_string(layout.ranks());
+  if (layout.ep > 1) facts["expert_parallel"] = "true";
+  if (!layout.all_to_all) {
+    facts.erase("overlap");
+  } else if (facts["exchange"] == "nvlink") {
+    facts["all2all"] = "nvlink";
+    facts.erase("overlap");
+  } else {
+    facts["all2all"] = deepep_mode_for(design.role, facts["overlap"] == "true");
+  }
+  if (design.limits.has_low_latency_buffer) facts["token_budget"] = facts["low_latency_tokens"];
+  add_queue_depth(facts);
   facts["eager"] = facts["software.graphs.max_batch"] == "0" ? "true" : "false";
-  if (facts["role"] != "colocated") facts["connector"] = "NixlConnector";
+  add_vllm_connectors(facts, design);
 }
 
 void interpret_vllm(Facts& facts, const Model& model) {
@@ -111,13 +160,27 @@ void interpret_vllm(Facts& facts, const Model& model) {
   facts["gpus"] = std::to_string(model.is_dense() ? tp : tp * dp);
   facts["attention_tp"] = facts["tp"];
   facts["ep"] = fact(facts, "expert_parallel") == "true" ? facts["gpus"] : "1";
-  if (dp == 1) facts["exchange"] = "none";
-  if (fact(facts, "eager") == "true") facts["software.graphs.max_batch"] = "0";
+  if (dp == 1 || facts["ep"] == "1" || model.is_dense()) facts.erase("all2all");
+  const std::string mode = fact(facts, "all2all");
+  facts["exchange"] = mode.empty() || mode == "gather" ? "none"
+                      : mode == "nvlink"               ? "nvlink"
+                                                       : "deepep";
+  if (mode == "low_latency") facts.try_emplace("token_budget", facts["usual_low_latency_tokens"]);
+  // DeepEP's normal mode cannot be captured, so vLLM drops its graphs.
+  if (fact(facts, "eager") == "true" || (mode == "normal" && facts["role"] != "prefill"))
+    facts["software.graphs.max_batch"] = "0";
   facts["software.graphs.max_tokens"] = facts["software.graphs.max_batch"];
+  const std::string connectors = lower_case(
+      fact(facts, "connector") + fact(facts, "first_connector") + fact(facts, "second_connector"));
+  read_host_cache(facts, "lmcache_gib", gibibyte.value,
+                  connectors.find("lmcache") != std::string::npos);
+  read_host_cache(facts, "offload_bytes", 1.0 / tp);
+  read_host_cache(facts, "offload_gib", gibibyte.value / tp);
 }
 
 std::string vllm_server(const ServerPlan& plan) {
   const std::string start =
+      variable_lines(plan.options) +
       (plan.role == Role::colocated ? "" : "VLLM_NIXL_SIDE_CHANNEL_HOST=\"$(hostname -i)\" \\\n") +
       ("vllm serve " + shell_word(plan.checkpoint));
   std::vector<std::string> first = flag_lines(plan.options);

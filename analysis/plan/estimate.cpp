@@ -228,7 +228,7 @@ InstanceEstimate Estimator::estimate() const {
   // Requests that are too long are rejected whatever the fleet's size, so one instance is enough to
   // show it.
   const double longest =
-      std::min<double>(design_.memory.longest_context(), design_.model.context_limit);
+      std::min<double>(design_.memory.longest_context(), design_.limits.max_model_len);
   if (requests_.long_context > longest) {
     estimate.slowness = std::max(estimate.slowness, 1 + requests_.long_context / longest);
     estimate.units = std::min(estimate.units, 1.0);

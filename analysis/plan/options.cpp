@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "instance/rank_limits.hpp"
 #include "scenario/deployment.hpp"
 
 namespace epsim {
@@ -46,12 +47,12 @@ PoolMenu::PoolMenu(const Scenario& scenario, Role role, OptionLimits limits,
       const InstanceOption option{
           parallelism,
           redundant.value_or(automatic_redundancy(parts_.model.experts.routed, parallelism.ep)),
-          own_.overlap, depths().front(),
-          prefills(role) && !holds("token_budget") && !holds("tokens_per_gpu") ? 512 : 0};
+          own_.overlap, depths().front(), least_token_budget()};
       try {
         const PoolDesign found = design(option);
-        if (std::string lack = what_engine_lacks(found); !lack.empty()) {
-          problems.emplace(parallelism.ep, std::move(lack));
+        if (!has_kernels_for(found.layout)) {
+          problems.emplace(parallelism.ep, fmt::format("the all-to-all of {} does not support EP{}",
+                                                       parts_.software.name, parallelism.ep));
           break;
         }
         add_unsupported(found, warnings);
@@ -116,6 +117,7 @@ void PoolMenu::find_held() {
            {"tokens_per_gpu", own_.tokens_per_gpu.has_value()},
            {"max_batch", own_.max_batch.has_value()},
            {"batch_limit", own_.batch_limit.has_value()},
+           {"max_model_len", own_.max_model_len.has_value()},
        }) {
     std::string name = fmt::format("{}.{}", role_name(own_.role), key);
     if (has_value && scenario_.source.find(name) != nullptr) held_.push_back(std::move(name));
@@ -156,10 +158,7 @@ std::vector<Parallelism> PoolMenu::parallelisms() const {
       continue;
     }
     for (const int tp : std::set{1, 2, 4, 8, gpus <= widest_split ? gpus : 1}) {
-      // TensorRT-LLM, the one engine with this all-to-all, has attention TP or DP and no mix.
-      const bool is_mixed = tp > 1 && tp < gpus;
-      if (gpus % tp == 0 && !(is_mixed && parts_.software.nvlink_all_to_all))
-        found.push_back({gpus, tp, ep});
+      if (gpus % tp == 0) found.push_back({gpus, tp, ep});
     }
   }
   return found;
@@ -189,24 +188,19 @@ std::vector<int> PoolMenu::depths() const {
   return {depths.begin(), depths.end()};
 }
 
-// Why the serving engine could not run this design, or nothing. EP sizes that the user listed are
-// searched regardless.
-std::string PoolMenu::what_engine_lacks(const PoolDesign& design) const {
-  const Layout& layout = design.layout;
-  if (!limits_.ep.empty()) return "";
-  if (!design.software.supports.takes_size(layout, prefills(own_.role)))
-    return fmt::format("the all-to-all of {} does not support EP{}", design.software.name,
-                       layout.ep);
-  // Published: vLLM and SGLang refuse to cut through the blocks that share an FP8 scale.
-  constexpr int fp8_block = 128;
-  const MatrixFormat format = design.model.formats.of(WeightPart::experts);
-  const int width = design.model.experts.width;
-  if (format.weights == Precision::fp8 && !format.has_tensor_scales && !holds("ep") &&
-      layout.expert_tp() > 1 && width / layout.expert_tp() % fp8_block != 0) {
-    return fmt::format("{} GPUs cannot split an expert's width of {} into FP8 blocks of {}",
-                       layout.expert_tp(), width, fp8_block);
-  }
-  return "";
+// Such a size is timed as if it could run, so those that the user listed are searched regardless.
+bool PoolMenu::has_kernels_for(const Layout& layout) const {
+  return !limits_.ep.empty() ||
+         parts_.software.rules.all_to_all_supports.takes_size(layout, prefills(own_.role));
+}
+
+// An engine may refuse a budget under its batch limit, and a prompt that it does not cut.
+int PoolMenu::least_token_budget() const {
+  if (!prefills(own_.role) || holds("token_budget") || holds("tokens_per_gpu")) return 0;
+  const int context = chunks_prompts(own_, parts_.software) ? 0 : own_.max_model_len.value_or(0);
+  const EngineRules& rules = parts_.software.rules;
+  return std::max({512, rules.refuses(Refusal::batch_over_budget) ? own_.max_batch.value_or(0) : 0,
+                   rules.refuses(Refusal::context_over_budget) ? context : 0});
 }
 
 PoolDesign PoolMenu::design(const InstanceOption& option) const {

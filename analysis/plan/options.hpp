@@ -63,7 +63,9 @@ class PoolMenu {
   std::vector<int> depths() const;
   /// Why no layout can draft so many tokens, or nothing if one can.
   std::string problem_with_depth(int depth) const;
-  std::string what_engine_lacks(const PoolDesign& design) const;
+  bool has_kernels_for(const Layout& layout) const;
+  /// As an option states it, so 0 if the scenario's is kept.
+  int least_token_budget() const;
   PoolDesign design(const InstanceOption& option) const;
 
   Scenario scenario_;

@@ -103,6 +103,7 @@ class FleetPlanner {
   }
 
   Contender& enter(Scenario scenario) {
+    accept_long_prompts(scenario, demand_.longest_prompt, contest_.warnings);
     return *contest_.contenders.emplace_back(std::make_unique<Contender>(
         std::move(scenario), request_, demand_, jobs_, contest_.warnings));
   }

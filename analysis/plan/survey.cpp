@@ -59,9 +59,11 @@ class PoolMenu::Surveyor {
   /// `auto` is never slower than another schedule, but two microbatches need smaller buffers.
   std::set<Overlap> overlaps(const InstanceOption& option) const {
     if (menu_.holds("overlap") || !option.has_all_to_all) return {own_.overlap};
-    if (menu_.parts_.software.nvlink_all_to_all) return {Overlap::none};  // it has no microbatches
-    if (own_.role == Role::decode || is_own_layout(option)) return {own_.overlap, Overlap::fastest};
-    return {Overlap::fastest};
+    const Software& software = menu_.parts_.software;
+    if (software.nvlink_all_to_all) return {Overlap::none};  // it has no microbatches
+    const Overlap best = software.rules.overlap_for(Overlap::fastest, own_.role == Role::prefill);
+    if (own_.role == Role::decode || is_own_layout(option)) return {own_.overlap, best};
+    return {best};
   }
 
   /// The token budgets to search, for one rank; 0 keeps the scenario's.
@@ -106,7 +108,7 @@ class PoolMenu::Surveyor {
       if (!steps) steps.emplace(step_model(*built));
       option.is_own = is_own_layout(option) && budget == 0 && option.overlap == own_.overlap;
       const Estimator estimator(menu_.scenario_, demand_, requests_, *built, *steps);
-      for (const int limit : batch_limits(*built, estimator, budget > 0)) {
+      for (const int limit : batch_limits(*built, estimator)) {
         InstanceOption limited = option;
         limited.max_batch = limit * option.ranks_sharing_limits;
         limited.is_own &= limit == 0;
@@ -127,17 +129,13 @@ class PoolMenu::Surveyor {
   /// The batch limits to search, for one rank; 0 keeps the scenario's. A higher limit is offered
   /// where the scenario's binds. A lower one makes a burst wait for its first token, instead of
   /// raising everyone's TPOT.
-  std::set<int> batch_limits(const PoolDesign& design, const Estimator& estimator,
-                             bool sets_budget) const {
-    if (!decodes(own_.role)) return {0};
-    // Published: vLLM refuses a token budget below its batch limit.
+  std::set<int> batch_limits(const PoolDesign& design, const Estimator& estimator) const {
+    if (!decodes(own_.role) || holds_batch_limit()) return {0};
     const bool shares_budget = own_.role == Role::colocated && policy_->mixes();
-    const int most = shares_budget ? design.limits.token_budget : 1 << 12;
-    const int own = design.limits.max_batch;
-    const bool is_own_valid = !shares_budget || !sets_budget || own <= most;
-    if (holds_batch_limit()) return is_own_valid ? std::set{0} : std::set<int>{};
-    const int usual = std::min(own, most);
-    std::set<int> limits = {is_own_valid ? 0 : usual};
+    const int most = std::min(design.limits.highest_max_batch,
+                              shares_budget ? design.limits.token_budget : 1 << 12);
+    const int usual = std::min(design.limits.max_batch, most);
+    std::set<int> limits = {0};
     for (Seconds Pace::*tpot : {&Pace::tpot, &Pace::unlucky_tpot}) {
       const double batch = estimator.largest_batch(tpot);
       if (batch < estimator.most_requests()) {
@@ -156,7 +154,8 @@ class PoolMenu::Surveyor {
 
   void add_points(InstanceOption option, const Estimator& estimator) {
     const double most = std::floor(std::min<double>(
-        estimator.most_requests(), holds_batch_limit() ? option.limits.max_batch : INFINITY));
+        estimator.most_requests(),
+        holds_batch_limit() ? option.limits.max_batch : option.limits.highest_max_batch));
     for (int batch = 1;; batch = std::min(static_cast<int>(most), batch + (batch + 1) / 2)) {
       const Pace pace = estimator.pace(batch);
       if (pace.tokens_per_s == 0) return;

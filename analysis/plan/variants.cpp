@@ -6,6 +6,9 @@
 
 #include "analysis/sweep/frontier.hpp"
 #include "core/text.hpp"
+#include "instance/rank_limits.hpp"
+#include "scenario/notes.hpp"
+#include "scenario/pool_parts.hpp"
 
 namespace epsim {
 
@@ -20,6 +23,7 @@ Scenario in_mode(Scenario scenario, Mode mode) {
     pool.combine = old.combine;
     pool.memory_fraction = old.memory_fraction;
     pool.kv_block = old.kv_block;
+    pool.max_model_len = old.max_model_len;
     if (decodes(role)) pool.mtp = old.mtp;
     if (prefills(role)) pool.balancer = scenario.pools.front().balancer;
     return pool;
@@ -43,7 +47,8 @@ std::vector<std::string> left_behind(const Scenario& scenario, const std::vector
     std::set<std::string> kept = {"units"};
     if (prefills(pool.role)) kept.insert("balancer");
     if (decodes(pool.role))
-      kept.insert({"gpu", "software", "dispatch", "combine", "memory_fraction", "kv_block", "mtp"});
+      kept.insert({"gpu", "software", "dispatch", "combine", "memory_fraction", "kv_block",
+                   "max_model_len", "mtp"});
     const Node* stated = scenario.source.find(name);
     if (stated == nullptr) continue;
     for (const Node& setting : stated->children) {
@@ -56,6 +61,22 @@ std::vector<std::string> left_behind(const Scenario& scenario, const std::vector
                                 mode_name(other == Mode::colocated), fmt::join(keys, ", ")));
   }
   return notes;
+}
+
+void accept_long_prompts(Scenario& scenario, double longest_prompt,
+                         std::vector<std::string>& notes) {
+  PoolSettings& pool = scenario.pools.front();
+  const PoolParts parts(scenario, pool.role);
+  const int budget =
+      pool.token_budget.value_or(parts.software.rules.limits_on(parts.gpu.memory).token_budget);
+  if (pool.batching || chunks_prompts(pool, parts.software) ||
+      (longest_prompt <= budget && !pool.tokens_per_gpu))
+    return;
+  pool.batching = with_chunked_prefill(pool, parts.software);
+  note_once(notes,
+            fmt::format("the colocated fleets have chunked prefill, without which {} rejects "
+                        "a prompt over its token budget",
+                        parts.software.name));
 }
 
 Scenario on_gpus(Scenario scenario, const Path& prefill, const Path& decode) {

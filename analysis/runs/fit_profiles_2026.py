@@ -39,6 +39,7 @@ PROFILES = {
     "vllm-2025-12": "vLLM up to 0.13",
     "vllm-2026-06": "vLLM 0.14 to 0.21",
 }
+LATER_PROFILES = ["vllm-2026-08"]  # with the costs of their base, and newer defaults
 PUBLISHED = {
     "sglang-2026-06": {
         "graphs.max_tokens": "2048  # published: --piecewise-cuda-graph-max-tokens, with MLA",
@@ -304,7 +305,8 @@ def groups_text(runs: list[Run], left_out: dict[str, Array]) -> str:
     ):
         groups: dict[str, list[int]] = defaultdict(list)
         for index, run in enumerate(runs):
-            dated = " ".join(name for name in PROFILES if name.startswith(run["engine"]))
+            profiles = [*PROFILES, *LATER_PROFILES]
+            dated = " ".join(name for name in profiles if name.startswith(run["engine"]))
             names = [run[key] if key in columns else "" for key in ("model", "gpu")]
             groups[",".join([dated, mode_of(run), *names, left])].append(index)
         for group, members in sorted(groups.items()):

@@ -60,6 +60,7 @@ all_to_all_supports:  # published: DeepEP's source
   normal_ep: [2, 4, 8, 16, 24, 32, 64, 128, 144, 160]
   dispatch: [fp8, bf16]
   combine: [bf16]
+engine: {refuses: [split_fp8_blocks]}  # published: DeepGEMM takes whole blocks
 
 launch_gap: 0.8us          # fitted to the decode trace's idle time, over its kernels
 masked_gemm_stretch: 1.25  # fitted to the decode trace's experts

@@ -5,6 +5,7 @@ kernels: {sustained: 1}
 small_kernels: {launch: 0}
 low_latency: {kernel_launch: 0, kernel_passes: 0}
 all_to_all_supports: {normal_ep: any, dispatch: any, combine: any}
+engine: {refuses: []}
 launch_gap: 0
 masked_gemm_stretch: 1
 fp8_absorption: true

@@ -1,3 +1,3 @@
 # The newest profile of vLLM. Name the dated one to keep results the same in later releases.
-base: vllm-2026-06
-name: vllm-2026-06
+base: vllm-2026-08
+name: vllm-2026-08

@@ -26,7 +26,6 @@ struct PoolSettings : InstanceSettings {
   std::optional<Path> gpu;
   std::optional<SoftwareChoice> software;
   PolicyChoice balancer{"least_loaded"};
-  std::optional<PolicyChoice> batching;  // colocated only
   std::optional<Seconds> attention_cap;  // of a pool that prefills
 
   /// The attention cap to give PrefillCosts: infinite for no cap, and unset for the automatic one.

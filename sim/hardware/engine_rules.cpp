@@ -1,8 +1,8 @@
 #include "hardware/engine_rules.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "policy/batch_policy.hpp"
+#include <algorithm>
 
 namespace epsim {
 namespace {
@@ -13,7 +13,57 @@ bool has_attention_among(const Model& model, const std::vector<std::string>& kin
   });
 }
 
+void check_fp8_blocks(const Model& model, const Layout& layout, const std::string& engine) {
+  constexpr int block = 128;
+  const auto check = [&](WeightPart part, const char* what, int width, int gpus, const char* key) {
+    const MatrixFormat format = model.formats.of(part);
+    if (format.weights != Precision::fp8 || format.has_tensor_scales || gpus == 1 ||
+        width % (gpus * block) == 0)
+      return;
+    throw SettingError(
+        key,
+        fmt::format("{} GPUs cannot split {} of {} into whole FP8 blocks of {}, which {} needs",
+                    gpus, what, width, block, engine),
+        "split it over fewer GPUs");
+  };
+  const Experts& experts = model.experts;
+  check(WeightPart::experts, "an expert's width", experts.width, layout.expert_tp(), "ep");
+  check(WeightPart::shared_experts, "the shared experts' width", experts.shared * experts.width,
+        layout.dense_tp(), "attention_tp");
+  check(WeightPart::dense_ffn, "a dense FFN's width",
+        model.dense_layers > 0 ? model.dense_width : 0, layout.dense_tp(), "attention_tp");
+}
+
+Value<Refusal> refusal_value() {
+  return values::choice<Refusal>(
+      {{"amd_gpus", Refusal::amd_gpus},
+       {"split_fp8_blocks", Refusal::split_fp8_blocks},
+       {"split_fp8_blocks_on_nvidia", Refusal::split_fp8_blocks_on_nvidia},
+       {"tp_within_dp", Refusal::tp_within_dp},
+       {"partial_ep", Refusal::partial_ep},
+       {"all_to_all_without_dp", Refusal::all_to_all_without_dp},
+       {"batch_over_budget", Refusal::batch_over_budget},
+       {"prompt_over_budget", Refusal::prompt_over_budget},
+       {"context_over_budget", Refusal::context_over_budget},
+       {"context_over_memory", Refusal::context_over_memory}});
+}
+
 }  // namespace
+
+int LowLatencyTokens::batch_for(int tokens, const Layout& layout) const {
+  const int gpus = divided_by_tp ? layout.attention_tp : 1;
+  return std::max(1, tokens * gpus / (1 + layout.mtp.draft_tokens));
+}
+
+int LowLatencyTokens::tokens_for(int batch, const Layout& layout) const {
+  constexpr int unit = 4;  // published: DeepEP needs that of the tokens of all GPUs together
+  const int gpus = divided_by_tp ? layout.attention_tp : 1;
+  return (batch * (1 + layout.mtp.draft_tokens) + unit * gpus - 1) / (unit * gpus) * unit;
+}
+
+bool EngineRules::refuses(Refusal refusal) const {
+  return std::find(refusals.begin(), refusals.end(), refusal) != refusals.end();
+}
 
 Precision EngineRules::kv_format(const Model& model, const Gpu& gpu) const {
   if (has_attention_among(model, fp8_kv) ||
@@ -22,57 +72,83 @@ Precision EngineRules::kv_format(const Model& model, const Gpu& gpu) const {
   return follows_checkpoint_kv ? model.formats.kv_cache() : Precision::bf16;
 }
 
-Value<PolicyChoice> batching_value() { return policy_value(policies_of<BatchPolicy>()); }
-Value<int> token_budget_value() { return values::integer(1, 1 << 24); }
-Value<int> max_batch_value() { return values::integer(1, 1 << 20); }
-Value<double> memory_fraction_value() { return values::fraction(0.01, 1); }
-Value<int> kv_block_value() { return values::integer(1, 4096); }
+Overlap EngineRules::overlap_for(Overlap wanted, bool only_prefills) const {
+  if (overlapping == Overlapping::never) return Overlap::none;
+  if (overlapping == Overlapping::each_step || wanted != Overlap::fastest) return wanted;
+  // Two microbatches pay for large steps, which prefill's nearly always are.
+  return only_prefills ? Overlap::two_microbatches : Overlap::none;
+}
 
-void declare(Settings& settings, SchedulerDefaults& scheduler) {
-  using Scope = SchedulerDefaults::Scope;
-  using Fraction = SchedulerDefaults::MemoryFraction;
-  using AllToAll = SchedulerDefaults::AllToAll;
-  settings.add("batching", scheduler.batching, batching_value(), "The batch policy.");
-  settings.add("token_budget", scheduler.token_budget, token_budget_value(),
-               "The most tokens in a colocated step.");
-  settings.add("large_gpu_token_budget", scheduler.large_gpu_token_budget,
-               values::or_word("same", token_budget_value()), "The same on a large GPU.");
-  settings.add("large_gpu", scheduler.large_gpu, values::quantity(gigabyte, 100 * terabyte),
-               "The HBM from which a GPU counts as large.");
-  settings.add("max_batch", scheduler.max_batch, max_batch_value(),
-               "The most requests in a colocated batch.");
-  settings.add("limits_per", scheduler.limits_per,
-               values::choice<Scope>({{"rank", Scope::rank}, {"instance", Scope::instance}}),
-               "Whether those limits are each attention rank's, or are divided among the ranks.");
-  settings.add("memory_fraction", scheduler.memory_fraction, memory_fraction_value(),
-               "The share of the memory that is used.");
-  settings.add("memory_fraction_of", scheduler.memory_fraction_of,
-               values::choice<Fraction>({{"everything", Fraction::everything},
-                                         {"weights_and_kv", Fraction::weights_and_kv},
-                                         {"free_memory", Fraction::free_memory}}),
-               "What must fit in that share of the HBM; with free_memory it is the KV cache's "
-               "share of what all else leaves.");
-  settings.add("kv_block", scheduler.kv_block, kv_block_value(), "Tokens in a block of KV memory.");
-  settings.add("frees_windows", scheduler.frees_windows, values::boolean(),
-               "Whether the KV that has left a sliding window is freed.");
-  settings.add("caps_attention", scheduler.caps_attention, values::boolean(),
-               "Whether a prefill pool's `attention_cap: auto` is a limit.");
-  settings.add("all_to_all", scheduler.all_to_all,
-               values::choice<AllToAll>(
-                   {{"always", AllToAll::always}, {"across_nodes", AllToAll::across_nodes}}),
-               "When whole experts get their tokens by an all-to-all. across_nodes also needs DP "
-               "attention.");
+void EngineRules::check_gpu(const Gpu& gpu, const std::string& key) const {
+  if (gpu.vendor != Vendor::amd || !refuses(Refusal::amd_gpus)) return;
+  throw SettingError(key, fmt::format("{} does not run on AMD's {}", name, gpu.name),
+                     "use `software: vllm` or `sglang`, or a GPU of NVIDIA's");
+}
+
+void EngineRules::check_layout(const Model& model, const Gpu& gpu, const Layout& layout) const {
+  const std::string engine = can_be_launched() ? name : "this software";
+  if (refuses(Refusal::tp_within_dp) && layout.attention_tp > 1 && layout.ranks() > 1) {
+    throw SettingError("attention_tp",
+                       fmt::format("{} has TP or DP attention, and {} mixes them", engine,
+                                   parallelism_text(layout)),
+                       fmt::format("set attention_tp to 1 or {}", layout.gpus));
+  }
+  if (refuses(Refusal::partial_ep) && layout.ep > 1 && layout.expert_tp() > 1) {
+    throw SettingError("ep",
+                       fmt::format("{} spreads experts over all {} GPUs or none, and not over {}",
+                                   engine, layout.gpus, layout.ep),
+                       fmt::format("set ep to 1 or {}", layout.gpus));
+  }
+  if (refuses(Refusal::all_to_all_without_dp) && layout.all_to_all && layout.ranks() == 1) {
+    throw SettingError("all_to_all",
+                       fmt::format("{} has an all-to-all only with DP attention", engine),
+                       "set all_to_all to auto, or attention_tp to 1");
+  }
+  if (refuses(Refusal::split_fp8_blocks) ||
+      (refuses(Refusal::split_fp8_blocks_on_nvidia) && gpu.vendor == Vendor::nvidia))
+    check_fp8_blocks(model, layout, engine);
+}
+
+void declare(Settings& settings, LowLatencyTokens& tokens) {
+  const auto count = values::integer(1, 1 << 16);
+  settings.add("usual", tokens.usual, count, "Those that it has room for, unless it is told.");
+  settings.add("most", tokens.most, count, "The most that it can be given room for.");
+  settings.add("when_colocated", tokens.when_colocated, values::boolean(),
+               "Whether an instance that also prefills uses that buffer.");
+  settings.add(
+      "divided_by_tp", tokens.divided_by_tp, values::boolean(),
+      "Whether a rank's tokens are divided among its GPUs, and not counted whole on each.");
 }
 
 void declare(Settings& settings, EngineRules& rules) {
+  using Overlapping = EngineRules::Overlapping;
+  using HostCopies = EngineRules::HostCopies;
   const auto kinds = values::list_of(values::one_of(attention_kinds()));
   settings.add("name", rules.name, values::text(), "The engine that `export` writes commands for.");
+  settings.add("refuses", rules.refusals, values::list_of(refusal_value()),
+               "What it does not start with, or does not serve.");
   settings.add("follows_checkpoint_kv", rules.follows_checkpoint_kv, values::boolean(),
                "Whether `kv_cache: auto` is the format that the checkpoint has scales for.");
   settings.add("fp8_kv", rules.fp8_kv, kinds,
                "The kinds of attention for which `kv_cache: auto` is FP8.");
   settings.add("fp8_kv_on_blackwell", rules.fp8_kv_on_blackwell, kinds,
                "Those for which it is FP8 only on NVIDIA's GPUs with FP4 units.");
+  settings.add("overlap", rules.overlapping,
+               values::choice<Overlapping>({{"each_step", Overlapping::each_step},
+                                            {"at_launch", Overlapping::at_launch},
+                                            {"never", Overlapping::never}}),
+               "When it chooses a pool's `overlap`. With at_launch, auto is true in a prefill pool "
+               "and false in any other.");
+  settings.add("host_copies", rules.host_copies,
+               values::choice<HostCopies>({{"one", HostCopies::one},
+                                           {"one_within_a_node", HostCopies::one_within_a_node},
+                                           {"each_gpu", HostCopies::each_gpu}}),
+               "How often its host cache stores KV that several GPUs hold alike. "
+               "one_within_a_node is once for plain latent attention at TP in one node, and else "
+               "once for each GPU.");
+  settings.add("low_latency_tokens", rules.low_latency_tokens,
+               values::or_word("any", values::record<LowLatencyTokens>()),
+               "The tokens of a GPU in a step that the buffer of DeepEP's low-latency mode holds.");
 }
 
 }  // namespace epsim

@@ -4,65 +4,77 @@
 #include <string>
 #include <vector>
 
-#include "core/units.hpp"
+#include "hardware/all_to_all_support.hpp"
 #include "hardware/gpu.hpp"
-#include "model/model.hpp"
-#include "policy/registry.hpp"
+#include "hardware/scheduler.hpp"
+#include "model/layout.hpp"
 
 namespace epsim {
 
-/// An engine's defaults for what a scenario leaves unstated, and what it means by those settings.
-struct SchedulerDefaults {
-  /// Whom `token_budget` and `max_batch` are for. An instance's are divided among its ranks.
-  enum class Scope { rank, instance };
-  /// What `memory_fraction` is a limit on.
-  enum class MemoryFraction {
-    everything,      // weights, buffers and KV, as a share of the HBM
-    weights_and_kv,  // the same without the buffers
-    free_memory,     // KV, as a share of what the weights and buffers leave
-  };
-  /// When whole experts get their tokens by an all-to-all.
-  enum class AllToAll { always, across_nodes };
+/// What an engine may refuse to start with, or to serve.
+enum class Refusal {
+  amd_gpus,
+  split_fp8_blocks,            // a TP size that cuts through weights that share a scale
+  split_fp8_blocks_on_nvidia,  // the same, where AMD's kernels pad the weights
+  tp_within_dp,                // several attention ranks of several GPUs each
+  partial_ep,                  // experts that are both spread and split
+  all_to_all_without_dp,
+  batch_over_budget,    // a batch limit that a step's tokens could not serve
+  prompt_over_budget,   // without chunked prefill: each such prompt
+  context_over_budget,  // without chunked prefill: such a `max_model_len`
+  context_over_memory,  // a `max_model_len` that a rank's KV memory does not hold
+};
 
-  PolicyChoice batching{"running_first"};
-  int token_budget = 8192;
-  std::optional<int> large_gpu_token_budget;
-  Bytes large_gpu = 160 * gibibyte;
-  int max_batch = 256;
-  Scope limits_per = Scope::rank;
-  double memory_fraction = 1;
-  MemoryFraction memory_fraction_of = MemoryFraction::everything;
-  int kv_block = 1;
-  bool frees_windows = true;
-  bool caps_attention = true;
-  AllToAll all_to_all = AllToAll::always;
+/// DeepEP's low-latency mode has a buffer for a fixed number of tokens from each GPU.
+struct LowLatencyTokens {
+  int usual = 128;
+  int most = 1024;
+  bool when_colocated = true;
+  bool divided_by_tp = true;  // each of a rank's GPUs counts only its share of the rank's tokens
 
-  bool operator==(const SchedulerDefaults&) const = default;
+  /// The requests of a rank that a buffer for `tokens` has room for, and the reverse.
+  int batch_for(int tokens, const Layout& layout) const;
+  int tokens_for(int batch, const Layout& layout) const;
+
+  bool operator==(const LowLatencyTokens&) const = default;
 };
 
 /// What a serving engine defaults to, refuses and needs. Every command asks these rules, through
 /// the design of an instance. A stack that states none takes anything, and keeps its KV in BF16.
 struct EngineRules : SchedulerDefaults {
+  /// When it is decided whether an all-to-all runs beside computation.
+  enum class Overlapping { each_step, at_launch, never };
+  /// What a host cache does with KV that several GPUs of a rank hold alike.
+  enum class HostCopies { one, one_within_a_node, each_gpu };
+
   std::string name;  // vllm, sglang or trtllm; empty for a stack that nobody can launch
+  std::vector<Refusal> refusals;
   bool follows_checkpoint_kv = false;
   std::vector<std::string> fp8_kv;  // kinds of attention
   std::vector<std::string> fp8_kv_on_blackwell;
+  Overlapping overlapping = Overlapping::each_step;
+  HostCopies host_copies = HostCopies::one;
+  std::optional<LowLatencyTokens> low_latency_tokens;
+  AllToAllSupport all_to_all_supports;
+
+  bool can_be_launched() const { return !name.empty(); }
+  bool refuses(Refusal refusal) const;
 
   /// The format of the KV cache, where nothing asks for one.
   Precision kv_format(const Model& model, const Gpu& gpu) const;
+  /// What the engine runs when a pool asks for `wanted`.
+  Overlap overlap_for(Overlap wanted, bool only_prefills) const;
+
+  /// Throws a SettingError under `key` if the engine does not run on the GPU.
+  void check_gpu(const Gpu& gpu, const std::string& key) const;
+  /// Throws a SettingError, with a key such as "ep", for a layout that the engine does not start.
+  void check_layout(const Model& model, const Gpu& gpu, const Layout& layout) const;
 
   bool operator==(const EngineRules&) const = default;
 };
 
-// The kinds of value that a profile's defaults share with a pool's settings.
-Value<PolicyChoice> batching_value();
-Value<int> token_budget_value();
-Value<int> max_batch_value();
-Value<double> memory_fraction_value();
-Value<int> kv_block_value();
-
-void declare(Settings& settings, SchedulerDefaults& scheduler);
-/// The keys beyond the scheduler's.
+void declare(Settings& settings, LowLatencyTokens& tokens);
+/// The keys beyond those of the scheduler and of the all-to-all, which have sections of their own.
 void declare(Settings& settings, EngineRules& rules);
 
 }  // namespace epsim

@@ -227,8 +227,8 @@ void declare(Settings& settings, Software& software) {
   settings.add("normal", software.normal, values::record<NormalMode>(), "Prefill's all-to-all.");
   settings.add("low_latency", software.low_latency, values::record<LowLatencyMode>(),
                "Decode's all-to-all.");
-  settings.add("all_to_all_supports", software.supports, values::record<AllToAllSupport>(),
-               "What the all-to-all library can run.");
+  settings.add("all_to_all_supports", software.rules.all_to_all_supports,
+               values::record<AllToAllSupport>(), "What the all-to-all library can run.");
   settings.add("launch_gap", software.launch_gap, software_delay(), "Idle time between kernels.");
   settings.add("prefill_overhead", software.prefill_overhead, software_delay(),
                "Time between prefill steps in which the GPUs wait for the scheduler.");

@@ -5,7 +5,6 @@
 
 #include "config/settings.hpp"
 #include "core/units.hpp"
-#include "hardware/all_to_all_support.hpp"
 #include "hardware/engine_costs.hpp"
 #include "hardware/engine_rules.hpp"
 #include "hardware/kernel_fits.hpp"
@@ -50,7 +49,6 @@ struct Software {
   SmallKernels small_kernels;
   NormalMode normal;
   LowLatencyMode low_latency;
-  AllToAllSupport supports;
   Seconds launch_gap;
   Seconds prefill_overhead;
   Seconds decode_overhead;

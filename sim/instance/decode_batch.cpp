@@ -47,7 +47,7 @@ DecodeBatch::DecodeBatch(const InstanceDesign& design, RequestTable& requests, R
       longest_(reserves_output ? kv_.size() : 0),
       // TensorRT-LLM lowers max_seq_len to what its KV memory holds.
       longest_context_(
-          std::min<double>(design.model.context_limit, design.memory.longest_context())),
+          std::min<double>(design.limits.max_model_len, design.memory.longest_context())),
       has_knees_(design.model.knees.count > 0),
       knees_(design.model.knees, design.layout.ranks(), static_cast<int>(cohorts_.size())) {
   for (int index = 0; index < std::ssize(cohorts_); ++index) {

@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
+
+#include "instance/rank_limits.hpp"
 
 namespace epsim {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 class Designer {
  public:
   Designer(const Model& model, const Gpu& gpu, const Software& software)
-      : model_(model), gpu_(gpu), software_(software), scheduler_(software.rules) {}
+      : model_(model), gpu_(gpu), software_(software), rules_(software.rules) {}
 
   InstanceDesign design(const InstanceSettings& settings) const {
     const Parallelism parallelism = parallelism_of(settings);
@@ -23,11 +24,15 @@ class Designer {
       layout.nvlink_all_to_all = true;
       if (layout.overlap == Overlap::fastest) layout.overlap = Overlap::none;
     }
-    const RankLimits limits = limits_of(settings, layout);
+    layout.overlap = rules_.overlap_for(layout.overlap, settings.role == Role::prefill);
+    rules_.check_layout(model_, gpu_, layout);
+    const RankLimits limits = rank_limits(model_, gpu_, software_, settings, layout);
     const MemoryBudget memory = memory_budget(model_, gpu_, software_, layout, limits);
     if (memory.kv_tokens_per_rank < 1 + memory.state_tokens)
       refuse_for_memory(layout, limits, memory);
-    return {model_, gpu_, software_, layout, limits, memory};
+    InstanceDesign design{model_, gpu_, software_, layout, limits, memory};
+    fit_context_to_memory(design, settings);
+    return design;
   }
 
   /// What to add to a refusal's remedy: the nearest settings that can be built.
@@ -68,57 +73,9 @@ class Designer {
   bool uses_all_to_all(const InstanceSettings& settings, const Parallelism& parallelism) const {
     if (parallelism.ep == 1 || parallelism.ep != parallelism.gpus) return false;
     const bool has_dp = parallelism.attention_tp < parallelism.gpus;
-    if (scheduler_.all_to_all == SchedulerDefaults::AllToAll::across_nodes)
+    if (rules_.all_to_all == SchedulerDefaults::AllToAll::across_nodes)
       return has_dp && (parallelism.gpus > gpu_.gpus_per_node || software_.nvlink_all_to_all);
     return has_dp || settings.role != Role::colocated;
-  }
-
-  /// A limit as the engine takes it, for each rank.
-  int for_each_rank(int limit, const Layout& layout) const {
-    return limit / ranks_sharing_limits(software_, layout);
-  }
-
-  RankLimits limits_of(const InstanceSettings& settings, const Layout& layout) const {
-    RankLimits limits{
-        .max_batch = std::numeric_limits<int>::max(),
-        .kv_block = settings.kv_block.value_or(scheduler_.kv_block),
-        .memory_fraction = settings.memory_fraction.value_or(scheduler_.memory_fraction)};
-    if (settings.role == Role::decode) {
-      if (settings.max_batch && settings.batch_limit)
-        throw SettingError("batch_limit", "max_batch sets the same limit",
-                           "set one of the two to none");
-      if (settings.max_batch) limits.max_batch = *settings.max_batch * layout.attention_tp;
-      if (settings.batch_limit) limits.max_batch = for_each_rank(*settings.batch_limit, layout);
-      if (limits.max_batch == 0) {
-        throw SettingError("batch_limit", "it is divided among the attention ranks",
-                           fmt::format("give at least {}", layout.ranks()));
-      }
-      return limits;
-    }
-    if (settings.token_budget && settings.tokens_per_gpu) {
-      throw SettingError("token_budget", "tokens_per_gpu sets the same limit",
-                         "set one of the two to auto");
-    }
-    const int usual_budget =
-        gpu_.memory >= scheduler_.large_gpu
-            ? scheduler_.large_gpu_token_budget.value_or(scheduler_.token_budget)
-            : scheduler_.token_budget;
-    limits.token_budget = settings.tokens_per_gpu
-                              ? *settings.tokens_per_gpu * layout.attention_tp
-                              : for_each_rank(settings.token_budget.value_or(usual_budget), layout);
-    if (settings.max_batch || settings.role == Role::colocated)
-      limits.max_batch = for_each_rank(settings.max_batch.value_or(scheduler_.max_batch), layout);
-    for (const auto& [key, limit] :
-         {std::pair{"token_budget", limits.token_budget}, {"max_batch", limits.max_batch}}) {
-      if (limit > 0) continue;
-      throw SettingError(
-          key,
-          fmt::format("{} divides it among the {} attention ranks, which leaves each "
-                      "none",
-                      software_.name, layout.ranks()),
-          fmt::format("give at least {}", layout.ranks()));
-    }
-    return limits;
   }
 
   [[noreturn]] void refuse_for_memory(const Layout& layout, const RankLimits& limits,
@@ -177,7 +134,7 @@ class Designer {
   const Model& model_;
   const Gpu& gpu_;
   const Software& software_;
-  const SchedulerDefaults& scheduler_;
+  const EngineRules& rules_;
 };
 
 }  // namespace

@@ -70,7 +70,7 @@ void declare_layout(Settings& settings, InstanceSettings& instance) {
       "overlap", instance.overlap, overlap_value(),
       "With an all-to-all: true runs two microbatches, one computing while the other's "
       "tokens travel. shared_expert runs one, with the shared expert during dispatch. auto "
-      "takes the fastest schedule at each step.");
+      "takes the fastest schedule at each step, if the engine can choose so.");
   settings.add("dispatch", instance.dispatch, precision_value(),
                "Precision of tokens on their way to the experts in an all-to-all.");
   settings.add("combine", instance.combine, precision_value(),
@@ -86,8 +86,10 @@ void declare_limits(Settings& settings, InstanceSettings& instance) {
                  "The same limit for each GPU, over both microbatches. Give one of the two.");
   }
   constexpr PerRole<const char*> batch_help{
-      {"The most prompts that hold KV memory, counted as `token_budget` is.",
-       "The most requests per GPU, beside the limit that KV memory sets.",
+      {"The most prompts that hold KV memory, counted as `token_budget` is. none leaves only the "
+       "engine's own limit.",
+       "The most requests per GPU, beside the limit that KV memory sets. none leaves only the "
+       "engine's own limit.",
        "The most requests being served, counted as `token_budget` is. auto is the profile's."}};
   settings.add(
       "max_batch", instance.max_batch,
@@ -98,6 +100,13 @@ void declare_limits(Settings& settings, InstanceSettings& instance) {
                  "The same limit as the engine takes it: for each rank, or in SGLang divided among "
                  "them. Give one of the two.");
   }
+  settings.add(
+      "max_model_len", instance.max_model_len, or_auto(values::integer(2, 1 << 27)),
+      instance.role == Role::prefill
+          ? "The longest prompt. A longer one is rejected. auto is the model's context, or "
+            "what KV memory holds."
+          : "The most tokens in a request, prompt and output together. A longer one is "
+            "rejected. auto is the model's context, or what KV memory holds.");
   settings.add("memory_fraction", instance.memory_fraction, or_auto(memory_fraction_value()),
                "The share of the HBM that is used, or in TensorRT-LLM of what the weights leave. "
                "auto is the profile's.");
@@ -119,7 +128,6 @@ InstanceSettings default_instance(Role role) {
   instance.attention_tp = 1;
   if (role == Role::prefill) {
     instance.ep = 32;
-    instance.tokens_per_gpu = 16384;
   } else {
     instance.ep = 144;
     instance.eplb_policy = EplbPolicy::global;
@@ -149,8 +157,6 @@ void declare(Settings& settings, InstanceSettings& instance) {
 void drop_replaced_defaults(InstanceSettings& instance, const Node& stated) {
   if (instance.gpus && instance.role != Role::colocated && stated.find("ep") == nullptr)
     instance.ep.reset();
-  if (instance.token_budget && stated.find("tokens_per_gpu") == nullptr)
-    instance.tokens_per_gpu.reset();
 }
 
 }  // namespace epsim

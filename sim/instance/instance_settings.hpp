@@ -22,6 +22,8 @@ struct InstanceSettings : LayoutOptions {
   std::optional<int> batch_limit;  // decode only
   std::optional<double> memory_fraction;
   std::optional<int> kv_block;
+  std::optional<int> max_model_len;
+  std::optional<PolicyChoice> batching;  // colocated only
 };
 
 /// Prefill's and decode's are those of DeepSeek's service.
@@ -30,8 +32,8 @@ InstanceSettings default_instance(Role role);
 void declare(Settings& settings, MtpSettings& mtp);
 void declare(Settings& settings, InstanceSettings& instance);
 
-/// Drops the defaults that a stated key replaces: the EP size where `gpus` is given, and the tokens
-/// per GPU where `token_budget` is. `stated` is the map that `instance` was read from.
+/// Drops the default EP size where `gpus` is given. `stated` is the map that `instance` was read
+/// from.
 void drop_replaced_defaults(InstanceSettings& instance, const Node& stated);
 
 /// The ranks among which an engine divides its token budget and batch limit: all of an instance's

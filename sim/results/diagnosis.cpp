@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "policy/batch_policy.hpp"
+#include "results/length_limits.hpp"
 #include "results/wording.hpp"
 
 namespace epsim {
@@ -191,7 +192,7 @@ std::vector<Suspect> suspects(const RunResult& result) {
       {at(misses.requests, RequestStage::decode), {"decode_speed", "were decoded too slowly"}},
       {misses.only_stalled, {"stalls", "waited longer than slo.itl between two tokens"}},
       {totals.count(Outcome::too_long),
-       {"request_length", "were longer than the model's context or a GPU's KV memory"}},
+       {"request_length", "were rejected as longer than " + length_limits_text(result)}},
       {totals.count(Outcome::turned_away) + totals.count(Outcome::timed_out),
        {"admission", "were turned away or timed out"}},
       {totals.count(Outcome::lost), {"failures", "were lost with their instances"}},

@@ -7,6 +7,7 @@
 
 #include "policy/batch_policy.hpp"
 #include "results/diagnosis.hpp"
+#include "results/length_limits.hpp"
 
 namespace epsim {
 namespace {
@@ -81,7 +82,9 @@ class RemedyList {
   std::string token_budget_times(double factor) const {
     const PoolDesign& pool = design(Role::prefill);
     const int budget = static_cast<int>(pool.limits.token_budget * factor);
-    if (scenario_.pool(Role::prefill).tokens_per_gpu) {
+    const PoolSettings& stated = scenario_.pool(Role::prefill);
+    if (stated.tokens_per_gpu || (pool.role == Role::prefill && !stated.token_budget &&
+                                  pool.software.rules.prefill_tokens_per_gpu)) {
       return fmt::format("{}={}", key(Role::prefill, "tokens_per_gpu"),
                          budget / pool.layout.attention_tp);
     }
@@ -152,9 +155,11 @@ class RemedyList {
     for (const int factor : {2, 16}) {
       if (pool.role == Role::decode && stated.max_batch) {
         add(action, "decode.max_batch", factor * *stated.max_batch);
-      } else if (pool.role == Role::colocated || stated.batch_limit) {
-        add(action, key(Role::decode, stated.batch_limit ? "batch_limit" : "max_batch"),
-            factor * as_stated(pool.limits.max_batch, pool));
+      } else if (pool.limits.max_batch < pool.limits.highest_max_batch) {
+        add(action, key(Role::decode, pool.role == Role::decode ? "batch_limit" : "max_batch"),
+            as_stated(std::min<std::int64_t>(std::int64_t{factor} * pool.limits.max_batch,
+                                             pool.limits.highest_max_batch),
+                      pool));
       }
     }
     const double usual = pool.software.rules.memory_fraction;
@@ -168,8 +173,11 @@ class RemedyList {
     balance_experts(Role::decode);
     if (pool.model.mtp_layers > 0 && pool.layout.mtp.draft_tokens == 0)
       add("draft tokens with MTP", key(Role::decode, "mtp.draft_tokens"), 1);
-    if (pool.layout.all_to_all && scenario_.pool(Role::decode).overlap != Overlap::fastest)
-      add("overlap only where it is faster", key(Role::decode, "overlap"), "auto");
+    if (const Overlap best = pool.software.rules.overlap_for(Overlap::fastest, false);
+        pool.layout.all_to_all && pool.layout.overlap != best) {
+      add(best == Overlap::fastest ? "overlap only where it is faster" : "run one microbatch",
+          key(Role::decode, "overlap"), overlap_name(best));
+    }
     add_for_interruptions();
     widen_ranks(Role::decode);
   }
@@ -186,6 +194,7 @@ class RemedyList {
   }
 
   void add_for_long_requests() {
+    for (Remedy& remedy : length_remedies(result_)) add(std::move(remedy));
     halve_kv();
     widen_ranks(Role::decode);
   }

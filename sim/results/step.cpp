@@ -111,10 +111,10 @@ StepResult time_step(const LoneInstance& instance, const StepQuery& query) {
         "it is timed anyway",
         batch_text(query.batch, design.layout), batch_text(result.max_batch, design.layout)));
   }
-  if (query.context > design.model.context_limit) {
+  if (query.context > design.limits.max_model_len) {
     result.warnings.push_back(
-        fmt::format("the context is beyond the limit of {}, {} tokens; it is timed anyway",
-                    design.model.name, with_commas(design.model.context_limit)));
+        fmt::format("the context is beyond the limit of {} here, {} tokens; it is timed anyway",
+                    design.model.name, with_commas(design.limits.max_model_len)));
   }
   for (std::string& warning : calibration_warnings(design, load))
     result.warnings.push_back(std::move(warning));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "results/length_limits.hpp"
 #include "results/wording.hpp"
 #include "scenario/notes.hpp"
 #include "step/calibrated_range.hpp"
@@ -61,9 +62,7 @@ std::vector<std::string> find_warnings(const RunResult& result) {
          "rejected in overload or an outage (admission.max_queued or max_wait, or the limit on "
          "queued hash ids)");
   report(totals.count(Outcome::timed_out), "timed out in overload (admission.timeout)");
-  report(totals.count(Outcome::too_long),
-         fmt::format("rejected as longer than the model's context ({} tokens) or a GPU's KV memory",
-                     with_commas(result.model().context_limit)));
+  report(totals.count(Outcome::too_long), "rejected as longer than " + length_limits_text(result));
   report(totals.count(Outcome::lost), "lost in failures");
   if (const SessionTotals& sessions = fleet.measured.sessions;
       sessions.time.count() + sessions.failed < sessions.begun - sessions.begun / 4) {

@@ -3,6 +3,15 @@
 #include "instance/invariants.hpp"
 
 namespace epsim {
+namespace {
+
+/// The cache as far as it holds distinct KV.
+CacheSettings without_copies(CacheSettings cache, const MemoryBudget& memory) {
+  cache.host.capacity = cache.host.capacity / memory.host_copies;
+  return cache;
+}
+
+}  // namespace
 
 Router::Router(std::vector<Pool> pools, const RouterSettings& settings, Arrivals& arrivals,
                Recorder& recorder, Backend& backend, const std::vector<Observer*>& observers)
@@ -14,11 +23,13 @@ Router::Router(std::vector<Pool> pools, const RouterSettings& settings, Arrivals
       agenda_(backend.has_actors()),
       step_observers_(observers),
       retries_(settings.retries),
-      context_limit_(pools_.front().design->model.context_limit),
+      context_limit_(pools_.back().design->limits.max_model_len),
+      longest_prompt_(pools_.front().design->limits.longest_prompt),
       prompt_capacity_(pools_.front().design->memory.longest_context()),
       decode_capacity_(pools_.back().design->memory.longest_context()),
       requests_(recorder, arrivals, observers, settings.admission.timeout, settings.gap_limit),
-      cache_(settings.cache, pools_.front().design->memory.cache.per_token),
+      cache_(without_copies(settings.cache, pools_.front().design->memory),
+             pools_.front().design->memory.cache.per_token),
       prompts_(pools_.front(), settings.admission, requests_, cache_),
       handoffs_(pools_.back(), requests_, backend) {
   std::erase_if(step_observers_, [](const Observer* observer) { return !observer->wants_steps(); });
@@ -31,7 +42,8 @@ Router::Router(std::vector<Pool> pools, const RouterSettings& settings, Arrivals
 
 bool Router::is_too_long(const RequestState& request) const {
   const std::uint32_t length = request.input + request.output;
-  return length > context_limit_ || request.input > prompt_capacity_ ||
+  return length > context_limit_ || request.input > longest_prompt_ ||
+         request.input > prompt_capacity_ ||
          (length > decode_capacity_ && (request.output > 1 || pools_.size() == 1));
 }
 

@@ -109,6 +109,7 @@ class Router {
   std::vector<Observer*> step_observers_;
   int retries_;
   std::uint32_t context_limit_;
+  std::uint32_t longest_prompt_;
   double prompt_capacity_;  // of a rank that prefills, in tokens
   double decode_capacity_;
   RequestTable requests_;

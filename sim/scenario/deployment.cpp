@@ -100,8 +100,8 @@ PlatformFile platform_for_instance(const Scenario& scenario, const PoolDesign& d
 
 void add_unsupported(const PoolDesign& design, std::vector<std::string>& notes) {
   for (std::string& note :
-       unsupported_settings(design.software.supports, design.software.name, design.layout,
-                            role_name(design.role), prefills(design.role))) {
+       unsupported_settings(design.software.rules.all_to_all_supports, design.software.name,
+                            design.layout, role_name(design.role), prefills(design.role))) {
     note_once(notes, std::move(note));
   }
 }
@@ -117,6 +117,8 @@ PoolParts::PoolParts(const Scenario& scenario, Role role) {
     software = load_software(scenario.software, pool.software);
     software.slowdown = scenario.slowdown;
     gpu = gpu_of(scenario, pool);
+    software.rules.check_gpu(gpu,
+                             pool.gpu ? fmt::format("{}.gpu", role_name(pool.role)) : "platform");
     // KV moves between pools as it is stored, so the pool that decodes chooses for both.
     const PoolSettings& decoder = scenario.pool(Role::decode);
     kv_cache = scenario.kv_cache   ? *scenario.kv_cache

@@ -36,6 +36,39 @@ void note_formats(const Scenario& scenario, const InstanceDesign& design,
   }
 }
 
+void note_drafts(const Scenario& scenario, const PoolSettings& pool,
+                 std::vector<std::string>& notes) {
+  if (pool.mtp.draft_tokens > 0) return;
+  const std::string key = fmt::format("{}.mtp.", role_name(pool.role));
+  const auto states = [&](const char* name) { return scenario.source.find(key + name) != nullptr; };
+  const bool has_acceptance = pool.mtp.acceptance != MtpSettings{}.acceptance ||
+                              (states("acceptance") && !states("draft_tokens"));
+  for (const auto& [name, is_set] :
+       {std::pair{"eagle", pool.mtp.eagle.has_value()}, {"acceptance", has_acceptance}}) {
+    if (is_set)
+      notes.push_back(fmt::format("{}{} has no effect, since draft_tokens is 0", key, name));
+  }
+}
+
+void note_engine_limits(const Scenario& scenario, const PoolDesign& design,
+                        std::vector<std::string>& notes) {
+  const PoolSettings& pool = scenario.pool(design.role);
+  const char* const name = role_name(design.role);
+  const std::string& engine = design.software.rules.name;
+  if (design.layout.all_to_all && pool.overlap != Overlap::fastest &&
+      pool.overlap != design.layout.overlap &&
+      scenario.source.find(fmt::format("{}.overlap", name)) != nullptr) {
+    notes.push_back(fmt::format(
+        "{}.overlap has no effect, since {} runs nothing beside its all-to-all", name, engine));
+  }
+  if (design.limits.is_batch_capped) {
+    notes.push_back(fmt::format(
+        "{}.{} has no effect beyond {} requests a rank, which fill the largest low-latency buffer "
+        "of {}",
+        name, pool.batch_limit ? "batch_limit" : "max_batch", design.limits.max_batch, engine));
+  }
+}
+
 void note_moe_backends(const PoolDesign& design, std::vector<std::string>& notes) {
   const std::vector<std::string>& asked = design.software.first_moe_backends;
   if (asked.empty()) return;
@@ -107,7 +140,7 @@ void note_max_tokens(const Scenario& scenario, const PoolDesign& design, const W
   notes.push_back(fmt::format(
       "this scheduler never preempts, so a request without max_tokens reserves KV memory for a "
       "whole context of {} tokens; if your clients send one, set {}max_tokens",
-      with_commas(std::min<double>(design.model.context_limit, design.memory.longest_context())),
+      with_commas(std::min<double>(design.limits.max_model_len, design.memory.longest_context())),
       !scenario.workload.mix.empty() ? "each class's "
       : scenario.workload.trace      ? "workload."
                                      : "workload.synthetic."));
@@ -137,8 +170,8 @@ std::vector<std::string> idle_layout_settings(const Scenario& scenario, const Po
                     "(`units`) with fewer `gpus` each",
                     name, design.layout.attention_tp, design.layout.ranks(), design.model.name));
   }
-  if (pool.mtp.eagle && pool.mtp.draft_tokens == 0)
-    notes.push_back(fmt::format("{}.mtp.eagle has no effect, since draft_tokens is 0", name));
+  note_drafts(scenario, pool, notes);
+  note_engine_limits(scenario, design, notes);
   note_formats(scenario, design, notes);
   note_moe_backends(design, notes);
   return notes;

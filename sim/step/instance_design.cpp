@@ -21,14 +21,20 @@ Bytes ffn_activations(const Model& model, const Layout& layout, double token_bud
                  (2 * width + model.hidden) * element_size(Precision::bf16));
 }
 
-/// Published (DeepEP's low-latency mode): a send and a receive buffer, both doubled, in each of
-/// which every token of a microbatch has room for a BF16 copy and a header for every expert slot.
 Bytes exchange_per_request(const Model& model, const Layout& layout) {
   if (!layout.all_to_all || layout.nvlink_all_to_all) return {};
   const double microbatches = layout.overlap == Overlap::two_microbatches ? 2 : 1;
-  const double tokens = (1 + layout.mtp.draft_tokens) / microbatches / layout.attention_tp;
-  const Bytes copy = hidden_state_size(model.hidden, Precision::bf16) + Bytes{16};
-  return 4 * tokens * layout.ep * layout.slots_per_gpu * copy;
+  return low_latency_buffer(model, layout,
+                            (1 + layout.mtp.draft_tokens) / microbatches / layout.attention_tp);
+}
+
+double host_copies(const Model& model, const Layout& layout, EngineRules::HostCopies rule) {
+  using HostCopies = EngineRules::HostCopies;
+  const bool is_shared = layout.nodes == 1 && layout.ranks() == 1 && model.attentions.size() == 1 &&
+                         model.attentions.front().kind == "mla";
+  if (rule == HostCopies::one || (rule == HostCopies::one_within_a_node && is_shared)) return 1;
+  return layout.attention_tp * cache_size(model, layout.kv, layout.attention_tp).per_token /
+         cache_size(model, layout.kv).per_token;
 }
 
 Bytes kv_capacity(const MemoryBudget& memory, double fraction,
@@ -47,6 +53,13 @@ Bytes kv_capacity(const MemoryBudget& memory, double fraction,
 
 }  // namespace
 
+// Published: a send and a receive buffer, both doubled, in each of which every token has room for a
+// BF16 copy and a header for every expert slot.
+Bytes low_latency_buffer(const Model& model, const Layout& layout, double tokens) {
+  const Bytes copy = hidden_state_size(model.hidden, Precision::bf16) + Bytes{16};
+  return 4 * tokens * layout.ep * layout.slots_per_gpu * copy;
+}
+
 MemoryBudget memory_budget(const Model& model, const Gpu& gpu, const Software& software,
                            const Layout& layout, const RankLimits& limits) {
   const Bytes activations = ffn_activations(model, layout, limits.token_budget);
@@ -62,6 +75,7 @@ MemoryBudget memory_budget(const Model& model, const Gpu& gpu, const Software& s
   memory.state_tokens =
       in_whole_tiles(memory.cache_on_gpu.per_request / per_token, limits.kv_block);
   memory.exchange_per_request = exchange_per_request(model, layout);
+  memory.host_copies = host_copies(model, layout, software.rules.host_copies);
   memory.kv_capacity =
       kv_capacity(memory, limits.memory_fraction, software.rules.memory_fraction_of);
   memory.kv_tokens_per_rank =

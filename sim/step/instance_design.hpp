@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "hardware/gpu.hpp"
 #include "hardware/software.hpp"
 #include "model/sizes.hpp"
@@ -8,10 +10,19 @@ namespace epsim {
 
 /// What the scheduler keeps each attention rank within.
 struct RankLimits {
+  static constexpr int none = std::numeric_limits<int>::max();
+
   int token_budget = 0;  // in a step; 0 where it takes no prompts
   int max_batch = 0;     // requests
   int kv_block = 1;      // tokens
   double memory_fraction = 1;
+  int max_model_len = none;   // a request's prompt and output
+  int longest_prompt = none;  // less, where a prompt must fit one step
+  int highest_max_batch =
+      none;  // that the engine could be given, with the other limits as they are
+  bool is_batch_capped = false;  // the pool states a higher one
+  /// Whether the engine sets DeepEP's low-latency buffer aside at its start, for `max_batch`.
+  bool has_low_latency_buffer = false;
 };
 
 /// How one GPU's HBM is divided.
@@ -30,6 +41,9 @@ struct MemoryBudget {
   /// larger than the batch needs, and so comes out of `kv_capacity`.
   Bytes exchange_per_request;
 
+  /// The bytes of host memory that the engine's host cache takes for each byte of `cache`.
+  double host_copies = 1;
+
   /// The KV tokens that `exchange_per_request` displaces.
   double exchange_tokens() const { return exchange_per_request / cache_on_gpu.per_token; }
   double longest_context() const { return kv_tokens_per_rank - state_tokens; }
@@ -46,6 +60,9 @@ struct InstanceDesign {
   RankLimits limits;
   MemoryBudget memory;
 };
+
+/// The size of DeepEP's low-latency buffer on a GPU that may send `tokens` at once.
+Bytes low_latency_buffer(const Model& model, const Layout& layout, double tokens);
 
 MemoryBudget memory_budget(const Model& model, const Gpu& gpu, const Software& software,
                            const Layout& layout, const RankLimits& limits);

@@ -134,8 +134,8 @@ TrainingDesign::TrainingDesign(Model model, const Gpu& gpu, Software software,
   }
   stages = join_into_stages(layers, given.layers ? *given.layers : even_cut(costs, settings.pp));
 
-  notes =
-      unsupported_settings(group.software.supports, group.software.name, layout, "training", true);
+  notes = unsupported_settings(group.software.rules.all_to_all_supports, group.software.name,
+                               layout, "training", true);
   for (const std::string& warning :
        calibration_warnings(group, even_load(prefill_batch(model, tokens, settings.sequence))))
     notes.push_back("training's forward pass: " + warning);

@@ -37,4 +37,34 @@ TEST_CASE("the KV format is the one that the engine would choose") {
   CHECK(rules_of(profile).kv_format(model_in(model, weights), gpu_named(gpu)) == format);
 }
 
+TEST_CASE("an engine's limits follow the GPU's memory and its own version") {
+  const auto budget = [](const char* profile, double memory) {
+    return rules_of(profile).limits_on(memory * gibibyte).token_budget;
+  };
+  CHECK(budget("vllm", 48) == 2048);
+  CHECK(rules_of("vllm").limits_on(48 * gibibyte).max_batch == 256);
+  CHECK(budget("vllm", 159) == 8192);
+  CHECK(budget("vllm", 160) == 16384);
+  CHECK(budget("vllm-2026-06", 160) == 8192);
+  CHECK(budget("sglang", 24) == 2048);
+  CHECK(budget("sglang", 48) == 4096);
+}
+
+TEST_CASE("FP8 blocks are kept whole in every matrix that TP splits") {
+  const auto problem = [](const char* profile, const Model& model, const char* gpu,
+                          Parallelism parallelism) {
+    return testing::refusal([&] {
+      rules_of(profile).check_layout(model, gpu_named(gpu),
+                                     lay_out(model, parallelism, false, 0, {}, 8));
+    });
+  };
+  const Model v3 = model_in("deepseek-v3", Precision::fp8);
+  CHECK(problem("vllm", v3, "h200", {16, 16, 1}) == "(accepted)");  // 2,048 / 16 is one block
+  CHECK_THAT(problem("vllm", v3, "h200", {32, 32, 1}), Catch::Contains("an expert's width"));
+  CHECK_THAT(problem("vllm", v3, "h200", {32, 32, 32}), Catch::Contains("shared experts' width"));
+  CHECK(problem("sglang", v3, "mi355x", {32, 32, 1}) == "(accepted)");
+  CHECK(problem("vllm", model_in("deepseek-v3", Precision::bf16), "h200", {32, 32, 1}) ==
+        "(accepted)");
+}
+
 }  // namespace epsim

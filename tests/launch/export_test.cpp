@@ -36,14 +36,11 @@ TEST_CASE("a layout and its limits are written in each engine's own terms") {
                  Contains("--enable-expert-parallel") &&
                  Contains("--max-num-batched-tokens 2048") && Contains("--max-num-seqs 64") &&
                  Contains("--set\n#   software=vllm"));
-  CHECK_THAT(exported("trtllm", layout),
-             Contains("enable_attention_dp: true") &&
-                 Contains("colocated.attention_tp is 2, and the commands give 1"));
+  CHECK_THAT(exported("trtllm", {"colocated.attention_tp=1", "colocated.ep=8", layout[3]}),
+             Contains("enable_attention_dp: true") && Contains("--max_batch_size 32"));
 }
 
 TEST_CASE("what an engine has no flag for is listed") {
-  CHECK_THAT(exported("vllm", {"colocated.ep=2"}),
-             Contains("colocated.ep is 2, and the commands give 8"));
   CHECK_THAT(exported("sglang", {"colocated.batching=running_first", "kv_cache=int4"}),
              Contains("batching.policy is running_first") && Contains("kv_cache is int4"));
   CHECK_THAT(exported("sglang", {"weights=int4"}), Contains("your int4 checkpoint"));

@@ -91,7 +91,9 @@ TEST_CASE("the engines' flags give the layouts that the manual lists") {
   check(sglang + "--tp 4 --dp 2", "4", "4", "1", "2");
   check("python -m sglang_router.launch_server --model openai/gpt-oss-120b --tp 2 --dp 4", "2", "2",
         "1", "4");
-  check(vllm + "-dp 8", "8", "1", "1");
+  check(sglang + "--tp 8 --attn-dp-size 4 --ep 8", "8", "2", "8");
+  check(vllm + "-dp 4", "4", "1", "1");
+  check("for i in 0 1 2; do\n" + vllm + "-tp $((2 * 2)) --port 800$i &\ndone", "4", "4", "1", "3");
   check(vllm + "-tp 2 -dp 4 --enable-expert-parallel", "8", "2", "8");
   check(vllm + "-tp 4 --port 1 &\n" + vllm + "-tp 4 --port 2", "4", "4", "1", "2");
   check("vllm serve meta-llama/Llama-3.3-70B-Instruct -tp 2 -dp 4", "2", "2", "1", "4");
@@ -105,7 +107,7 @@ TEST_CASE("a checkpoint's name gives the model and its format") {
              {"model=deepseek-r1", "weights=nvfp4", "platform=b200"});
   check_keys("vllm serve /data/DeepSeek-V3.2-Exp/ -tp 8", {"model=deepseek-v3.2"});
   check_keys("vllm serve Qwen/Qwen3-235B-A22B-Instruct-2507 -tp 8", {"weights=bf16"});
-  check_keys("vllm serve moonshotai/Kimi-K2-Thinking -tp 8", {"model=kimi-k2", "weights=int4"});
+  check_keys("vllm serve moonshotai/Kimi-K2-Thinking -tp 8", {"model=kimi-k2-thinking"});
   check_keys("vllm serve meta-llama/Llama-3.1-70B-Instruct -q fp8", {"weights=fp8"});
   CHECK_THAT(refusal_of("vllm serve deepseek-ai/DeepSeek-R1-Distill-Llama-70B"),
              Catch::Contains("--model"));
@@ -150,10 +152,11 @@ TEST_CASE("servers that only store their KV elsewhere are colocated") {
 
 TEST_CASE("what a script leaves open is said") {
   const std::string server = "vllm serve openai/gpt-oss-120b ";
-  CHECK_THAT(
-      Json(imported("for i in 0 1; do\n" + server + "--port 800$i &\ndone").assumptions).dump(),
-      Catch::Contains("loops and conditions"));
-  CHECK_THAT(Json(imported(server).assumptions).dump(), !Catch::Contains("loops"));
+  CHECK_THAT(Json(imported("up() {\n" + server + "\n}\nup; up").assumptions).dump(),
+             Catch::Contains("function"));
+  CHECK_THAT(Json(imported(server).assumptions).dump(), !Catch::Contains("function"));
+  check_keys("if [ -z \"$HOST\" ]; then HOST=a; fi\n" + server + "--host $HOST",
+             {"colocated.gpus=1"});
   CHECK_THAT(imported(server + "--host a $MORE --new-flag b $OTHERS").not_modelled_text(),
              Catch::Contains("$MORE") && Catch::Contains("$OTHERS"));
   const TempDir dir;
@@ -195,6 +198,14 @@ TEST_CASE("commands that cannot be read are refused with their line and a remedy
       {vllm + "--gpu-memory-utilization 90", "--gpu-memory-utilization"},
       {vllm + "-sc '{", "a quote is never closed"},
       {"cat >a <<EOF\nb: 1\n", "never ends"},
+      {"N=2\nif [ \"$BIG\" = 1 ]; then N=4; fi\n" + vllm + "-tp $N",
+       "--launch:3: the value of N depends on '$BIG'"},
+      {"case $GPU in h100) MORE=-ep;; esac\n" + vllm + "--host a $MORE", "MORE depends on '$GPU'"},
+      {"for host in $HOSTS; do\n" + vllm + "\ndone",
+       "whether this command runs depends on '$HOSTS'"},
+      {"# mine\napiVersion: apps/v1\nkind: Deployment\nargs: |\n  " + vllm,
+       "--launch:2: this is a Kubernetes file"},
+      {"services:\n  a:\n    command: " + vllm, "this is a Compose file"},
       {"vllm serve -tp 8", "names no model"},
       {vllm + "-tp 2\n" + vllm + "-tp 4", "differs from the one on line 1"},
       {vllm + "\n" + sglang, "different engines"},

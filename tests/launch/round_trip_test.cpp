@@ -73,6 +73,7 @@ class DrawnFleet {
     if (pool != "decode") maybe(in + "token_budget", {"4096", "32768"});
     maybe(in + (pool == "decode" ? "batch_limit" : "max_batch"), {"64", "256", "1024"});
     maybe(in + "memory_fraction", {"0.8", "0.93"});
+    maybe(in + "max_model_len", {"4096", "20000"});
     maybe(in + "kv_block", {"64", "128"});
     if (pool != "prefill" && chance(2)) {
       set(in + "mtp.draft_tokens", 1 + random_.below(3));
@@ -91,7 +92,9 @@ class DrawnFleet {
     const bool exchanges = may_exchange && (engine_ == "trtllm" || chance(2));
     set(in + "all_to_all", exchanges);
     if (!exchanges) return;
-    set(in + "overlap", engine_ == "trtllm" || chance(2)               ? "false"
+    // vLLM has microbatches beside prompts only without graphs.
+    const bool has_none = engine_ == "trtllm" || (engine_ == "vllm" && in == "colocated.");
+    set(in + "overlap", has_none || chance(2)                          ? "false"
                         : engine_ == "sglang" && has_mtp_ && chance(2) ? "shared_expert"
                                                                        : "true");
     if (is_nvfp4_) set(in + "dispatch", "nvfp4");
@@ -123,16 +126,17 @@ std::string deployed(const Scenario& scenario, const PoolDesign& design) {
   PolicyChoice batching = pool.batching.value_or(design.software.rules.batching);
   if (batching.settings.empty()) batching.settings = "{}";
   return fmt::format(
-      "{} x {} on {} {}; exchange {} {} {} {} {}; experts {} {} {}; limits {} {} {} {}; kv {} {} "
+      "{} x {} on {} {}; exchange {} {} {} {} {}; experts {} {} {}; limits {} {} {} {} {}; kv {} "
+      "{} "
       "{}; drafts {} {}; {} {}",
       pool.units.fixed, parallelism_text(layout), layout.gpus, design.gpu.name, layout.all_to_all,
       layout.nvlink_all_to_all, static_cast<int>(layout.overlap), format_of(layout.dispatch).name,
       format_of(layout.combine).name, balances, layout.redundant_experts,
       balances && layout.domains > 1 ? static_cast<int>(layout.eplb_policy) : -1,
-      limits.token_budget, limits.max_batch, limits.kv_block, limits.memory_fraction,
-      format_of(layout.kv).name, design.memory.kv_tokens_per_rank, scenario.cache.enabled,
-      layout.mtp.draft_tokens, layout.mtp.eagle.has_value(), pool.balancer.name,
-      to_yaml(batching_value().show(batching)));
+      limits.token_budget, limits.max_batch, limits.kv_block, limits.max_model_len,
+      limits.memory_fraction, format_of(layout.kv).name, design.memory.kv_tokens_per_rank,
+      scenario.cache.enabled, layout.mtp.draft_tokens, layout.mtp.eagle.has_value(),
+      pool.balancer.name, to_yaml(batching_value().show(batching)));
 }
 
 bool can_be_built(const Scenario& scenario) {
@@ -176,8 +180,10 @@ TEST_CASE("the program's own export starts a scenario that runs as the first one
   skip_if_sanitized("too long");
   const std::string engine = GENERATE("vllm", "sglang", "trtllm");
   const TempDir dir;
-  const std::vector<std::string> changes = {"--set", "software=" + engine, "--set",
-                                            "colocated.units=2"};
+  std::vector<std::string> changes = {"--set", "software=" + engine, "--set", "colocated.units=2"};
+  // The trace has prompts that it would otherwise reject.
+  if (engine == "trtllm")
+    changes.insert(changes.end(), {"--set", "colocated.software.scheduler.batching.chunked=true"});
   const auto with_changes = [&](std::vector<std::string> arguments) {
     arguments.insert(arguments.end(), changes.begin(), changes.end());
     return arguments;

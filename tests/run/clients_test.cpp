@@ -96,7 +96,7 @@ TEST_CASE("a request without max_tokens is served where memory is smaller than a
 
 TEST_CASE("the samples of a prompt compute it once, on any engine and however many instances") {
   const std::string engine = GENERATE("vllm", "sglang", "trtllm");
-  const std::string pool = GENERATE("{gpus: 2, units: 3}", "{gpus: 4, attention_tp: 2, units: 1}");
+  const std::string pool = GENERATE("{gpus: 2, units: 3}", "{gpus: 2, attention_tp: 1, units: 1}");
   const std::string load = GENERATE("rate: 40", "concurrency: 80");
   CAPTURE(engine, pool, load);
   const TempDir dir;

@@ -10,7 +10,11 @@ scheduler:  # published unless marked
   token_budget: 8192             # --chunked-prefill-size
   large_gpu_token_budget: 16384
   large_gpu: 160GiB
-  max_batch: 4096                # --max-running-requests, at the most that it chooses by itself
+  small_gpus: [{under: 60GiB, token_budget: 4096}, {under: 35GiB, token_budget: 2048}]
+  prefill_tokens_per_gpu: same
+  max_batch: 1048576             # --max-running-requests: none for the instance
+  rank_max_batch: 4096           # the most that it chooses by itself
+  max_batch_with_drafts: 48
   caps_attention: false
   limits_per: instance
   memory_fraction: 0.89          # --mem-fraction-static: assumed, near what its rule gives an H200
@@ -20,6 +24,10 @@ scheduler:  # published unless marked
 
 engine:  # published
   name: sglang
+  refuses: [split_fp8_blocks_on_nvidia]
+  overlap: at_launch
+  host_copies: each_gpu
+  low_latency_tokens: {usual: 128, most: 1024}  # SGLANG_DEEPEP_NUM_MAX_DISPATCH_TOKENS_PER_RANK
   follows_checkpoint_kv: true
   fp8_kv: [compressed]
   fp8_kv_on_blackwell: [sparse]

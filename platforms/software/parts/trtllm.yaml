@@ -13,6 +13,7 @@ scheduler:  # published unless marked
   frees_windows: false
   token_budget: 8192        # max_num_tokens
   max_batch: 2048           # max_batch_size
+  prefill_tokens_per_gpu: same
   caps_attention: false
   limits_per: rank
   memory_fraction: 0.9      # free_gpu_memory_fraction
@@ -20,8 +21,12 @@ scheduler:  # published unless marked
   kv_block: 32              # tokens_per_block
   all_to_all: across_nodes  # assumed
 
-engine:  # published
+engine:  # published unless marked
   name: trtllm
+  # Assumed: split_fp8_blocks and all_to_all_without_dp, as in vLLM.
+  refuses: [amd_gpus, split_fp8_blocks, tp_within_dp, all_to_all_without_dp, prompt_over_budget]
+  overlap: never
+  host_copies: each_gpu
   follows_checkpoint_kv: true
   fp8_kv: [compressed]  # assumed
 

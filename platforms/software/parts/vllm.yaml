@@ -9,6 +9,8 @@ scheduler:  # published unless marked
   batching: running_first
   token_budget: 8192        # --max-num-batched-tokens
   max_batch: 1024           # --max-num-seqs
+  small_gpus: [{under: 70GiB, token_budget: 2048, max_batch: 256}]
+  prefill_tokens_per_gpu: same
   caps_attention: false
   limits_per: rank
   memory_fraction: 0.9      # --gpu-memory-utilization
@@ -18,6 +20,12 @@ scheduler:  # published unless marked
 
 engine:  # published
   name: vllm
+  refuses: [split_fp8_blocks, partial_ep, all_to_all_without_dp, batch_over_budget,
+            context_over_budget, context_over_memory]
+  overlap: at_launch
+  host_copies: one_within_a_node
+  # `most` is assumed to be as in SGLang. An instance that also prefills gets another DeepEP mode.
+  low_latency_tokens: {usual: 256, most: 1024, when_colocated: false, divided_by_tp: false}
   follows_checkpoint_kv: true
   fp8_kv: [compressed]  # it has to be told, and takes no other
 

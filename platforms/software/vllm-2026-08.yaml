@@ -1,0 +1,6 @@
+# vLLM as in August 2026: the costs of vllm-2026-06, and the defaults that have changed since.
+base: vllm-2026-06
+scheduler:  # published
+  large_gpu_token_budget: 16384
+  large_gpu: 160GiB
+  memory_fraction: 0.92
