@@ -32,7 +32,7 @@ class CalibrateCommand : public Command {
             {"--out PROFILE", &out_, "The software profile to write"},
             {"--base PROFILE", &base_,
              "The profile to start from, which supplies every value that is not fitted (default: "
-             "that of the runs, and for kernels deepseek-2025-02)"}};
+             "that of the runs, and for kernels vllm)"}};
   }
 
   Answer run() override {
@@ -63,8 +63,8 @@ class CalibrateCommand : public Command {
 
   Answer fit_to_kernels(const std::string& gpu_name) const {
     const Gpu gpu = load_gpu(option_value("--gpu", gpu_name, values::builtin_or_file(gpu_folder)));
-    const Path base = option_value("--base", base_.value_or("deepseek-2025-02"),
-                                   values::builtin_or_file(software_folder));
+    const Path base =
+        option_value("--base", base_.value_or("vllm"), values::builtin_or_file(software_folder));
     const Software software = load_software(base);
     const Calibration fits =
         calibrate(read_measurements(files_.front(), gpu, software.kernels_on(gpu.name)), gpu,

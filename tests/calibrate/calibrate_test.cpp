@@ -76,6 +76,7 @@ TEST_CASE("a fit recovers a known rate and ignores every fourth row") {
       testing::epsim_json({"calibrate", dir.write("m.csv", table).string(), "--gpu", "h100",
                            "--all-rows", "--out", (dir / "all.yaml").string()});
   CHECK(all["kernels"]["prefill_attention"]["fitted"]["rows"] == 12);
+  CHECK_THAT(read_file(dir / "all.yaml"), Catch::Contains("vllm-20"));
 }
 
 TEST_CASE("each kind of row is fitted to the rate that made its times") {
