@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "analysis/runs/bench_result.hpp"
+#include "core/text.hpp"
 
 namespace epsim {
 namespace {
@@ -62,6 +63,10 @@ BenchResult read_engine_tool(const ToolResult& result) {
   if (under(json, {"request_rate"}) == "trace" || json.contains("ramp_up_strategy"))
     throw InputError(result.where, "its request rate changes over time",
                      "measure at one rate or concurrency");
+  if (const std::string rate = text_of(under(json, {"request_rate"}));
+      !rate.empty() && rate != "inf")
+    throw InputError(result.where, "its request_rate is " + in_quotes(rate),
+                     "give a number, or inf");
   const std::string dataset = dataset_of(json);
   BenchResult read{
       .requests = requests,

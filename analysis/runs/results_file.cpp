@@ -86,8 +86,8 @@ std::vector<MeasuredRun> read_bench_results(const Path& file, const Node& deploy
                                             const std::vector<std::string>& overrides) {
   std::string text = read_file(file, 512 << 20);
   // Python writes these, though JSON has neither.
-  for (const char* word : {": Infinity", ": NaN"})
-    boost::algorithm::replace_all(text, word, ": null");
+  for (const char* word : {": Infinity", ": NaN", ":Infinity", ":NaN"})
+    boost::algorithm::replace_all(text, word, ":null");
   std::istringstream stream(text);
   std::vector<MeasuredRun> runs;
   Location where{file.string(), 1};

@@ -236,6 +236,7 @@ TEST_CASE("a result that would be simulated as something else is refused by its 
       {"[1]", "vllm bench serve"},
       {R"({"completed": 0})", "all its requests failed"},
       {vllm_result(R"("mean_tpot_ms": 1e-307)"), "result.json:1: tpot_mean_ms is 1e-307"},
+      {vllm_result(R"("request_rate": "n/a", "std_itl_ms":NaN)"), "request_rate is 'n/a'"},
       {sglang_result("generated-shared-prefix"), "share prefixes"},
       {R"({"input_config": {}, "request_count": {"avg": 5}})", "--streaming"},
       {aiperf_result(R"("phases": [{"concurrency": 1}, {"concurrency": 6}])"), "2 phases"},

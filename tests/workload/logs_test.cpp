@@ -163,6 +163,7 @@ TEST_CASE("rows without usage are skipped and counted, wherever they stand") {
   CHECK(got.workload.source->skipped() == 3);
   CHECK_THAT(notes_of(got), Catch::Contains("3 rows without token counts skipped, from line 1"));
   CHECK_THAT(trace_refusal(other + "\n" + other), Catch::Contains("t:1: the row lacks"));
+  CHECK_THAT(trace_refusal(R"({"time_s": 0, "isl": NaN, "osl": NaN})"), Catch::Contains("no NaN"));
   CHECK(replayed("time_s,isl,osl\n0,,\n1,8,3\n").workload.source->skipped() == 1);
   CHECK_THAT(trace_refusal(R"({"time_s": 0, "usage": {"input_tokens": 8}})" + ("\n" + answer)),
              Catch::Contains("t:1: the row has no value"));

@@ -219,6 +219,12 @@ class JsonRecords final : public Records {
       throw InputError(where(), "the row is not UTF-8 text", "save the file as UTF-8");
     }
     if (error != simdjson::SUCCESS) {
+      for (const char* word : {"NaN", "Infinity"}) {  // which Python writes
+        if (line.find(word) != std::string_view::npos && trimmed(line).ends_with('}')) {
+          throw InputError(where(), fmt::format("the row is not JSON, which has no {}", word),
+                           "write null in its place");
+        }
+      }
       throw InputError(where(), "the line is not one whole JSON object",
                        "correct it, and check whether the file was cut short");
     }
