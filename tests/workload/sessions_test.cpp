@@ -99,8 +99,10 @@ TEST_CASE("a session column makes turns wait when it is asked for") {
         20.001);
   const Played guessed =
       played("time_s,user,isl,osl,x\n" + rows, 20 * second, "columns: {session: user}");
-  CHECK(guessed.sent.at(3)[0] == 30);
-  CHECK_THAT(guessed.notes, Catch::Contains("whole gap"));
+  CHECK(guessed.sent.at(3)[0] == 20);
+  CHECK_THAT(guessed.notes, Catch::Contains("unknown duration"));
+  CHECK(played("time_s,session,isl,osl,x\n" + rows, 2 * second, "sessions: true").sent.at(3)[0] ==
+        10);
   CHECK_THAT(trace_refusal("time_s,isl,osl\n0,1,1\n", "sessions: true"),
              Catch::Contains("no session column"));
 }
@@ -130,6 +132,32 @@ TEST_CASE("a folder's sessions are read with ids of their own") {
   CHECK(stats["input_tokens"] == 3 * 74);
   CHECK(stats["ideal_hit_rate"].get<double>() == Approx((8 + 4 + 16) / 74.0));
   CHECK(stats["ideal_hit_rate_with_answers"].get<double>() == Approx((16 + 4 + 16) / 74.0));
+}
+
+TEST_CASE("a session's turns carry their max_tokens") {
+  const TempDir dir;
+  dir.write("t", R"({"requests": [{"t": 0, "in": 50, "out": 90}]})");
+  Workload workload = workload_of("{trace: t, max_tokens: 64}", dir.path());
+  Arrivals arrivals(workload);
+  CHECK(arrivals.next().max_tokens == 64);
+  CHECK(arrivals.next().output_tokens == 64);
+  CHECK_THAT(workload.source->notes().at(0), Catch::Contains("cut off at max_tokens: 1"));
+}
+
+TEST_CASE("sessions whose hash ids are global share their prefixes") {
+  const TempDir dir;
+  const auto hit_tokens = [&](const char* scope) {
+    const std::string session = fmt::format(
+        R"({{"hash_id_scope": "{}", "block_size": 64, "requests": [{{"t": 0, "in": 150, "out": 5, )"
+        R"("hash_ids": [4, 5]}}]}})",
+        scope);
+    return epsim_json(
+        {"run", "one-node", "--out", dir / "out", "--set", "workload.concurrency=1", "--set",
+         "workload.trace=" +
+             dir.write("t.jsonl", session + "\n" + session).string()})["tokens"]["cache_hit"];
+  };
+  CHECK(hit_tokens("global") == 128);
+  CHECK(hit_tokens("local") == 0);
 }
 
 TEST_CASE("the public agent sessions give their totals") {

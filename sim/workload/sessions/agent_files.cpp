@@ -28,8 +28,12 @@ class AgentSessionReader {
  public:
   using Object = simdjson::dom::object;
 
-  AgentSessionReader(Location where, MaxTokens limit, SessionTrace& trace)
-      : where_(std::move(where)), limit_(limit), trace_(trace) {}
+  /// `shared` numbers the blocks if other sessions may have them too, and is otherwise null.
+  AgentSessionReader(Location where, MaxTokens limit, PrefixNumbers* shared, SessionTrace& trace)
+      : where_(std::move(where)),
+        limit_(limit),
+        trace_(trace),
+        numbers_(shared != nullptr ? *shared : own_numbers_) {}
 
   SessionScript read(Object session, std::optional<int> block_tokens) {
     constexpr double largest_block = 32'768;
@@ -37,7 +41,7 @@ class AgentSessionReader {
     script_.block_tokens =
         static_cast<std::uint16_t>(block_tokens ? *block_tokens : stated.value_or(0));
     read_thread(session, {}, {});
-    script_.own_ids = {0, numbers_.size()};
+    script_.own_ids = {0, own_numbers_.size()};
     return std::move(script_);
   }
 
@@ -80,11 +84,12 @@ class AgentSessionReader {
       if (last) {
         // A recorded think time includes the wait for subagents, which the run simulates itself.
         script_.add_wait(last->turn, turn.turn,
-                         has_joined ? Seconds{}
+                         has_joined ? Delay{}
                                     : trace_.think_time(seconds(entry, "think_time"),
                                                         sent - last->sent, last->answer_time));
       } else if (before) {
-        script_.add_wait(before->turn, turn.turn, std::max(sent - before->answered(), Seconds{}));
+        script_.add_wait(before->turn, turn.turn,
+                         trace_.think_time({}, sent - before->sent, before->answer_time));
       } else {
         script_.turns.back().earliest = sent;
       }
@@ -103,7 +108,7 @@ class AgentSessionReader {
         latest = std::max(latest.value_or(Seconds{}), end.answered());
     }
     for (const Recorded& end : subagents) {
-      if (end.answered() <= turn.sent) script_.add_wait(end.turn, turn.turn, turn.sent - *latest);
+      if (end.answered() <= turn.sent) script_.add_wait(end.turn, turn.turn, {turn.sent - *latest});
     }
     return latest.has_value();
   }
@@ -124,6 +129,7 @@ class AgentSessionReader {
       ++trace_.skipped;
       return false;
     }
+    trace_.cut_answers += turn.output_tokens > limit_.count ? 1 : 0;
     limit_.apply_to(turn);
     trace_.lacks_max_tokens |= turn.max_tokens == 0;
     trace_.count_turn(where_, numbers_.size());
@@ -190,7 +196,8 @@ class AgentSessionReader {
   MaxTokens limit_;
   SessionTrace& trace_;
   SessionScript script_;
-  PrefixNumbers numbers_;
+  PrefixNumbers own_numbers_;
+  PrefixNumbers& numbers_;
   std::vector<std::uint64_t> ids_;
 };
 
@@ -233,7 +240,9 @@ SessionTrace read_agent_sessions(const Path& path, const TraceSettings& settings
   SessionTrace trace;
   simdjson::dom::parser parser;
   if (parser.allocate(1 << 12, max_json_depth + 1) != simdjson::SUCCESS) throw std::bad_alloc();
-  bool says_global = false;
+  PrefixNumbers global_numbers;
+  bool has_global = false;
+  bool has_local = false;
   for (const Path& file : agent_session_files(path)) {
     for (JsonObjects objects(std::make_unique<LineReader>(file), max_session_bytes);
          objects.next();) {
@@ -247,8 +256,11 @@ SessionTrace read_agent_sessions(const Path& path, const TraceSettings& settings
                          "correct it, and save it as UTF-8");
       }
       std::string_view scope;
-      says_global |= session["hash_id_scope"].get(scope) == simdjson::SUCCESS && scope == "global";
-      SessionScript script = AgentSessionReader(objects.where(), settings.max_tokens, trace)
+      const bool is_global =
+          session["hash_id_scope"].get(scope) == simdjson::SUCCESS && scope == "global";
+      (is_global ? has_global : has_local) = true;
+      SessionScript script = AgentSessionReader(objects.where(), settings.max_tokens,
+                                                is_global ? &global_numbers : nullptr, trace)
                                  .read(session, settings.block_tokens);
       if (!script.turns.empty())
         trace.sessions.push_back({{}, std::make_shared<SessionScript>(std::move(script))});
@@ -265,10 +277,16 @@ SessionTrace read_agent_sessions(const Path& path, const TraceSettings& settings
         fmt::format("{}: requests with 0 input or output tokens skipped as failed: {}", name,
                     with_commas(static_cast<double>(trace.skipped))));
   }
-  if (says_global) {
-    trace.notes.push_back(name +
-                          ": its hash ids are global, but each session is given its own, so a "
-                          "prefix that sessions share is computed by each");
+  if (trace.cut_answers > 0) {
+    trace.notes.push_back(fmt::format("{}: answers that were cut off at max_tokens: {}", name,
+                                      with_commas(static_cast<double>(trace.cut_answers))));
+  }
+  trace.shares_ids = !has_local;
+  if (has_global && has_local) {
+    trace.notes.push_back(
+        name +
+        ": only some sessions have global hash ids, so no two share a prefix; give "
+        "the global ones a class of their own under workload.mix");
   }
   return trace;
 }

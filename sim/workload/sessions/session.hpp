@@ -13,11 +13,20 @@ struct IdRun {
   std::uint32_t count = 0;
 };
 
+/// How long a turn waits for an earlier one.
+struct Delay {
+  Seconds time;
+  /// It counts from when that turn was sent, and lasts at least until its answer. Otherwise it
+  /// counts from the answer.
+  bool is_from_sending = false;
+};
+
 /// One request of a session.
 struct Turn {
-  /// A later turn that waits for this one's answer, and then for `delay`.
+  /// A later turn that waits for this one's answer, and for a Delay.
   struct Follower {
     std::uint32_t turn = 0;
+    bool is_from_sending = false;
     Seconds delay;
   };
 
@@ -40,8 +49,9 @@ struct SessionScript {
   std::uint16_t block_tokens = 0;
   IdRun own_ids;  // blocks that no other session uses, and that are dead once it ends
 
-  void add_wait(std::size_t turn, std::size_t follower, Seconds delay) {
-    turns[turn].followers.push_back({static_cast<std::uint32_t>(follower), delay});
+  void add_wait(std::size_t turn, std::size_t follower, Delay delay) {
+    turns[turn].followers.push_back(
+        {static_cast<std::uint32_t>(follower), delay.is_from_sending, delay.time});
     ++turns[follower].awaited;
   }
 };

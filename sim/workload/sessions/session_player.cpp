@@ -56,7 +56,8 @@ std::optional<EndedSession> SessionPlayer::answered(TurnId id, Seconds time, boo
   if (--live.in_flight == 0) live.waiting += time - live.waits_since;
   for (const Turn::Follower& follower : script.turns[id.turn].followers) {
     Wait& wait = live.waits[follower.turn];
-    wait.until = std::max(wait.until, time + follower.delay);
+    const Seconds from = follower.is_from_sending ? live.waits[id.turn].until : time;
+    wait.until = std::max({wait.until, time, from + follower.delay});
     if (--wait.answers == 0) due_.push({wait.until, scheduled_++, {id.session, follower.turn}});
   }
   if (--live.unanswered > 0) return std::nullopt;

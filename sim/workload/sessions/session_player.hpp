@@ -55,7 +55,7 @@ class SessionPlayer {
 
  private:
   struct Wait {
-    Seconds until;
+    Seconds until;  // once the turn is due, when it is sent
     std::uint32_t answers = 0;
   };
   struct Live {

@@ -61,10 +61,14 @@ SessionTrace read_session_table(const Path& path, const TraceSettings& settings)
                      .classes = summary.classes,
                      .skipped = summary.skipped,
                      .notes = file.notes()};
-  for (std::vector<SessionRow>& rows : rows_by_session(*file.parser(), file, trace)) {
+  std::vector<std::vector<SessionRow>> sessions = rows_by_session(*file.parser(), file, trace);
+  trace.sessions.reserve(sessions.size());
+  for (std::vector<SessionRow>& held : sessions) {
+    std::vector<SessionRow> rows = std::move(held);  // so that the scripts reuse their memory
     std::stable_sort(rows.begin(), rows.end(),
                      [](const SessionRow& a, const SessionRow& b) { return a.time < b.time; });
     SessionScript script{.block_tokens = static_cast<std::uint16_t>(summary.block_tokens)};
+    script.turns.reserve(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
       script.turns.push_back(std::move(rows[i].turn));
       if (i == 0) continue;
@@ -92,11 +96,13 @@ void SessionTrace::count_turn(const Location& where, std::uint32_t blocks) {
                    "use a part of them, with `repeat` for more load");
 }
 
-Seconds SessionTrace::think_time(std::optional<Seconds> stated, Seconds gap,
-                                 std::optional<Seconds> answer_time) {
-  if (stated) return *stated;
-  if (!answer_time) ++guessed_think_times;
-  return std::max(gap - answer_time.value_or(Seconds{}), Seconds{});
+Delay SessionTrace::think_time(std::optional<Seconds> stated, Seconds gap,
+                               std::optional<Seconds> answer_time) {
+  if (stated) return {*stated};
+  if (answer_time) return {std::max(gap - *answer_time, Seconds{})};
+  // The gap holds an answer of unknown duration, which must not be waited for twice.
+  ++guessed_think_times;
+  return {gap, true};
 }
 
 SessionTrace read_sessions(const Path& path, const TraceSettings& settings) {
@@ -105,11 +111,10 @@ SessionTrace read_sessions(const Path& path, const TraceSettings& settings) {
   if (trace.guessed_think_times > 0) {
     trace.notes.push_back(fmt::format(
         "{}: {} of its {} turns have no think time and follow an answer of unknown duration, so "
-        "they wait for {}",
+        "each is sent as long after the turn before as it was recorded, or at that one's answer if "
+        "that is later",
         trace_name(path), with_commas(static_cast<double>(trace.guessed_think_times)),
-        with_commas(static_cast<double>(trace.turns)),
-        trace.shares_ids && !trace.has_times ? "no time"
-                                             : "the whole gap between the two arrivals"));
+        with_commas(static_cast<double>(trace.turns))));
   }
   return trace;
 }

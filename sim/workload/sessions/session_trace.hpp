@@ -26,14 +26,14 @@ struct SessionTrace {
   std::vector<std::string> classes{"all"};
   std::uint64_t turns = 0;
   std::uint64_t skipped = 0;
-  std::uint64_t guessed_think_times = 0;  // taken from the gap between two arrivals
+  std::uint64_t cut_answers = 0;          // of agent sessions, by a stated max_tokens
+  std::uint64_t guessed_think_times = 0;  // for which the gap between two arrivals stands
   std::vector<std::string> notes;
 
   /// Counts one more turn, which was read at `where`, when `blocks` have been numbered.
   void count_turn(const Location& where, std::uint32_t blocks);
   /// The client's delay before a turn, given what the trace says of it and of the turn before.
-  Seconds think_time(std::optional<Seconds> stated, Seconds gap,
-                     std::optional<Seconds> answer_time);
+  Delay think_time(std::optional<Seconds> stated, Seconds gap, std::optional<Seconds> answer_time);
 };
 
 /// Reads agent sessions, or a table of requests with a session column.

@@ -101,8 +101,9 @@ class ConversationRequests final : public Generator {
                               .max_tokens = request.max_tokens,
                               .ids = {{system_ids(talk), shared}, {history_ids, known - shared}}});
       if (const std::size_t turns = script.turns.size(); turns > 1)
-        script.add_wait(turns - 2, turns - 1, draw_around(*shape_.think_time));
+        script.add_wait(turns - 2, turns - 1, {draw_around(*shape_.think_time)});
     } while (goes_on());
+    script.turns.shrink_to_fit();
     session_.script = std::make_shared<SessionScript>(std::move(script));
     start_ = {.arrival = talk.next_turn, .session = &session_};
     return {&start_, 1};
