@@ -217,10 +217,20 @@ class Importer {
                 {.kind = Node::Kind::list,
                  .children = {{.kind = Node::Kind::text, .text = facts.at("kernels")}}});
     }
+    if (count_of(server.facts, "pp") > 1) allow_stand_in_for_stages(pool);
     add_balancer(pool);
     if (prefills(role) && !is_usual("cache.enabled")) copy("cache.enabled", "cache.enabled");
     if (server.facts.contains("kv_cache")) share("kv_cache", facts.at("kv_cache"), server);
     list_idle_flags(role, server, facts);
+  }
+
+  /// The wider TP that stands in for pipeline stages may cut FP8 blocks that the server does not.
+  void allow_stand_in_for_stages(const std::string& pool) {
+    EngineRules rules = profile_.rules;
+    std::erase(rules.refusals, Refusal::split_fp8_blocks);
+    std::erase(rules.refusals, Refusal::split_fp8_blocks_on_nvidia);
+    const Node keys = show_settings(rules);
+    set_value(fleet_.keys, pool + ".software.engine.refuses", *keys.find("refuses"));
   }
 
   /// Sets a key that holds for all pools. Decode comes last, and so prevails.

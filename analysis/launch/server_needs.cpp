@@ -183,9 +183,11 @@ class NeedsFinder {
 ServerNeeds server_needs(const Scenario& scenario, const PoolDesign& simulated,
                          const Software& profile) {
   return locating(scenario.source, [&] {
-    return NeedsFinder(scenario, is_like(simulated.software, profile)
-                                     ? simulated
-                                     : on_engine(scenario, simulated, profile))
+    const bool is_own = is_like(simulated.software, profile);
+    // A scenario may have lifted a rule, which the engine itself still has.
+    if (is_own && simulated.software.rules.refusals != profile.rules.refusals)
+      on_engine(scenario, simulated, profile);
+    return NeedsFinder(scenario, is_own ? simulated : on_engine(scenario, simulated, profile))
         .find();
   });
 }

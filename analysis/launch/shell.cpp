@@ -172,9 +172,9 @@ class ShellReader {
     std::vector<std::string> values;
     Verdict runs;
     if (text_.next() == '(') {
-      runs = {Verdict::Is::unknown, text_.read_arithmetic()};
+      runs = Verdict::open(text_.read_arithmetic());
     } else if (next_word() != "in") {
-      runs = {Verdict::Is::unknown, "$@"};
+      runs = Verdict::open("$@");
     }
     while (!runs.is_unknown() && !text_.next_is_among("\n#;&|()<>")) {
       if (text_.skip_gap()) continue;
@@ -184,8 +184,8 @@ class ShellReader {
           if (!value.empty()) values.push_back(value);
         }
         if (word.find_first_of("$`*{") != word.npos && !counted_range(word, 0))
-          runs = {Verdict::Is::unknown, word};
-        if (values.size() > max_loop_rounds) runs = {Verdict::Is::unknown, "a very long loop"};
+          runs = Verdict::open(word);
+        if (values.size() > max_loop_rounds) runs = Verdict::open("a very long loop");
       }
     }
     control_.open_body(runs.is_unknown() ? runs : Verdict::of(!values.empty()));

@@ -11,16 +11,18 @@
 namespace epsim::launch {
 namespace {
 
-using Is = Verdict::Is;
 using TestWords = std::span<const std::string>;
 
 Verdict both(const Verdict& a, const Verdict& b) { return b.is < a.is ? b : a; }
 Verdict either(const Verdict& a, const Verdict& b) { return b.is > a.is ? b : a; }
 Verdict opposite(const Verdict& a) { return a.is_unknown() ? a : Verdict::of(a.is_false()); }
 
+constexpr std::size_t longest_word = 256;  // bounds what each block copies, and each match takes
+
 Verdict matches(const std::string& text, const std::string& pattern) {
-  for (const std::string& word : {text, pattern}) {
-    if (is_unexpanded(word) && pattern != "*") return {Is::unknown, word};
+  for (const std::string_view word : {std::string_view(text), std::string_view(pattern)}) {
+    if ((is_unexpanded(word) || word.size() > longest_word) && pattern != "*")
+      return Verdict::open(word);
   }
   return Verdict::of(fnmatch(pattern.c_str(), text.c_str(), 0) == 0);
 }
@@ -35,7 +37,7 @@ Verdict comparison(const std::string& left, const std::string& sign, const std::
       {"-eq", "=="}, {"-ne", "!="}, {"-lt", "<"}, {"-le", "<="}, {"-gt", ">"}, {"-ge", ">="}};
   const std::optional<std::int64_t> value =
       signs.contains(sign) ? shell_arithmetic(left + signs.at(sign) + right, {}) : std::nullopt;
-  return value ? Verdict::of(*value != 0) : Verdict{Is::unknown, left + " " + sign + " " + right};
+  return value ? Verdict::of(*value != 0) : Verdict::open(left + " " + sign + " " + right);
 }
 
 /// A test without `and` or `or`. Those of files are unknown, since they are of another machine.
@@ -43,14 +45,14 @@ Verdict simple_test(TestWords words, bool takes_patterns) {
   const bool is_negated = words.size() > 1 && words.front() == "!";
   if (is_negated) words = words.subspan(1);
   const auto open = std::find_if(words.begin(), words.end(), is_unexpanded);
-  if (open != words.end()) return {Is::unknown, *open};
+  if (open != words.end()) return Verdict::open(*open);
   Verdict verdict = Verdict::of(!words.empty() && !words.back().empty());
   if (words.size() == 3) {
     verdict = comparison(words[0], words[1], words[2], takes_patterns);
   } else if (!words.empty() && words.size() < 3 && words.front() == "-z") {
     verdict = Verdict::of(words.size() == 1 || words.back().empty());
   } else if (words.size() > 3 || (words.size() == 2 && words.front() != "-n")) {
-    verdict = {Is::unknown, words[0] + " " + words[1]};
+    verdict = Verdict::open(words[0] + " " + words[1]);
   }
   return is_negated ? opposite(verdict) : verdict;
 }
@@ -83,12 +85,16 @@ Verdict success_of(TestWords words, bool is_in_condition) {
   } else if (name == "true" || name == ":" || name == "false") {
     verdict = Verdict::of(name != "false");
   } else if (is_in_condition || (words.size() == 1 && name.starts_with('$'))) {
-    verdict = {Is::unknown, name};
+    verdict = Verdict::open(name);
   }
   return is_negated ? opposite(verdict) : verdict;
 }
 
 }  // namespace
+
+Verdict Verdict::open(std::string_view depends_on) {
+  return {Is::unknown, std::string(depends_on.substr(0, longest_word))};
+}
 
 Verdict ShellControl::runs() const {
   const Verdict joined = joint_ == "&&" ? status_ : joint_ == "||" ? opposite(status_) : Verdict{};

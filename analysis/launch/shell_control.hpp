@@ -19,6 +19,7 @@ struct Verdict {
   std::string depends_on;  // if it is unknown: the variable or the command that would decide it
 
   static Verdict of(bool truth) { return {truth ? Is::yes : Is::no}; }
+  static Verdict open(std::string_view depends_on);
   bool is_false() const { return is == Is::no; }
   bool is_unknown() const { return is == Is::unknown; }
 };

@@ -144,6 +144,9 @@ class PoolMenu::Surveyor {
         const int step =
             std::max(1, static_cast<int>(std::bit_floor(static_cast<unsigned>(exact))) / 16);
         if (exact / step * step != usual) limits.insert(exact / step * step);
+        // Drafts or DeepEP can lower the engine's own limit, so that none here lets a burst in.
+        const int loose = std::min(most, 4 * static_cast<int>(std::bit_floor(1U * exact)));
+        if (usual < std::min(loose, design.software.rules.max_batch)) limits.insert(loose);
       } else if (batch > usual && most > usual) {
         limits.insert(
             std::min(most, static_cast<int>(std::bit_ceil(static_cast<unsigned>(batch)))));

@@ -88,6 +88,24 @@ TEST_CASE("a quantisation flag that names a loader keeps the checkpoint's format
   CHECK(experts(sglang_v3 + "--quantization w4afp8").activations == Precision::fp8);
 }
 
+TEST_CASE("pipeline stages are read even where TP over all their GPUs would not start") {
+  const Scenario staged = started_by("vllm serve MiniMaxAI/MiniMax-M2.5 -tp 4 -pp 2", "h200");
+  CHECK(design_pool(staged, Role::decode).layout.gpus == 8);
+  CHECK_THAT(refusal([&] { script_for("vllm", staged); }), Contains("FP8 blocks"));
+}
+
+TEST_CASE("a disaggregated server has the limits that its other flags imply") {
+  const std::string trtllm = "trtllm-serve openai/gpt-oss-120b --max_num_tokens ";
+  const Scenario pools = started_by(
+      trtllm + "4608 --server_role CONTEXT\n" + trtllm + "96 --server_role GENERATION", "b200");
+  CHECK(design_pool(pools, Role::prefill).limits.longest_prompt == 4608);
+  CHECK(design_pool(pools, Role::decode).limits.max_batch == 96);
+  const std::string wide = sglang_v3 + "--tp 16 --attn-dp-size 16 --moe-a2a-backend deepep";
+  CHECK(server_of(wide, "h200").limits.max_batch == 128);
+  CHECK(server_of("SGLANG_DEEPEP_NUM_MAX_DISPATCH_TOKENS_PER_RANK=384 " + wide, "h200")
+            .limits.max_batch == 384);
+}
+
 TEST_CASE("each engine's host cache becomes a node's") {
   const auto per_node = [](const std::string& commands) {
     return started_by(commands, "h200").cache.host.capacity / gigabyte;

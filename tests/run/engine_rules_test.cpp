@@ -95,6 +95,50 @@ TEST_CASE("a plan offers no GPU that its engine does not run on") {
   CHECK_THAT(read_file(dir / "plan/scenario.yaml"), Contains("platform: b300"));
 }
 
+TEST_CASE("a host cache holds less where each GPU stores its own copy of a latent cache") {
+  const TempDir dir;
+  std::string rows;
+  for (int row = 0; row < 4; ++row) {
+    rows += Json{{"timestamp", 5000 * row},
+                 {"input_length", 1025},
+                 {"output_length", 2},
+                 {"hash_ids", {row % 2, 10 + row % 2, 20 + row}}}
+                .dump() +
+            "\n";
+  }
+  dir.write("t.jsonl", rows);
+  const auto hits = [&](const std::string& engine) {
+    return epsim_json({"run", dir.write("s.yaml", "software: " + engine + R"(
+model: deepseek-v3
+platform: h200
+colocated: {gpus: 8}
+workload: {trace: t.jsonl, block_tokens: 512}
+cache: {gpu: false, host: {capacity: 400MB}, disk: {capacity: 0}})")})["tokens"]["cache_hit"];
+  };
+  // At 70,272 bytes a token, that is 11 blocks, or one block in eight copies.
+  CHECK(hits("vllm") == 2 * 1024);
+  CHECK(hits("sglang") == 0);
+}
+
+TEST_CASE("a plan for SGLang with drafts raises its limit of 48 requests") {
+  const TempDir dir;
+  const Path scenario = dir.write("s.yaml", R"(
+model: deepseek-v3
+platform: b200
+software: sglang
+colocated: {gpus: 8, attention_tp: 8, ep: 1, mtp: {draft_tokens: 1}}
+workload: {synthetic: {rate: 16, duration: 30s, input: 100, output: 600}}
+slo: {ttft: 1s, tpot: 50ms})");
+  const auto planned = [&](const std::string& limit) {
+    epsim_json({"plan", scenario, "--set", "colocated.max_batch=" + limit, "--out", dir / limit});
+    return epsim_json({"check", dir / limit / "scenario.yaml"})["scenario"]["colocated"];
+  };
+  const Json open = planned("auto");
+  CHECK(open["max_batch"] > 48);
+  CHECK(open["units"] < planned("48")["units"]);
+  CHECK(open["units"] <= planned("4096")["units"]);
+}
+
 TEST_CASE("an acceptance rate without drafts gets a message") {
   const TempDir dir;
   const auto notes = [&](const std::string& mtp) {
