@@ -2,7 +2,7 @@
 #include <simdjson.h>
 
 #include <cmath>
-#include <unordered_map>
+#include <map>
 #include <utility>
 
 #include "core/text.hpp"
@@ -19,8 +19,8 @@ namespace dom = simdjson::dom;
 static_assert(LineReader::padding >= simdjson::SIMDJSON_PADDING);
 
 constexpr std::size_t max_json_fields = 16'384;
-constexpr std::size_t max_json_name = 256;         // a field with a longer name is ignored
-constexpr std::size_t max_shape_bytes = 16 << 20;  // of the names of the shapes that are kept
+constexpr std::size_t max_json_name = 256;       // a field with a longer name is ignored
+constexpr std::size_t max_shape_names = 65'536;  // in all the shapes that are kept
 
 /// A log's rows need not have the same fields. So each *shape*, which is a row's names in order and
 /// which of them are null, is recognised by itself, once.
@@ -39,8 +39,8 @@ class JsonRecords final : public Records {
       check_named_fields();
       return false;
     }
-    const dom::object row = read_row();
-    if (shape_ == nullptr || shape_->first != signature_) take_shape(row);
+    const dom::object row = parse_line();
+    if (read_leaves(row) || shape_ == nullptr) take_shape(row);
     present_.fill(false);
     for (const Member& member : shape_->second) {
       present_[member.field] = true;
@@ -85,7 +85,8 @@ class JsonRecords final : public Records {
     Field field;
     std::string name;
   };
-  using Shapes = std::unordered_map<std::string, std::vector<Member>>;
+  using Outline = std::vector<std::pair<std::string, bool>>;  // each name, and whether it is null
+  using Shapes = std::map<Outline, std::vector<Member>>;
 
   void open() {
     auto lines = std::make_unique<LineReader>(path_);
@@ -98,18 +99,23 @@ class JsonRecords final : public Records {
 
   bool next_text() { return lines_ ? lines_->next_content() : objects_->next(); }
 
-  /// Sets `leaves_` and `signature_`.
-  dom::object read_row() {
-    const dom::object row = parse_line();
+  /// Sets `leaves_` and `outline_`, and says whether the row's shape differs from the last one's.
+  bool read_leaves(dom::object row) {
     leaves_.clear();
-    signature_.clear();
+    bool has_changed = false;
     visit(row, [&](std::string_view name, dom::element value) {
+      const std::size_t place = leaves_.size();
       leaves_.push_back(value);
-      signature_ += static_cast<char>(name.size() / 2);
-      signature_ += static_cast<char>(name.size() % 2 + (value.is_null() ? 2 : 0));
-      signature_ += name;
+      if (place < outline_.size() && outline_[place].first == name &&
+          outline_[place].second == value.is_null())
+        return;
+      outline_.resize(place);
+      outline_.emplace_back(name, value.is_null());
+      has_changed = true;
     });
-    return row;
+    has_changed |= outline_.size() != leaves_.size();
+    outline_.resize(leaves_.size());
+    return has_changed;
   }
 
   std::optional<TraceLayout> layout_of(dom::object row) {
@@ -125,15 +131,15 @@ class JsonRecords final : public Records {
   void find_layout() {
     std::optional<Location> first;
     std::vector<std::string> names;
-    std::string refused;
+    bool has_rows = false;
     while (next_text()) {
-      const dom::object row = read_row();
-      if (signature_ == refused && !refused.empty()) continue;
+      const dom::object row = parse_line();
+      const bool has_new_shape = read_leaves(row);
+      if (std::exchange(has_rows, true) && !has_new_shape) continue;
       if (const std::optional<TraceLayout> layout = layout_of(row)) {
         layout_ = *layout;
         return;
       }
-      refused = signature_;
       if (first) continue;
       bool has_failed = false;
       names.clear();
@@ -144,7 +150,7 @@ class JsonRecords final : public Records {
       if (!has_failed) first = where();
     }
     if (!first) {
-      throw InputError(where(), refused.empty() ? "the trace has no rows" : "every request failed",
+      throw InputError(where(), has_rows ? "every request failed" : "the trace has no rows",
                        "check that it is the file you meant");
     }
     throw InputError(
@@ -155,13 +161,13 @@ class JsonRecords final : public Records {
   }
 
   void take_shape(dom::object row) {
-    auto known = shapes_.find(signature_);
+    auto known = shapes_.find(outline_);
     if (known == shapes_.end()) {
-      if ((shape_bytes_ += signature_.size()) > max_shape_bytes) {
+      if ((shape_names_ += outline_.size()) > max_shape_names) {
         shapes_.clear();
-        shape_bytes_ = signature_.size();
+        shape_names_ = outline_.size();
       }
-      known = shapes_.emplace(signature_, members_of(row)).first;
+      known = shapes_.emplace(outline_, members_of(row)).first;
     }
     shape_ = &*known;
     for (const Member& member : shape_->second) names_[member.field] = member.name;
@@ -270,9 +276,9 @@ class JsonRecords final : public Records {
   dom::parser parser_;
   NumberReader numbers_;
   std::vector<dom::element> leaves_;
-  std::string signature_;  // of the row's shape
+  Outline outline_;
   Shapes shapes_;
-  std::size_t shape_bytes_ = 0;
+  std::size_t shape_names_ = 0;
   const Shapes::value_type* shape_ = nullptr;
   ByField<std::string> names_;  // as the latest row that had the field spelt it
   ByField<dom::element> values_;

@@ -141,9 +141,11 @@ bool TraceParser::next(Request& row) {
       return static_cast<std::uint32_t>(
           parts == 1 ? total : total / parts + (index < total % parts ? 1 : 0));
     };
-    row = {.arrival = totals_.from,
-           .input_tokens = share(totals_.input),
-           .output_tokens = share(totals_.output)};
+    // In place: copying from a temporary stalls on its narrow stores.
+    std::construct_at(&row);
+    row.arrival = totals_.from;
+    row.input_tokens = share(totals_.input);
+    row.output_tokens = share(totals_.output);
     if (index > 0)
       row.arrival += totals_.period * static_cast<double>(index) / static_cast<double>(parts);
     if (row.input_tokens == 0 || row.output_tokens == 0) {
