@@ -138,6 +138,11 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
   if (is_own || pool.kv_block) facts["kv_block"] = as_fact(design.limits.kv_block);
   if (design.role == Role::colocated)
     add_batching(facts, pool.batching.value_or(software.rules.batching));
+  if (design.role == Role::decode) {
+    Facts policy;
+    add_batching(policy, software.rules.batching);
+    facts.insert(policy.extract("batching.preempts"));
+  }
   if (pool.max_model_len) facts["max_model_len"] = as_fact(*pool.max_model_len);
   if (const Bytes host = scenario.cache.host.capacity;
       prefills(design.role) && scenario.cache.enabled && host > Bytes{})

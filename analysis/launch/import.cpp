@@ -33,6 +33,7 @@ bool bears_on(Role role, const std::string& name, const Facts& facts, const Engi
   if (name == "token_budget")
     return prefills(role) || rules.limits_per == SchedulerDefaults::Scope::rank;
   if (name == "connector") return role != Role::colocated || facts.contains("host_cache");
+  if (name == "batching.preempts") return decodes(role);
   if (name == "batching.chunked" && fact(facts, name) == "true") return true;
   for (const char* start : {"host_", "hicache", "offload_", "lmcache"}) {
     if (name.starts_with(start)) return prefills(role);
@@ -206,6 +207,8 @@ class Importer {
         role == Role::colocated && std::any_of(facts.begin(), facts.end(), [&](const auto& each) {
           return each.first.starts_with("batching.") && !is_usual(each.first);
         });
+    if (role == Role::decode && !is_usual("batching.preempts"))
+      copy("batching.preempts", pool + ".software.scheduler.batching.preempts");
     if (has_own_batching) copy("batching.policy", pool + ".batching.policy");
     for (const auto& [name, value] : facts) {
       if (name.starts_with("batching.") ? has_own_batching

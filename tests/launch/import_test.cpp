@@ -31,6 +31,14 @@ std::string refusal_of(const std::string& text) {
 
 }  // namespace
 
+TEST_CASE("a decode worker that may preempt is read as one") {
+  check_keys(
+      "cat > d.yml <<EOF\nscheduler_config: {capacity_scheduler_policy: MAX_UTILIZATION}\nEOF\n"
+      "trtllm-serve openai/gpt-oss-120b --tp_size 2 --server_role CONTEXT\n"
+      "trtllm-serve openai/gpt-oss-120b --tp_size 2 --server_role GENERATION --config d.yml",
+      {"decode.software.scheduler.batching.preempts=true"});
+}
+
 TEST_CASE("a command gives the same fleet however it is pasted") {
   const std::string clean =
       R"(vllm serve deepseek-ai/DeepSeek-R1 --tensor-parallel-size 8 --max-num-batched-tokens 4096 )"
