@@ -160,6 +160,20 @@ void read_host_cache(Facts& facts, const std::string& name, double bytes, bool a
     facts["host_cache"] = as_fact(std::round(size * bytes));
 }
 
+bool bears_on(Role role, const std::string& name, const Facts& facts, const EngineRules& rules) {
+  if (name == "token_budget")
+    return prefills(role) || rules.limits_per == SchedulerDefaults::Scope::rank;
+  if (name == "connector") return role != Role::colocated || facts.contains("host_cache");
+  if (name == "batching.preempts") return decodes(role);
+  if (name == "batching.chunked" && fact(facts, name) == "true") return true;
+  for (const char* start : {"host_", "hicache", "offload_", "lmcache"}) {
+    if (name.starts_with(start)) return prefills(role);
+  }
+  const bool is_batching =
+      name.starts_with("batching.") || name.starts_with("balance") || name.starts_with("wait_");
+  return role == Role::colocated || !is_batching;
+}
+
 void settle(Facts& facts, const Model& model) {
   if (model.is_dense()) {
     facts["ep"] = "1";

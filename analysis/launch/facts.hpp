@@ -50,6 +50,10 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
 /// fact is dropped if it has no effect: where `applies` is false, or prefixes are not cached.
 void read_host_cache(Facts& facts, const std::string& name, double bytes, bool applies = true);
 
+/// Whether the fact can be honoured in a pool with `role`: the pool has a key for it, or behaves
+/// that way anyway.
+bool bears_on(Role role, const std::string& name, const Facts& facts, const EngineRules& rules);
+
 /// Makes the facts consistent, by resetting those that the others leave without effect. For
 /// example, there is no overlap without an all-to-all.
 void settle(Facts& facts, const Model& model);

@@ -7,8 +7,7 @@
 
 #include "analysis/launch/checkpoints.hpp"
 #include "analysis/launch/processes.hpp"
-#include "analysis/launch/shell_text.hpp"
-#include "config/movable.hpp"
+#include "config/yaml.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "scenario/deployment.hpp"
@@ -25,22 +24,6 @@ bool is_about_place(const std::string& name) {
 bool leads_instance(const Process& server) {
   return fact(server.facts, "headless") != "true" &&
          parse_number(fact(server.facts, "node_rank")).value_or(0) == 0;
-}
-
-/// Whether the fact can be honoured in a pool with `role`: the pool has a key for it, or behaves
-/// that way anyway.
-bool bears_on(Role role, const std::string& name, const Facts& facts, const EngineRules& rules) {
-  if (name == "token_budget")
-    return prefills(role) || rules.limits_per == SchedulerDefaults::Scope::rank;
-  if (name == "connector") return role != Role::colocated || facts.contains("host_cache");
-  if (name == "batching.preempts") return decodes(role);
-  if (name == "batching.chunked" && fact(facts, name) == "true") return true;
-  for (const char* start : {"host_", "hicache", "offload_", "lmcache"}) {
-    if (name.starts_with(start)) return prefills(role);
-  }
-  const bool is_batching =
-      name.starts_with("batching.") || name.starts_with("balance") || name.starts_with("wait_");
-  return role == Role::colocated || !is_batching;
 }
 
 void drop_repeats(std::vector<std::string>& list) {
@@ -144,6 +127,14 @@ class Importer {
     set_file("model", model_folder, model, choices_.model ? Location{"--model"} : server.where);
     model_ = load_model(read_scenario(fleet_.keys).model);
     choose_weights(server, weights);
+    // A built-in model has the KV scales of NVIDIA's FP8 checkpoint, which those of others lack.
+    if (model_.formats.weights == Precision::fp8 && model_.formats.kv_cache() != Precision::bf16 &&
+        is_builtin(read_scenario(fleet_.keys).model) && !server.facts.contains("kv_cache") &&
+        lower_case(name).find("nvidia") == std::string::npos) {
+      set("kv_cache", "bf16", server.where);
+      fleet_.assumptions.emplace_back(
+          "the checkpoint has no scales for an FP8 KV cache; if it has, set kv_cache to fp8");
+    }
   }
 
   /// `of_checkpoint` is the format that the checkpoint's name or a hint gives, if any.
@@ -402,27 +393,6 @@ class Importer {
 };
 
 }  // namespace
-
-std::string ImportedFleet::not_modelled_text() const {
-  return fmt::format("not modelled: {}", fmt::join(not_modelled, ", "));
-}
-
-std::string ImportedFleet::yaml(const Path& folder) const {
-  // The pools read best after the keys that hold for all of them.
-  Node ordered = keys;
-  std::stable_partition(ordered.children.begin(), ordered.children.end(),
-                        [](const Node& node) { return node.find("gpus") == nullptr; });
-  std::string text = movable_yaml(ordered, folder);
-  for (const auto& [title, list] :
-       {std::pair{"Not modelled:", &not_modelled}, {"Assumed:", &assumptions}}) {
-    if (!list->empty()) text += "\n" + comment_lines(title);
-    for (const std::string& item : *list) text += comment_lines(item, " -");
-  }
-  if (!no_bearing.empty())
-    text +=
-        "\n" + comment_lines(fmt::format("No bearing on speed: {}", fmt::join(no_bearing, " ")));
-  return text;
-}
 
 ImportedFleet import_commands(const std::string& text, const std::string& origin,
                               const ImportChoices& choices) {

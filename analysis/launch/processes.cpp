@@ -201,6 +201,12 @@ Processes find_processes(const ShellScript& script, const std::string& origin) {
     take_model(all.servers.emplace_back(std::move(process)));
   }
   if (all.servers.empty()) {
+    for (const ShellCommand& command : script.commands) {
+      // Such a variable may hold the whole command.
+      const auto open = script.undecided.find(undecided_name(command.words.back()));
+      if (open != script.undecided.end() && assigned_name(command.words.back()).empty())
+        refuse_undecided(command.where, "the value of " + open->first, open->second);
+    }
     throw InputError({origin}, "no command here starts a server",
                      "give one with `vllm serve`, `sglang.launch_server` or `trtllm-serve`");
   }

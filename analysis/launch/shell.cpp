@@ -188,6 +188,7 @@ class ShellReader {
         if (values.size() > max_loop_rounds) runs = Verdict::open("a very long loop");
       }
     }
+    memory_.count(values.size(), text_.here());
     control_.open_body(runs.is_unknown() ? runs : Verdict::of(!values.empty()));
     if (control_.runs().is != Verdict::Is::yes) values = {""};
     std::reverse(values.begin(), values.end());

@@ -154,9 +154,9 @@ void ShellControl::take_command(std::span<const std::string> words, std::string_
 
 void ShellControl::open_body(const Verdict& runs) { open().branch = runs; }
 
-void ShellControl::open_case(std::string subject) {
+void ShellControl::open_case(const std::string& subject) {
   Block& block = open();
-  block.subject = std::move(subject);
+  block.subject = subject.substr(0, longest_word + 1);
   block.awaits_patterns = true;
 }
 

@@ -46,7 +46,7 @@ class ShellControl {
 
   /// That of a `for`, or of a whole script.
   void open_body(const Verdict& runs);
-  void open_case(std::string subject);
+  void open_case(const std::string& subject);
   bool awaits_patterns() const { return !blocks_.empty() && blocks_.back().awaits_patterns; }
   void take_patterns(const std::vector<std::string>& patterns);
 

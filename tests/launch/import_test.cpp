@@ -214,6 +214,7 @@ TEST_CASE("commands that cannot be read are refused with their line and a remedy
       {"# mine\napiVersion: apps/v1\nkind: Deployment\nargs: |\n  " + vllm,
        "--launch:2: this is a Kubernetes file"},
       {"services:\n  a:\n    command: " + vllm, "this is a Compose file"},
+      {"C='" + vllm + "'\n[ $EP = 1 ] && C=\"$C -ep\"\nexec $C", "C depends on '$EP'"},
       {"vllm serve -tp 8", "names no model"},
       {vllm + "-tp 2\n" + vllm + "-tp 4", "differs from the one on line 1"},
       {vllm + "\n" + sglang, "different engines"},

@@ -63,6 +63,11 @@ TEST_CASE("a command without flags has its engine's own defaults") {
           .margin(32));
 }
 
+TEST_CASE("weights that are quantised as they load bring no scales for the KV cache") {
+  CHECK(server_of("vllm serve meta-llama/Llama-3.3-70B-Instruct -tp 2 -q fp8", "h200").layout.kv ==
+        Precision::bf16);
+}
+
 TEST_CASE("a later version of a checkpoint has its own context") {
   const auto context = [](const std::string& command) {
     return server_of("vllm serve " + command + " -tp 8 -ep", "b300").limits.max_model_len;
