@@ -24,6 +24,12 @@ const DemandPreview::Minute& DemandPreview::at(std::size_t index) {
       sum.prefill_work += Seconds{work.size + work.attention};
       sum.output_tokens += request.output_tokens;
       sum.kv_tokens += request.output_tokens * (request.input_tokens + request.output_tokens / 2.0);
+      if (request.max_tokens == 0) {
+        sum.unlimited_tokens += request.output_tokens;
+      } else {
+        sum.allowed_contexts +=
+            request.output_tokens * (1.0 * request.input_tokens + request.max_tokens);
+      }
       batch_ = batch_.size() > 1 ? batch_.subspan(1) : workload_.source->next_batch();
     }
     minutes_.push_back(sum);

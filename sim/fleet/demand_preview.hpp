@@ -17,7 +17,9 @@ class DemandPreview {
   struct Minute {
     Seconds prefill_work;
     double output_tokens = 0;
-    double kv_tokens = 0;  // summed over the output tokens
+    double kv_tokens = 0;         // summed over the output tokens
+    double allowed_contexts = 0;  // the same, of prompt plus max_tokens
+    double unlimited_tokens = 0;  // the output tokens of requests without max_tokens
   };
 
   DemandPreview(const ServiceSettings& settings, const PrefillCosts& costs);

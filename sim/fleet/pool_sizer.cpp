@@ -9,6 +9,16 @@ namespace {
 // new instance.
 constexpr Seconds settling_time = 3 * minute;
 
+double mean_reserved(const Pool& pool) {
+  double contexts = 0;
+  double requests = 0;
+  for (const auto& instance : pool.instances) {
+    contexts += instance->reserved_contexts();
+    requests += instance->running();
+  }
+  return contexts / std::max(requests, 1.0);
+}
+
 }  // namespace
 
 PoolSizer::PoolSizer(const ServiceSettings& settings, Role role, std::shared_ptr<StepModel> profile,
@@ -73,10 +83,18 @@ double PoolSizer::yesterdays_load(Seconds time) {
   const DemandPreview::Minute& demand = preview_->at(static_cast<std::size_t>(time / minute));
   const Seconds prefill_work = prefills(pool_.role) ? demand.prefill_work : Seconds{};
   if (!decodes(pool_.role) || demand.output_tokens == 0) return prefill_work / minute;
+  const InstanceDesign& design = profile_->design();
+  const double longest = longest_request(design);
+  const double allowed =
+      std::min(longest, (demand.allowed_contexts + demand.unlimited_tokens * longest) /
+                            demand.output_tokens);
+  const bool reserves =
+      make_policy<BatchPolicy>(pool_.batching.value_or(design.software.rules.batching))
+          ->reserves_output();
   return demand.output_tokens / minute.value /
-         capacity({even_load(decode_batch(profile_->design().model, 1,
-                                          demand.kv_tokens / demand.output_tokens)),
-                   prefill_work / demand.output_tokens});
+         capacity(
+             {even_load(decode_batch(design.model, 1, demand.kv_tokens / demand.output_tokens)),
+              prefill_work / demand.output_tokens, reserves ? allowed : 0});
 }
 
 PoolReading PoolSizer::read_prefill(const Router& router) {
@@ -102,8 +120,9 @@ PoolReading PoolSizer::read_decode(const Router& router, const PoolReading& prom
   if (last.steps == 0 || tokens < 1) return {.load = prompts.load, .backlog = prompts.backlog};
   const Seconds request_time =
       Seconds{last.load_time.mean.decode.requests * layout.ranks()} + last.paused_time;
-  const double load =
-      tokens / minute.value / capacity({last.mean_load(), prompts.load * minute / tokens});
+  const double load = tokens / minute.value /
+                      capacity({last.mean_load(), prompts.load * minute / tokens,
+                                mean_reserved(router.pool(pool_.role))});
   const double running = request_time / minute;
   // Assume that each waiting request will add as much load as a running one does.
   const std::size_t waiting =

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/wide_loops.hpp"
+#include "instance/decode_capacity.hpp"
 
 namespace epsim {
 namespace {
@@ -45,9 +46,7 @@ DecodeBatch::DecodeBatch(const InstanceDesign& design, RequestTable& requests, R
       growth_(kv_.size()),
       count_(kv_.size()),
       longest_(reserves_output ? kv_.size() : 0),
-      // TensorRT-LLM lowers max_seq_len to what its KV memory holds.
-      longest_context_(
-          std::min<double>(design.limits.max_model_len, design.memory.longest_context())),
+      longest_context_(longest_request(design)),
       has_knees_(design.model.knees.count > 0),
       knees_(design.model.knees, design.layout.ranks(), static_cast<int>(cohorts_.size())) {
   for (int index = 0; index < std::ssize(cohorts_); ++index) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "instance/finish_wheel.hpp"
@@ -73,6 +74,8 @@ class DecodeBatch {
   }
   /// What the rank's requests may yet add to their KV.
   double output_left(int rank) const { return longest_[rank] - kv_[rank]; }
+  /// The sum of `longest_of` over the batch, or 0 without `reserves_output`.
+  double reserved() const { return std::accumulate(longest_.begin(), longest_.end(), 0.0); }
 
   const std::vector<double>& kv() const { return kv_; }
   const std::vector<float>& count() const { return count_; }

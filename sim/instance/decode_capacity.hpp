@@ -8,7 +8,13 @@ namespace epsim {
 struct DecodeDemand {
   StepLoad shape;             // gives the KV length and the unevenness of the ranks
   Seconds prefill_per_token;  // the instance's time on prompts, for each token that it decodes
+  double reserved =
+      0;  // the mean context for which a request holds memory, if outputs are reserved
 };
+
+/// What a request without `max_tokens` reserves. TensorRT-LLM lowers its limit on a context to what
+/// its KV memory holds.
+double longest_request(const InstanceDesign& design);
 
 /// What an operator's profile of an instance gives: the output tokens per second at the largest
 /// batch that keeps TPOT within `tpot` and fits in memory. It is 0 if even one request per rank is

@@ -141,6 +141,8 @@ class Instance final : public EngineClient {
   double running() const { return decodes_.running(); }
   /// Running requests and those on their way here.
   double requests() const { return running() + static_cast<double>(inbox_.size()); }
+  /// The contexts for which the running requests hold memory, or 0 if outputs are not reserved.
+  double reserved_contexts() const { return decodes_.reserved(); }
   double committed_kv() const { return decodes_.total_kv() + reserved_.total_tokens(); }
   /// The memory in use, in tokens of whole blocks.
   double kv_tokens() const;

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "fleet/fleet.hpp"
+#include "instance/decode_capacity.hpp"
 #include "policy/balancer.hpp"
 #include "policy/batch_policy.hpp"
 #include "scenario/notes.hpp"
@@ -140,7 +141,7 @@ void note_max_tokens(const Scenario& scenario, const PoolDesign& design, const W
   notes.push_back(fmt::format(
       "this scheduler never preempts, so a request without max_tokens reserves KV memory for a "
       "whole context of {} tokens; if your clients send one, set {}max_tokens",
-      with_commas(std::min<double>(design.limits.max_model_len, design.memory.longest_context())),
+      with_commas(longest_request(design)),
       !scenario.workload.mix.empty() ? "each class's "
       : scenario.workload.trace      ? "workload."
                                      : "workload.synthetic."));

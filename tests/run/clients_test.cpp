@@ -74,6 +74,19 @@ TEST_CASE("a scheduler that never preempts reserves max_tokens, or else a whole 
   CHECK(replay("max_tokens: exact")["batch"] == 60);
 }
 
+TEST_CASE("an autoscaler allows for the memory that requests reserve") {
+  const TempDir dir;
+  const Json run = served(dir, R"(
+prefill: {gpus: 2, attention_tp: 2, ep: 1, units: 1}
+decode: {gpus: 2, attention_tp: 2, ep: 1, units: {autoscaler: {max: 40}}}
+workload: {synthetic: {rate: 10, duration: 10min, input: 500, output: 300, max_tokens: none}}
+)");
+  // By Little's law over 25 requests decode at once, and an instance has room for a few.
+  REQUIRE(run["tpot_ms"]["mean"].get<double>() * 300 * 10 / 1000 > 25);
+  REQUIRE(requests_that_fit(run, 131'072) < 12);
+  CHECK(run["ttft_ms"]["p50"] < 2000);
+}
+
 TEST_CASE("a prompt that is half done holds its reservation too") {
   const TempDir dir;
   const Json run = served(dir,
