@@ -19,8 +19,6 @@ workload:
 colocated:
   gpus: 8
   balancer: session
-cache:
-  disk: {capacity: 0}  # a lone node has no shared storage
 slo:
   ttft: {p90: 5s}
   tpot: {p90: 50ms}

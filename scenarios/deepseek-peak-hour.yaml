@@ -1,5 +1,4 @@
-# The busiest hour of DeepSeek's published day, on the 278 nodes that served it. The run starts
-# with empty queues and caches.
+# The busiest hour of DeepSeek's published day, on the 278 nodes that served it.
 base: deepseek-day
 workload:
   window: 22:00..23:00

@@ -66,7 +66,7 @@ class InitCommand final : public Command {
     json["not_modelled"] = fleet.not_modelled;
     json["no_bearing"] = fleet.no_bearing;
     json["assumed"] = fleet.assumptions;
-    return {fleet.yaml(folder), gpus_of_pools(fleet.keys)};
+    return {fleet.yaml(folder)};
   }
 
   Node reading() const {

@@ -11,6 +11,7 @@
 #include "core/log.hpp"
 #include "core/workers.hpp"
 #include "io/output_file.hpp"
+#include "results/result_folder.hpp"
 
 namespace epsim {
 namespace {
@@ -48,11 +49,11 @@ class PlanCommand : public Command {
     if (!scenario.only_trains() && std::exchange(scenario.training, std::nullopt))
       log_warning("`training` is left out, since a planned fleet releases no nodes");
     check_against(scenario, request);
-    if (out_) check_writable(*out_, {"plan.json", "scenario.yaml", "to-buy.yaml", "report.html"});
-    const std::string prices = price_gpus(scenario, request.gpus);
+    if (out_) check_result_folder(*out_, ResultKind::plan);
     const Plan plan = (max_traffic_ ? plan_traffic : plan_fleet)(scenario, request);
     Json answer = plan_json(plan);
-    if (!prices.empty()) answer["warnings"].push_back(prices);
+    if (const auto warning = one_price_warning(scenario, request.gpus))
+      answer["warnings"].push_back(*warning);
     std::string text = plan_text(plan, answer);
     if (out_) text += write(scenario, plan, answer);
     for (const Json& warning : answer["warnings"]) log_warning(warning.get<std::string>());
@@ -62,6 +63,8 @@ class PlanCommand : public Command {
  private:
   /// Returns a line on each scenario that it wrote.
   std::string write(const Scenario& given, const Plan& plan, const Json& answer) const {
+    if (plan.stop && !plan.chosen && std::filesystem::exists(Path(*out_) / "plan.json"))
+      return fmt::format("The earlier plan in {} is kept.\n", *out_);
     const auto yaml_of = [&](const Scenario& scenario) {
       return movable_yaml(show_settings(scenario), *out_);
     };

@@ -10,6 +10,7 @@
 #include "results/adviser.hpp"
 #include "results/messages_run.hpp"
 #include "results/request_log.hpp"
+#include "results/result_folder.hpp"
 #include "results/summary.hpp"
 
 namespace epsim {
@@ -66,8 +67,7 @@ class RunCommand : public Command {
     std::optional<RequestLog> request_log;
     if (requests_)
       options.observers.push_back(&request_log.emplace(*requests_, deployment.workload.classes));
-    if (out_)
-      check_writable(*out_, {"summary.json", "timeseries.csv", "scenario.yaml", "report.html"});
+    if (out_) check_result_folder(*out_, ResultKind::run);
     std::optional<RunProgress> progress(std::in_place, deployment.workload.starts_at);
     options.observers.push_back(&*progress);
 

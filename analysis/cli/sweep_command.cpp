@@ -9,6 +9,7 @@
 #include "core/log.hpp"
 #include "core/workers.hpp"
 #include "io/output_file.hpp"
+#include "results/result_folder.hpp"
 
 namespace epsim {
 namespace {
@@ -41,7 +42,7 @@ class SweepCommand : public Command {
     const SlurmOptions slurm{sbatch_, count("--tasks", tasks_), count("--jobs", jobs_)};
     const SweepRequest request = typed_request();
     const Grid grid(request);
-    if (!slurm_task_) check_writable(out_, {"report.html", "results.csv", "sweep.json"});
+    if (!slurm_task_) check_result_folder(out_, ResultKind::sweep);
     const PointStore store(grid, out_);
     if (slurm_task_) {
       run_slurm_task(store, *slurm_task_);

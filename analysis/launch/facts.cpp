@@ -144,7 +144,7 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
     facts.insert(policy.extract("batching.preempts"));
   }
   if (pool.max_model_len) facts["max_model_len"] = as_fact(*pool.max_model_len);
-  if (const Bytes host = scenario.cache.host.capacity;
+  if (const Bytes host = scenario.cache.host.capacity.value_or(Bytes{});
       prefills(design.role) && scenario.cache.enabled && host > Bytes{})
     facts["host_cache"] = as_fact(std::round(host.value / design.gpu.gpus_per_node));
   add_limits(facts, design, profile);

@@ -30,7 +30,7 @@ InstanceOption designed(InstanceOption option, const InstanceDesign& design, con
   option.limits = design.limits;
   option.ranks_sharing_limits = ranks_sharing_limits(design.software, layout);
   option.nodes = static_cast<double>(layout.gpus) / design.gpu.gpus_per_node;
-  option.per_hour = layout.gpus * prices.gpu_hour_of(design.gpu.name);
+  option.per_hour = layout.gpus * prices.gpu_hour_of(design.gpu);
   return option;
 }
 

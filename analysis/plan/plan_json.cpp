@@ -21,6 +21,7 @@ Json pool_fields(const PlannedPool& pool) {
           {"redundant_experts", unit.redundant_experts},
           {"units", pool.units},
           {"gpu", pool.gpu},
+          {"gpu_hour", std::round(1e6 * unit.per_hour.value / unit.gpus) / 1e6},
           {"gpus", unit.gpus},
           {"attention_tp", unit.attention_tp},
           {"layout", parallelism_text(unit)},

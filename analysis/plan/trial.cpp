@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "results/diagnosis.hpp"
+#include "workload/stretches.hpp"
 
 namespace epsim {
 namespace {
@@ -10,32 +11,13 @@ namespace {
 /// The work that any trial takes, in reading profiles, placing experts and loading its platform.
 constexpr double trial_overhead = 50'000;
 
-/// Passes on the requests of one stretch of time, as if the run began there.
-class Excerpted final : public RequestSource {
- public:
-  Excerpted(std::unique_ptr<RequestSource> source, const TrafficExcerpt& excerpt)
-      : source_(std::move(source)), excerpt_(excerpt) {}
-
-  std::span<const Request> next_batch() override {
-    batch_.clear();
-    while (batch_.empty() && !has_ended_) {
-      const std::span<const Request> all = source_->next_batch();
-      has_ended_ = all.empty() || all.back().arrival >= excerpt_.from + excerpt_.length;
-      for (Request request : all) {
-        request.arrival -= excerpt_.from;
-        if (request.arrival >= Seconds{} && request.arrival < excerpt_.length)
-          batch_.push_back(request);
-      }
-    }
-    return batch_;
-  }
-
- private:
-  std::unique_ptr<RequestSource> source_;
-  TrafficExcerpt excerpt_;
-  std::vector<Request> batch_;
-  bool has_ended_ = false;
-};
+/// Leaves of the workload one stretch of time, with the warm-up and cool-down that the whole has.
+void cut_to(Workload& workload, const TrafficExcerpt& excerpt) {
+  if (workload.cool_down == Seconds{}) workload.warm_up = {};  // it was the traffic's own beginning
+  workload.duration = excerpt.length;
+  workload.source =
+      shifted({std::move(workload.source), -1 * excerpt.from, workload.end() + workload.cool_down});
+}
 
 /// Passes on a source's requests until the SLO is far out of reach.
 class GivingUp final : public RequestSource, public Observer {
@@ -140,13 +122,21 @@ std::vector<double> blame_by_objectives(const RunResult& result) {
   return blames;
 }
 
+/// An overload is a deep miss of the pool that falls behind, however few requests were late so far.
+std::vector<double> blame_with_overload(const RunResult& result) {
+  std::vector<double> blames = blame_by_objectives(result);
+  const std::optional<Overload>& overload = result.fleet.overload;
+  if (!overload || !result.meets_objectives()) return blames;
+  std::fill(blames.begin(), blames.end(), unknown_blame);
+  (overload->is_after_prefill ? blames.back() : blames.front()) = std::lerp(
+      std::max(0.5, 1.001 - result.scenario.slo.attainment), 1.0, overload->unserved_share);
+  return blames;
+}
+
 Json trial_record(const Scenario& scenario, const TrialTraffic& traffic) {
   Deployment deployment(scenario);
   Workload& workload = deployment.workload;
-  if (traffic.excerpt) {
-    workload.source = std::make_unique<Excerpted>(std::move(workload.source), *traffic.excerpt);
-    workload.duration = traffic.excerpt->length;
-  }
+  if (traffic.excerpt) cut_to(workload, *traffic.excerpt);
   const std::uint64_t requests = traffic.excerpt ? traffic.excerpt->requests : traffic.requests;
   RunOptions options;
   const bool may_give_up =
@@ -176,14 +166,15 @@ Json trial_record(const Scenario& scenario, const TrialTraffic& traffic) {
     record[cost_field] = nullptr;
     record[throughput_field] = nullptr;
   }
-  record["blame"] = blame_by_objectives(result);
+  record["blame"] = blame_with_overload(result);
+  record["unserved"] = result.fleet.overload ? result.fleet.overload->unserved_share : 0;
   constexpr double tokens_per_lookup = 500;  // in the prefix cache
   double work =
-      trial_overhead + static_cast<double>(totals.arrived) +
+      static_cast<double>(totals.arrived) +
       (result.has_blocks ? static_cast<double>(totals.tokens.input) / tokens_per_lookup : 0);
   for (const PoolOutcome& pool : result.fleet.pools)
     work += static_cast<double>(pool.tally.all().steps);
-  record["work"] = work;
+  record["work"] = trial_overhead + work * result.simulated_over_counted();
   return record;
 }
 
@@ -202,6 +193,7 @@ Trial read_trial(const std::string& result) {
   return {.meets_slo = record.value("slo.met", false),
           .stopped_early = record.value("stopped_early", false),
           .attainment = std::fmax(0, figure_of(record, "slo.attainment")),
+          .unserved = record.value("unserved", 0.0),
           .cause = record["limit.cause"],
           .explanation = record["limit.explanation"],
           .blame = record.value("blame", std::vector<double>{}),

@@ -18,7 +18,8 @@ struct Trial {
   bool meets_slo = false;
   bool stopped_early = false;
   double attainment = 0;
-  std::string cause;  // as in Limit, or "impossible"
+  double unserved = 0;  // in an overload, the share of the arrivals that the backlog grows by
+  std::string cause;    // as in Limit, or "impossible"
   std::string explanation;
   /// For each pool, the share of the requests that missed the SLO because of it, or
   /// `unknown_blame`. It is empty for a fleet that could not run.
@@ -28,7 +29,9 @@ struct Trial {
 
   /// Higher for a miss that is nearer to the SLO. Trials that were stopped early rank below the
   /// others, because a fleet whose queues keep growing looks better on a part of the traffic.
-  auto nearness() const { return std::tuple(!blame.empty(), !stopped_early, attainment); }
+  auto nearness() const {
+    return std::tuple(!blame.empty(), !stopped_early, attainment - unserved);
+  }
 };
 
 /// A lognormal belief about how many instances of an option are just enough.

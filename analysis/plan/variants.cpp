@@ -7,6 +7,7 @@
 #include "analysis/sweep/frontier.hpp"
 #include "core/text.hpp"
 #include "instance/rank_limits.hpp"
+#include "scenario/defaults.hpp"
 #include "scenario/notes.hpp"
 #include "scenario/pool_parts.hpp"
 
@@ -82,36 +83,29 @@ void accept_long_prompts(Scenario& scenario, double longest_prompt,
 Scenario on_gpus(Scenario scenario, const Path& prefill, const Path& decode) {
   scenario.platform = decode;
   if (prefill != decode && !scenario.pools.front().gpu) scenario.pools.front().gpu = prefill;
+  choose_software(scenario);
+  // A plan weighs redundant experts, which need EPLB.
+  if (scenario.source.find("experts.eplb") == nullptr) scenario.experts.eplb = true;
   return scenario;
 }
 
-std::string price_gpus(Scenario& scenario, const std::vector<Path>& offered) {
-  if (file_type(scenario.platform) == ".xml") return "";
-  std::vector<Gpu> gpus;
+std::optional<std::string> one_price_warning(const Scenario& scenario,
+                                             const std::vector<Path>& offered) {
+  if (!scenario.prices.gpu_hour || file_type(scenario.platform) == ".xml") return {};
+  std::set<std::string> gpus;
   for (const PoolSettings& pool : scenario.pools) {
     for (const Path& file : pool.gpu || offered.empty()
                                 ? std::vector{pool.gpu.value_or(scenario.platform)}
                                 : offered) {
-      const Gpu gpu = load_gpu(file);
-      if (std::find(gpus.begin(), gpus.end(), gpu) == gpus.end()) gpus.push_back(gpu);
+      const std::string name = load_gpu(file).name;
+      if (!scenario.prices.has_own_price(name)) gpus.insert(name);
     }
   }
-  if (offered.empty() && gpus.size() == 1) return "";
-  const bool states_price = scenario.source.find("prices.gpu_hour") != nullptr;
-  const Prices given = scenario.prices;
-  std::vector<std::string> prices;
-  for (const Gpu& gpu : gpus) {
-    if (given.has_own_price(gpu.name)) continue;
-    const Dollars price = states_price ? given.gpu_hour : gpu.rent.value_or(given.gpu_hour);
-    if (!states_price) scenario.prices.gpus.push_back({gpu.name, price});
-    prices.push_back(fmt::format("{} at ${:.2f}{}", gpu.name, price.value,
-                                 gpu.rent || states_price ? "" : " (its data sheet has no rent)"));
-  }
-  if (prices.size() < (states_price ? 2 : 1)) return "";
-  return fmt::format("{}: {}; prices.gpus changes that",
-                     states_price ? "prices.gpu_hour gives every GPU the same price"
-                                  : "the GPUs are priced at their rents for an hour",
-                     fmt::join(prices, prices.size() == 2 ? " and " : ", "));
+  if (gpus.size() < 2) return {};
+  return fmt::format(
+      "prices.gpu_hour gives every GPU the same price, ${:.2f} for {}; without it each costs its "
+      "rent, or what prices.gpus says",
+      scenario.prices.gpu_hour->value, fmt::join(gpus, " and "));
 }
 
 }  // namespace epsim

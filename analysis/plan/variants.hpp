@@ -20,8 +20,8 @@ void accept_long_prompts(Scenario& scenario, double longest_prompt,
 /// With a data sheet for each pool, except that a pool which names its GPU keeps it.
 Scenario on_gpus(Scenario scenario, const Path& prefill, const Path& decode);
 
-/// Gives each GPU that the plan compares a price: the scenario's for it, or else its rent. It
-/// returns a sentence on that, if there is a choice of GPUs.
-std::string price_gpus(Scenario& scenario, const std::vector<Path>& offered);
+/// A warning if the plan compares types of GPU that all cost the scenario's one `gpu_hour`.
+std::optional<std::string> one_price_warning(const Scenario& scenario,
+                                             const std::vector<Path>& offered);
 
 }  // namespace epsim

@@ -57,7 +57,7 @@ std::vector<Interval> intervals_of(const FleetOutcome& fleet, std::size_t width)
   const std::span<const MinuteRow> rows = fleet.measured.minutes;
   const auto billed = static_cast<std::size_t>(std::ceil(fleet.bill.horizon / minute));
   const Seconds horizon = fleet.bill.horizon;
-  const bool drains = fleet.measured.last_completion > horizon;
+  const bool drains = fleet.measured.finish > horizon;
   std::vector<Interval> intervals;
   for (std::size_t first = 0; first < rows.size();) {
     const std::size_t last =
@@ -88,14 +88,14 @@ auto flows_of(const Interval& in, std::span<const std::uint64_t> misses) {
   });
 }
 
-/// The minutes at the end of the drain that each complete under 1% of what a billed minute does.
+/// The last minutes after the arrivals, that each complete under 1% of what a billed minute does.
 /// Their requests are the few longest, whose percentiles say nothing of the fleet.
 std::span<const MinuteRow> stragglers_of(const FleetOutcome& fleet) {
   std::span<const MinuteRow> rows = fleet.measured.minutes;
   const double billed = std::ceil(fleet.bill.horizon / minute);
   const double few = 0.01 * static_cast<double>(fleet.measured.all.arrived) / billed;
   std::size_t first = rows.size();
-  while (static_cast<double>(first) > billed &&
+  while (static_cast<double>(first) > std::ceil(fleet.arrivals_end / minute) &&
          static_cast<double>(rows[first - 1].completed) < few)
     --first;
   return rows.subspan(first);
@@ -248,11 +248,6 @@ Json over_time_json(const RunResult& result) {
   const FleetOutcome& fleet = result.fleet;
   const std::size_t width = minutes_per_interval(fleet.measured.minutes.size());
   const std::vector<Interval> intervals = intervals_of(fleet, width);
-  double revenue_after_billing = 0;
-  for (const Interval& in : intervals) {
-    if (in.from >= fleet.bill.horizon)
-      revenue_after_billing += in.sum([](const MinuteRow& row) { return row.revenue.value; });
-  }
   Json references = Json::array();
   for (const ReferenceSeries& reference : result.scenario.reference) {
     const ReferenceCurve curve(reference, result.starts_at);
@@ -268,7 +263,6 @@ Json over_time_json(const RunResult& result) {
           {"interval_minutes", width},
           {"series", series_json(result, intervals)},
           {"stragglers", Interval{stragglers_of(fleet)}.sum(&MinuteRow::completed)},
-          {"revenue_after_billing", revenue_after_billing},
           {"events", events_json(result)},
           {"reference", references}};
 }

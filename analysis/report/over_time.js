@@ -10,6 +10,7 @@ const pools = [
   {key: 'decode', name: 'Decode', hue: 'teal'},
   {key: 'colocated', name: 'Colocated', hue: 'violet'},
 ].filter(({key}) => key in data.summary);
+const hasRevenue = data.summary.money.revenue !== null;
 const happens = (key) => series[key].some((value) => value > 0);
 
 // The axis goes a little past 100%, so that a line at 100% is not lost in the frame.
@@ -47,9 +48,9 @@ function overTimeNote() {
     events.listed.some((event) => event.is_failure) && 'A red line is a failure.',
     events.listed.some((event) => !event.is_failure) && 'A tick above a chart is a change of size.',
     end - billedUntil > 0.01 * end &&
-      'In the grey part, arrivals and billing have stopped and the fleet drains.',
+      'In the grey part, the duration and its bill have ended and its last requests finish.',
     stragglers > 0 &&
-      `The latency charts leave out the last ${show.counted(stragglers, 'request')} of the drain, too few to speak for the fleet.`,
+      `The latency charts leave out the last ${show.counted(stragglers, 'request')}, too few to speak for the fleet.`,
   ]
     .filter(Boolean)
     .join(' ');
@@ -142,11 +143,11 @@ function overTimeSection() {
     latencyChart('Time to first token', 'ttft'),
     latencyChart('Time per output token', 'tpot'),
     chart(
-      'Cost and revenue',
+      hasRevenue ? 'Cost and revenue' : 'Cost',
       billedUntil < 60 ? 'Per hour: the run’s totals, over its duration' : 'Per hour',
       show.dollars,
       [
-        area('Revenue', 'teal', 'revenue_per_hour'),
+        ...(hasRevenue ? [area('Revenue', 'teal', 'revenue_per_hour')] : []),
         line('Cost', 'amber', 'cost_per_hour', {stepped: 'middle'}),
         ...references('revenue_per_hour'),
         ...references('cost_per_hour'),

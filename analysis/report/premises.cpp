@@ -9,6 +9,8 @@
 #include "analysis/sweep/figures.hpp"
 #include "analysis/sweep/frontier.hpp"
 #include "core/text.hpp"
+#include "results/wording.hpp"
+#include "scenario/pool_parts.hpp"
 
 namespace epsim {
 namespace {
@@ -21,23 +23,21 @@ void state(Json& premises, const char* subject, const std::string& text) {
   if (std::find(texts.begin(), texts.end(), Json(text)) == texts.end()) texts.push_back(text);
 }
 
-/// With cents, and any further digits that the price has.
-std::string price_text(Dollars price) {
-  const std::string cents = fmt::format("{:.2f}", price.value);
-  return "$" + (parse_number(cents) == price.value ? cents : fmt::format("{:g}", price.value));
-}
-
 void state_model(Json& premises, const Scenario& scenario) {
   Path name = scenario.model;
   if (name.filename() == "config.json" || !name.has_filename()) name = name.parent_path();
   state(premises, "Model", (file_type(name) == ".yaml" ? name.stem() : name.filename()).string());
 }
 
-void state_gpu_price(Json& premises, const Prices& prices, const std::string& gpus) {
-  for (const std::string& gpu : split(gpus, '+')) {
-    if (!gpu.empty())
-      state(premises, "Price of a GPU-hour",
-            fmt::format("{} {}", gpu, price_text(prices.gpu_hour_of(gpu))));
+void state_gpu_price(Json& premises, const std::string& gpu, Dollars price) {
+  state(premises, "Price of a GPU-hour", fmt::format("{} {}", gpu, price_text(price)));
+}
+
+void state_gpu_prices(Json& premises, const Json& fleet) {
+  for (const Role role : all_roles) {
+    const std::string pool = role_name(role);
+    if (const double price = figure_of(fleet, pool + ".gpu_hour"); !std::isnan(price))
+      state_gpu_price(premises, fleet[pool + ".gpu"], Dollars{price});
   }
 }
 
@@ -61,11 +61,9 @@ void state_slos(Json& premises, const Scenario& scenario) {
 }
 
 void state_service(Json& premises, const Scenario& scenario) {
-  const Prices& prices = scenario.prices;
-  state(premises, "Price of 1M tokens",
-        fmt::format("{} in, {} cached, {} out{}", price_text(prices.input_miss),
-                    price_text(prices.input_hit), price_text(prices.output),
-                    prices.tariffs.empty() && prices.paid_share == 1 ? "" : ", at list prices"));
+  const Prices prices = scenario.prices.of_model(load_model(scenario.model).name);
+  if (const std::optional<std::string> text = token_prices_text(prices))
+    state(premises, "Price of 1M tokens", *text);
   state_slos(premises, scenario);
 }
 
@@ -99,7 +97,7 @@ void state_mean_request(Json& premises, const Json& points) {
         fmt::format("{} tokens in, {} out", lengths_text(inputs), lengths_text(outputs)));
 }
 
-void state_point(Json& premises, const Grid& grid, std::size_t index, const Json& point) {
+void state_point(Json& premises, const Grid& grid, std::size_t index) {
   const auto [scenario, step] = grid.run(index * grid.settings().seeds);
   state_model(premises, scenario);
   if (step) {
@@ -113,7 +111,11 @@ void state_point(Json& premises, const Grid& grid, std::size_t index, const Json
     state_traffic(premises, scenario.workload);
     state_service(premises, scenario);
   }
-  state_gpu_price(premises, scenario.prices, gpu_of_point(point));
+  for (const PoolSettings& pool : scenario.pools) {
+    if (step && &pool != &scenario.pool(role_for(step->phase))) continue;
+    const Gpu gpu = PoolParts(scenario, pool.role).gpu;
+    state_gpu_price(premises, gpu.name, scenario.prices.gpu_hour_of(gpu));
+  }
 }
 
 }  // namespace
@@ -133,7 +135,7 @@ Json run_premises(const RunResult& result) {
   Json premises;
   state_service(premises, result.scenario);
   for (const PoolDesign& design : result.designs)
-    state_gpu_price(premises, result.scenario.prices, design.gpu.name);
+    state_gpu_price(premises, design.gpu.name, result.scenario.prices.gpu_hour_of(design.gpu));
   return premises;
 }
 
@@ -159,7 +161,7 @@ Json sweep_premises(const Grid& grid, const Json& sweep) {
   Json premises = Json::object();
   for (const std::size_t index : read) {
     try {
-      state_point(premises, grid, index, points[index]);
+      state_point(premises, grid, index);
     } catch (const InputError&) {
       continue;  // its row says why
     }
@@ -173,10 +175,8 @@ Json plan_premises(const Scenario& scenario, const Json& plan) {
   state_model(premises, scenario);
   state_traffic(premises, scenario.workload);
   state_service(premises, scenario);
-  for (const Json& fleet : plan.at("comparison"))
-    state_gpu_price(premises, scenario.prices, gpu_of_point(fleet));
-  for (const Json& fleet : plan.at("candidates"))
-    state_gpu_price(premises, scenario.prices, gpu_of_point(fleet));
+  for (const Json& fleet : plan.at("comparison")) state_gpu_prices(premises, fleet);
+  for (const Json& fleet : plan.at("candidates")) state_gpu_prices(premises, fleet);
   return premises;
 }
 

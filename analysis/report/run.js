@@ -20,6 +20,13 @@ function objectivesVerdict({met, objectives}) {
 
 function runVerdict() {
   if (summary.requests.arrived === 0) return parts.verdict(false, 'No request arrived');
+  if (summary.overloaded)
+    return parts.verdict(
+      false,
+      'Overloaded, so the SLO is missed: the backlog keeps growing',
+      show.sentence(summary.limit.explanation),
+      ...troubleLines(),
+    );
   if (summary.slo.objectives) return objectivesVerdict(summary.slo);
   const limits = Object.entries(data.latency)
     .filter(([, each]) => each.limit_ms !== null)
@@ -58,8 +65,18 @@ function runVerdict() {
 const nodeCount = (nodes) => (Number.isInteger(nodes) ? show.count(nodes) : show.mean(nodes));
 
 function runTiles({nodes, gpus, money, ttft_ms: ttft}) {
-  // An overloaded fleet earns on its backlog after its bill has closed, which flatters the margin.
-  const unbilled = data.over_time.revenue_after_billing / money.revenue;
+  const earnings = [
+    [
+      'Revenue',
+      show.dollars(money.revenue),
+      `from ${show.compact(summary.requests.completed)} requests`,
+    ],
+    [
+      'Profit over cost',
+      show.percent(money.profit_over_cost),
+      `${show.percent(money.profit_over_revenue)} of revenue`,
+    ],
+  ];
   return parts.tiles([
     [
       'Peak nodes',
@@ -71,18 +88,7 @@ function runTiles({nodes, gpus, money, ttft_ms: ttft}) {
       show.dollars(money.cost),
       `${show.dollars(money.cost_per_million_tokens)} per 1M tokens`,
     ],
-    [
-      'Revenue',
-      show.dollars(money.revenue),
-      unbilled > 0.05
-        ? `${summary.duration_s % 60 ? 'at least ' : ''}${show.count(100 * unbilled)}% of it after billing ended`
-        : `from ${show.compact(summary.requests.completed)} requests`,
-    ],
-    [
-      'Profit over cost',
-      show.percent(money.profit_over_cost),
-      `${show.percent(money.profit_over_revenue)} of revenue`,
-    ],
+    ...(money.revenue === null ? [] : earnings),
     ['TTFT p99', show.ms(ttft.p99), `median ${show.ms(ttft.p50)}`],
     ['Output speed', show.number(summary.output_speed), 'tokens/s per request'],
   ]);

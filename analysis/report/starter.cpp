@@ -10,7 +10,6 @@
 #include "core/quantities.hpp"
 #include "core/text.hpp"
 #include "results/wording.hpp"
-#include "scenario/pool_parts.hpp"
 #include "workload/sessions/agent_files.hpp"
 #include "workload/trace/trace_stats.hpp"
 
@@ -21,23 +20,9 @@ std::string starter_part(const std::string& name) {
   return read_file(builtin_path("analysis/report/" + name + ".yaml"));
 }
 
-/// The last pool's GPU sets `gpu_hour`, and a first pool on another GPU gets a price of its own.
-std::string gpu_price_lines(const std::vector<Gpu>& gpus) {
-  const auto rent = [](const Gpu& gpu) { return gpu.rent.value_or(Prices{}.gpu_hour).value; };
-  std::string lines = fmt::format("  gpu_hour: {:<15.2f} # {}\n", rent(gpus.back()),
-                                  gpus.back().rent ? "the rent on the GPU's data sheet"
-                                                   : "assumed: the GPU's data sheet has no rent");
-  if (const Gpu& first = gpus.front(); first.name != gpus.back().name) {
-    lines += fmt::format("  gpus: [{{gpu: {}, gpu_hour: {:.2f}}}]\n", Json(first.name).dump(),
-                         rent(first));
-  }
-  return lines;
-}
-
-/// starter.yaml, with the lines of the fleet, the workload and the rent in place of their markers.
+/// starter.yaml, with the lines of the fleet and the workload in place of their markers.
 std::string starter_with(const StarterFleet& fleet, const std::string& workload) {
   std::string text = starter_part("starter");
-  boost::replace_first(text, "  # RENT\n", gpu_price_lines(fleet.gpus));
   boost::replace_first(text, "  # TRAFFIC\n", workload);
   boost::replace_first(text, "# FLEET\n", fleet.yaml);
   return text;
@@ -83,18 +68,8 @@ TraceLines session_lines(const Path& trace, const TraceSettings& settings) {
 
 }  // namespace
 
-std::vector<Gpu> gpus_of_pools(const Node& keys) {
-  const Scenario scenario = read_scenario(keys);
-  std::vector<Gpu> gpus;
-  gpus.reserve(scenario.pools.size());
-  for (const PoolSettings& pool : scenario.pools)
-    gpus.push_back(PoolParts(scenario, pool.role).gpu);
-  return gpus;
-}
-
 StarterFleet starter_fleet(bool colocated) {
-  const std::string yaml = starter_part(colocated ? "starter-colocated" : "starter-pools");
-  return {yaml, gpus_of_pools(parse_yaml(yaml, {})), colocated};
+  return {starter_part(colocated ? "starter-colocated" : "starter-pools"), colocated};
 }
 
 std::string starter_scenario(const StarterFleet& fleet) {

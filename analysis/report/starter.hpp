@@ -1,10 +1,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "config/node.hpp"
-#include "hardware/gpu.hpp"
+#include "core/files.hpp"
 
 namespace epsim {
 
@@ -13,12 +12,8 @@ inline constexpr const char* schema_file_name = "epsim.schema.json";
 
 struct StarterFleet {
   std::string yaml;
-  std::vector<Gpu> gpus;     // of each pool
   bool may_be_small = true;  // and so gets little traffic
 };
-
-/// The GPU of each pool of a scenario.
-std::vector<Gpu> gpus_of_pools(const Node& keys);
 
 /// One colocated node, or two pools.
 StarterFleet starter_fleet(bool colocated);

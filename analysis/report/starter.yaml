@@ -16,9 +16,8 @@ slo:
   # itl: 500ms              # the longest wait between two tokens
   attainment: 0.99          # the share of requests that must meet them
 
-# Placeholders: put in your own prices, or the cost and the margin are not yours.
-prices:                     # in dollars; tokens by the million
-  # RENT
-  input_hit: 0.14           # these three are DeepSeek-R1's prices of March 2025, for any model
-  input_miss: 0.55
-  output: 2.19
+# prices:                   # in dollars; tokens by the million
+#   gpu_hour: 2.00          # by default, the rent on the GPU's data sheet
+#   input_miss: 0.55        # without these there is no revenue, unless the model has published ones
+#   input_hit: 0.14
+#   output: 2.19

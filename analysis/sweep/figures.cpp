@@ -37,7 +37,7 @@ Json flat_record(Dollars per_token, double speed, const Json& fields) {
 
 Json run_record(const RunResult& result) {
   const RequestTotals& totals = result.totals();
-  return flat_record(result.fleet.bill.cost() / result.fleet.while_billed(totals.tokens.output),
+  return flat_record(result.fleet.bill.cost() / result.fleet.work.output_tokens,
                      totals.output_speed(), summary_json(result));
 }
 
@@ -47,7 +47,7 @@ Json step_record(const StepResult& result, const Prices& prices) {
   const double tokens_per_user = query.phase == Phase::decode
                                      ? layout.mtp.tokens_per_step()
                                      : std::min<double>(query.context, result.batch.prefill.tokens);
-  const Dollars per_gpu_second = prices.gpu_hour_of(result.design.gpu.name) * (second / hour);
+  const Dollars per_gpu_second = prices.gpu_hour_of(result.design.gpu) * (second / hour);
   Json record = flat_record(per_gpu_second / result.tokens_per_s_per_gpu(),
                             tokens_per_user / (result.breakdown.step / second), step_json(result));
   record["gpu"] = result.design.gpu.name;

@@ -40,8 +40,8 @@ struct GpusCompared {
       const Path file = pool.gpu.value_or(scenario.platform);
       if (!files.contains(file)) files.emplace(file, gpus_in(file));
       for (const Gpu& gpu : files[file]) {
-        has_unpriced |= !scenario.prices.has_own_price(gpu.name);
-        prices.insert(scenario.prices.gpu_hour_of(gpu.name).value);
+        has_unpriced |= scenario.prices.gpu_hour && !scenario.prices.has_own_price(gpu.name);
+        prices.insert(scenario.prices.gpu_hour_of(gpu).value);
         rents[gpu.name] = gpu.rent;
         fleet.insert(gpu.name);
       }
@@ -69,8 +69,8 @@ std::optional<std::string> one_price_warning(const Grid& grid) {
   for (const auto& [name, rent] : gpus.rents)
     rents.push_back(rent ? fmt::format("{} ${:.2f}", name, rent->value) : name + " unknown");
   return fmt::format(
-      "every GPU costs ${:.2f} an hour here, but their rents are {}; to compare costs, give each "
-      "its price under prices.gpus",
+      "every GPU costs ${:.2f} an hour here, but their rents are {}; to compare costs, remove "
+      "prices.gpu_hour, or give each its price under prices.gpus",
       *gpus.prices.begin(), fmt::join(rents, ", "));
 }
 

@@ -31,22 +31,27 @@ double confidence_interval(const std::vector<double>& samples, double mean) {
 
 bool missed_slo(const Json& row) { return row.contains("slo.met") && row["slo.met"] == false; }
 
-// An overloaded fleet looks cheap, because it finishes its backlog after billing has stopped. So a
-// point that misses the SLO can be on the front only if no point meets it, and then only if it is
-// among the nearest misses.
+bool is_overloaded(const Json& row) {
+  return row.contains("overloaded") && row["overloaded"] == true;
+}
+
+// A point that misses the SLO can be on the front only if no point meets it, and then only if it is
+// among the nearest misses. An overloaded one never is.
 void mark_pareto_front(Json& rows) {
   constexpr double near_enough = 0.05;
   bool any_meets = false;
   double most_attained = 0;
   for (const Json& row : rows) {
     any_meets |= row["status"] == "ok" && !missed_slo(row);
-    most_attained = std::fmax(most_attained, figure_of(row, "slo.attainment"));
+    if (!is_overloaded(row))
+      most_attained = std::fmax(most_attained, figure_of(row, "slo.attainment"));
   }
   std::vector<CostAndSpeed> points;
   for (const Json& row : rows) {
     const bool is_nearest =
         !any_meets && figure_of(row, "slo.attainment") >= most_attained - near_enough;
-    const bool competes = row["status"] == "ok" && (!missed_slo(row) || is_nearest);
+    const bool competes =
+        row["status"] == "ok" && !is_overloaded(row) && (!missed_slo(row) || is_nearest);
     const char* const speed = row.contains("tokens_per_day") ? "tokens_per_day" : speed_field;
     points.push_back({competes ? figure_of(row, cost_field) : NAN, figure_of(row, speed)});
   }
@@ -59,9 +64,8 @@ bool is_closed_loop(const Grid& grid, std::size_t point) {
   return grid.run(point * grid.settings().seeds).scenario.workload.is_closed_loop();
 }
 
-// With open-loop traffic an overloaded fleet's throughput is overstated, so such a point counts
-// only if it meets the SLO. A closed loop cannot overload a fleet, so all of its points count, as
-// they do in published benchmarks.
+// With open-loop traffic a point counts only if it meets the SLO. A closed loop cannot overload a
+// fleet, so all of its points count, as they do in published benchmarks.
 Json sweep_frontier(const Grid& grid, const Json& rows) {
   const std::optional<Phase> phase = grid.settings().phase;
   const std::vector<std::string> keys = grid.keys();
@@ -171,6 +175,25 @@ std::optional<std::string> point_warnings(const std::vector<Json>& results) {
                      first->value("warnings", ""));
 }
 
+/// Whether the traffic is traces at their own times, which no seed changes.
+bool replays_as_recorded(const SweepRun& run) {
+  const WorkloadSettings& workload = run.scenario.workload;
+  const auto is_recorded = [](const SourceSettings& source) {
+    return source.trace && !source.arrivals &&
+           (source.scale_by == ScaleBy::time || source.scale <= 1);
+  };
+  if (run.step || workload.max_rate) return false;
+  return workload.mix.empty() ? is_recorded(workload)
+                              : std::all_of(workload.mix.begin(), workload.mix.end(), is_recorded);
+}
+
+/// An interval that leaves out the traffic's own chance would claim a certainty that there is not.
+void drop_intervals(Json& row) {
+  for (const auto& field : row.items()) {
+    if (field.key().ends_with(".ci95")) field.value() = nullptr;
+  }
+}
+
 std::string csv_field(const Json& value) {
   if (value.is_null()) return "";
   return value.is_string() ? csv_text(value.get_ref<const std::string&>()) : value.dump();
@@ -186,7 +209,8 @@ Json combine_seeds(const std::vector<Json>& records) {
   const Json& failed = *first_that([](const Json& one) { return !one.contains(cost_field); });
   if (records.size() == 1 || !failed.contains(cost_field)) return failed;
   // Words and verdicts are those of the first seed to miss the SLO, so it is met only if all do.
-  const Json& spokesman = *first_that(missed_slo);
+  const Json& overloaded = *first_that(is_overloaded);
+  const Json& spokesman = is_overloaded(overloaded) ? overloaded : *first_that(missed_slo);
   Json row;
   for (const auto& field : spokesman.items()) {
     row[field.key()] = field.value();
@@ -213,6 +237,7 @@ Json collect_sweep(const PointStore& store, const std::string& if_absent) {
   const Grid& grid = store.grid();
   const SweepSettings& settings = grid.settings();
   std::vector<Json> results;
+  std::size_t without_intervals = 0;
   for (std::size_t run = 0; run < grid.runs();) {
     std::vector<Json> records(settings.seeds);
     for (Json& record : records) {
@@ -220,9 +245,21 @@ Json collect_sweep(const PointStore& store, const std::string& if_absent) {
       if (record.is_null()) record = {{"status", "crashed"}, {"reason", if_absent}};
     }
     results.push_back(combine_seeds(records));
+    if (settings.seeds == 1 || results.back()["status"] != "ok") continue;
+    const bool is_alike = std::count(records.begin(), records.end(), records[0]) == settings.seeds;
+    if (is_alike || replays_as_recorded(grid.run(run - 1))) {
+      drop_intervals(results.back());
+      ++without_intervals;
+    }
   }
   excuse_prices_used_elsewhere(grid, results);
   std::vector<std::string> warnings = idle_axes(grid, results);
+  if (without_intervals > 0) {
+    warnings.push_back(fmt::format(
+        "{} of {} points have no intervals, since every seed gives them the same traffic; for a "
+        "trace, workload.arrivals draws new arrival times",
+        without_intervals, results.size()));
+  }
   if (const auto warning = one_price_warning(grid)) warnings.push_back(*warning);
   if (const auto warning = point_warnings(results)) warnings.push_back(*warning);
 

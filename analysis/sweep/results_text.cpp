@@ -69,6 +69,7 @@ std::string printable(std::string text) {
 }
 
 std::string limit_of(const Json& row) {
+  if (row.value("overloaded", Json()) == true) return "overload";
   const std::string cause = row.value("limit.cause", "none");
   return cause == "none" ? "" : cause;
 }
@@ -99,9 +100,10 @@ std::vector<const Json*> ranked_points(const Json& sweep) {
     const Json& point = points[index];
     if (point["status"] != "ok") continue;
     const double shortfall = limit_of(point).empty() ? 0 : 1 - figure_of(point, "slo.attainment");
-    ranks.push_back({{std::fmin(shortfall, 1), std::fmin(figure_of(point, cost), INFINITY),
-                      point["pareto"] == true ? 0.0 : 1.0},
-                     index});
+    ranks.push_back(
+        {{limit_of(point) == "overload" ? 2 : std::fmin(shortfall, 1),
+          std::fmin(figure_of(point, cost), INFINITY), point["pareto"] == true ? 0.0 : 1.0},
+         index});
   }
   std::sort(ranks.begin(), ranks.end());
   std::vector<const Json*> ranked;
@@ -131,7 +133,7 @@ std::string sweep_text(const Json& sweep, const Path& folder) {
   std::string text =
       fmt::format("{}: {} point{}", printable(sweep["name"]), points, points == 1 ? "" : "s");
   if (sweep["seeds"] > 1)
-    text += fmt::format(", means of {} seeds ± their 95% intervals", sweep["seeds"].get<int>());
+    text += fmt::format(", means of {} seeds ± any 95% intervals", sweep["seeds"].get<int>());
   text += "\n";
 
   std::vector<const Json*> ranked = ranked_points(sweep);

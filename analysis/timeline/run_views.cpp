@@ -13,7 +13,8 @@ RunViews::RunViews(const ViewRequest& request, const Scenario& scenario,
   const Workload& workload = deployment.workload;
   const TimelineWindow window =
       request.window ? parse_window(*request.window, workload.starts_at) : TimelineWindow{};
-  if (workload.duration && window.from > *workload.duration + scenario.fleet.run_out) {
+  if (workload.duration &&
+      window.from > *workload.duration + scenario.fleet.run_out.value_or(longest_standstill)) {
     throw InputError(
         {},
         fmt::format("--window starts at +{}, but the run lasts {} from {}", exact_text(window.from),

@@ -68,3 +68,7 @@ fp8_absorption: false      # published: BF16 in the decode trace
 prefill_overhead: 35ms      # fitted: what the prefill trace's layers leave of its step
 decode_overhead: 6ms       # fitted: what the decode trace's layers leave of its step
 reserved_memory: 8GB       # assumed
+
+own_cache:
+  host: 1TB       # assumed: half of a 2 TB node
+  disk: 40320TiB  # published: the README of deepseek-ai/3FS, 180 nodes of 16 drives of 14 TiB

@@ -25,3 +25,5 @@ low_latency:
 # Fitted to two decode throughputs: batch 256 with overlap, and batch 8 without.
 decode_overhead: 2.2ms
 request_overhead: 11us
+
+own_cache: {host: 0, disk: 0}  # published: only with --enable-hierarchical-cache

@@ -5,7 +5,9 @@
 namespace epsim {
 namespace {
 
-Value<Bytes> tier_capacity() { return values::quantity(Bytes{}, 1e6 * terabyte); }
+Value<std::optional<Bytes>> tier_capacity() {
+  return values::or_word("auto", values::quantity(Bytes{}, 1e6 * terabyte));
+}
 
 Value<Bandwidth> tier_bandwidth() {
   return values::quantity(rate_of(megabyte, second), 1e6 * gigabyte_per_s);
@@ -16,15 +18,15 @@ Value<Bandwidth> tier_bandwidth() {
 void declare(Settings& s, HostTierSettings& host) {
   s.add("capacity", host.capacity, tier_capacity(),
         "Host memory for the cache in each node. An instance that prefills pools that of its "
-        "nodes. 0 turns the tier off.");
+        "nodes. 0 is no such tier, as is auto with any profile but DeepSeek's.");
   s.add("bandwidth", host.bandwidth, tier_bandwidth(),
         "Bandwidth from one node's host memory to its GPUs.");
 }
 
 void declare(Settings& s, DiskTierSettings& disk) {
   s.add("capacity", disk.capacity, tier_capacity(),
-        "The size of the whole store. 0 turns the tier off, and hits that the traffic states then "
-        "come from host memory.");
+        "The size of the whole store. 0 is no such tier, as is auto with any profile but "
+        "DeepSeek's.");
   s.add("node_bandwidth", disk.node_bandwidth, tier_bandwidth(),
         "Bandwidth between one node and the store, in each direction.");
   s.add("bandwidth", disk.bandwidth, tier_bandwidth(),
@@ -39,8 +41,8 @@ void declare(Settings& s, CacheSettings& cache) {
   s.add("enabled", cache.enabled, values::boolean(),
         "Without the cache every prompt is computed whole, whatever hits the traffic states.");
   s.add("gpu", cache.gpu, values::or_word("auto", values::boolean()),
-        "Whether GPUs keep blocks in the KV memory that running requests leave free. auto is true "
-        "in a colocated pool, and for traffic with sessions.");
+        "Whether GPUs keep blocks in the KV memory that running requests leave free. auto is true, "
+        "except in DeepSeek's prefill and decode pools for traffic without sessions.");
   s.add("host", cache.host, values::record<HostTierSettings>(),
         "The tier in the host memory of each instance that prefills.");
   s.add("disk", cache.disk, values::record<DiskTierSettings>(),

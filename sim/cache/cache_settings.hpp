@@ -7,14 +7,14 @@
 namespace epsim {
 
 struct HostTierSettings {
-  Bytes capacity = terabyte;                   // assumed: half of a 2 TB node
+  std::optional<Bytes> capacity;
   Bandwidth bandwidth = 200 * gigabyte_per_s;  // assumed: 25 GB/s over each of eight PCIe links
 };
 
-/// Defaults are from the README of deepseek-ai/3FS.
+/// The rates are from the README of deepseek-ai/3FS.
 struct DiskTierSettings {
-  Bytes capacity = 180 * 16 * 14 * 1024 * gibibyte;           // published: nodes x drives x 14 TiB
-  Bandwidth node_bandwidth = rate_of(40 * gibibyte, second);  // published
+  std::optional<Bytes> capacity;
+  Bandwidth node_bandwidth = rate_of(40 * gibibyte, second);     // published
   Bandwidth bandwidth = rate_of(6.6 * 1024 * gibibyte, second);  // published
   Seconds latency = millisecond;                                 // assumed
   Seconds write_timeout = 5 * minute;                            // assumed

@@ -2,15 +2,16 @@
 
 namespace epsim {
 
-KvStore::KvStore(const CacheSettings& settings, Bytes kv_per_token)
+KvStore::KvStore(const CacheSettings& settings, Bytes kv_per_token, Period counted)
     : settings_(settings),
       kv_per_token_(kv_per_token),
+      counted_(counted),
       has_host_(settings.enabled && settings.host.capacity > Bytes{}),
       has_disk_(settings.enabled && settings.disk.capacity > Bytes{}),
       node_token_time_(kv_per_token / settings.disk.node_bandwidth),
       all_reads_{kv_per_token / settings.disk.bandwidth},
       all_traffic_(all_reads_),
-      disk_(settings.disk.capacity / kv_per_token) {}
+      disk_(has_disk_ ? *settings.disk.capacity / kv_per_token : 0) {}
 
 int KvStore::open_instance(double nodes) {
   if (closed_.empty()) {
@@ -23,7 +24,7 @@ int KvStore::open_instance(double nodes) {
       .reads = {node_token_time_ / nodes},
       .writes = {node_token_time_ / nodes},
       .host_reads = {kv_per_token_ / settings_.host.bandwidth / nodes},
-      .host = BlockIndex(has_host_ ? settings_.host.capacity / kv_per_token_ * nodes : 0)};
+      .host = BlockIndex(has_host_ ? *settings_.host.capacity / kv_per_token_ * nodes : 0)};
   return instance;
 }
 
@@ -51,10 +52,11 @@ CacheLoad KvStore::load_again(int instance, const Request& request, std::uint32_
   return read(to, found, now);
 }
 
-void KvStore::recount(const CacheLoad& before, const CacheLoad& after) {
-  totals_.gpu_tokens = totals_.gpu_tokens + after.gpu_tokens - before.gpu_tokens;
-  totals_.host_tokens = totals_.host_tokens + after.host_tokens - before.host_tokens;
-  totals_.disk_tokens = totals_.disk_tokens + after.disk_tokens - before.disk_tokens;
+void KvStore::recount(const Request& request, const CacheLoad& before, const CacheLoad& after) {
+  if (!counted_.holds(request.arrival)) return;
+  hits_.gpu_tokens = hits_.gpu_tokens + after.gpu_tokens - before.gpu_tokens;
+  hits_.host_tokens = hits_.host_tokens + after.host_tokens - before.host_tokens;
+  hits_.disk_tokens = hits_.disk_tokens + after.disk_tokens - before.disk_tokens;
 }
 
 // Decode has written an answer as it went, so it can be read at once.
@@ -75,7 +77,7 @@ void KvStore::store_earlier(int instance, const Request& request) {
 
 // In a tier that can fill, dead blocks take room from live ones, and so must stay.
 void KvStore::retire(IdRun ids, std::uint32_t block_tokens) {
-  const bool never_fills = settings_.disk.capacity / kv_per_token_ >
+  const bool never_fills = settings_.disk.capacity.value_or(Bytes{}) / kv_per_token_ >
                            static_cast<double>(max_indexed_blocks) * block_tokens;
   for (std::uint32_t i = 0; i < ids.count; ++i) {
     ideal_.erase(ids.first + i);
@@ -88,10 +90,7 @@ CacheLoad KvStore::look_up(Port& instance, const Request& request, Seconds now,
   const std::span<const std::uint64_t> earlier = earlier_blocks(request);
   (has_disk_ ? disk_ : instance.host).insert(earlier, request.block_tokens);
   for (const std::uint64_t block : earlier) unwritten_.erase(block);
-  totals_.ideal_tokens += ideal_.hit_tokens(request);
-  const CacheLoad found = find(instance, request, now, on_gpu);
-  totals_.gpu_tokens += found.gpu_tokens;
-  return found;
+  return find(instance, request, now, on_gpu);
 }
 
 CacheLoad KvStore::find(Port& instance, const Request& request, Seconds now, std::size_t on_gpu) {

@@ -9,6 +9,7 @@
 #include "cache/block_index.hpp"
 #include "cache/cache_settings.hpp"
 #include "cache/ideal_cache.hpp"
+#include "workload/period.hpp"
 #include "workload/sessions/session.hpp"
 
 namespace epsim {
@@ -30,14 +31,18 @@ struct CacheLoad {
   }
 };
 
-/// Sums over every call of `KvStore::load` and every write.
-struct CacheTotals {
+/// The prompts of the counted requests, and where they were found.
+struct CacheHits {
   std::uint64_t input_tokens = 0;
   std::uint64_t gpu_tokens = 0;
   std::uint64_t host_tokens = 0;
   std::uint64_t disk_tokens = 0;
   std::uint64_t ideal_tokens = 0;  // the hits of an unbounded cache filled in order of arrival
-  Bytes read;                      // these three are the disk tier's
+};
+
+/// Sums since the start.
+struct CacheTotals {
+  Bytes read;  // these three are the disk tier's
   Bytes written;
   Bytes dropped;          // writes that would have queued past the timeout
   Seconds write_backlog;  // the longest that a write queued
@@ -49,7 +54,11 @@ struct CacheTotals {
 /// `now` never decreases from one call to the next.
 class KvStore {
  public:
-  KvStore(const CacheSettings& settings, Bytes kv_per_token);
+  /// A tier whose capacity is not given is off. `hits` is of the requests that arrive in `counted`.
+  KvStore(const CacheSettings& settings, Bytes kv_per_token, Period counted = {});
+
+  /// Whether anything is kept outside the GPUs.
+  bool has_tiers() const { return has_host_ || has_disk_; }
 
   /// Adds an instance and returns its number, which may be that of a closed one. `nodes` is
   /// fractional for an instance that shares a node, and scales its host memory and its links.
@@ -63,14 +72,16 @@ class KvStore {
   CacheLoad load(int instance, const Request& request, Seconds now, std::size_t on_gpu = 0) {
     if (request.blocks.empty())
       return load_stated(instance, request.input_tokens, request.stated_hit_tokens, now);
-    return count_and_read(ports_[instance], request.input_tokens,
-                          look_up(ports_[instance], request, now, on_gpu), now);
+    const CacheLoad found = look_up(ports_[instance], request, now, on_gpu);
+    count(request.arrival, request.input_tokens, found, ideal_.hit_tokens(request));
+    return read(ports_[instance], found, now);
   }
   /// The same for a request without hash ids, which only says how many tokens hit.
   [[gnu::always_inline]] CacheLoad load_stated(int instance, std::uint32_t input, std::uint32_t hit,
                                                Seconds now) {
-    totals_.ideal_tokens += hit;
-    return count_and_read(ports_[instance], input, stated(hit), now);
+    const CacheLoad found = stated(hit);
+    count(now, input, found, hit);
+    return read(ports_[instance], found, now);
   }
 
   /// As `load`, for a request that starts over after finding `hit_tokens` the first time. It gets
@@ -78,7 +89,7 @@ class KvStore {
   CacheLoad load_again(int instance, const Request& request, std::uint32_t hit_tokens, Seconds now,
                        std::size_t on_gpu = 0);
   /// Corrects the hit rates for a request whose prefix changed while it waited.
-  void recount(const CacheLoad& before, const CacheLoad& after);
+  void recount(const Request& request, const CacheLoad& before, const CacheLoad& after);
 
   /// When the request's prefill ends: its blocks enter the instance's host tier now, and can be
   /// read from disk once the last `computed_tokens` of its prompt are written.
@@ -110,6 +121,7 @@ class KvStore {
     return cached_tokens(request, ports_[instance].host.match(request.blocks));
   }
 
+  const CacheHits& hits() const { return hits_; }
   CacheTotals totals() const;
 
  private:
@@ -134,17 +146,21 @@ class KvStore {
   /// Unlike std::max, this compiles to no branch.
   static Seconds later_of(Seconds a, Seconds b) { return {a.value > b.value ? a.value : b.value}; }
 
+  /// A stated hit comes from the lowest tier that there is.
   CacheLoad stated(std::uint32_t tokens) const {
     return {.host_tokens = has_host_ && !has_disk_ ? tokens : 0,
-            .disk_tokens = has_disk_ ? tokens : 0};
+            .disk_tokens = has_disk_ ? tokens : 0,
+            .gpu_tokens = settings_.enabled && !has_tiers() ? tokens : 0};
   }
 
-  [[gnu::always_inline]] CacheLoad count_and_read(Port& to, std::uint32_t input, CacheLoad found,
-                                                  Seconds now) {
-    totals_.input_tokens += input;
-    totals_.host_tokens += found.host_tokens;
-    totals_.disk_tokens += found.disk_tokens;
-    return read(to, found, now);
+  [[gnu::always_inline]] void count(Seconds arrival, std::uint32_t input, const CacheLoad& found,
+                                    std::uint32_t ideal) {
+    if (!counted_.holds(arrival)) return;
+    hits_.input_tokens += input;
+    hits_.gpu_tokens += found.gpu_tokens;
+    hits_.host_tokens += found.host_tokens;
+    hits_.disk_tokens += found.disk_tokens;
+    hits_.ideal_tokens += ideal;
   }
 
   /// Queues the transfers of what was `found`, and adds when they end.
@@ -185,6 +201,7 @@ class KvStore {
 
   CacheSettings settings_;
   Bytes kv_per_token_;
+  Period counted_;
   bool has_host_;
   bool has_disk_;
   Seconds node_token_time_;  // one request's tokens pass through one node
@@ -199,6 +216,7 @@ class KvStore {
   std::unordered_map<std::uint64_t, Seconds> unwritten_;
   std::multimap<Seconds, std::vector<std::uint64_t>> writes_;
   IdealCache ideal_;
+  CacheHits hits_;
   CacheTotals totals_;
   double read_tokens_ = 0;
   double written_tokens_ = 0;

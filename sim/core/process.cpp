@@ -82,7 +82,9 @@ ProcessResult run_program(const std::vector<std::string>& arguments) {
 int exit_status_of(const std::function<void()>& work) {
   try {
     work();
-    if (std::fflush(stdout) != 0) fail_with_errno("write to standard output");
+    // A long text is written at once, so its failure leaves nothing to flush.
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      fail_with_errno("write to standard output");
     return 0;
   } catch (const InputError& error) {
     log_error(error.what());

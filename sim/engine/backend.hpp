@@ -89,4 +89,8 @@ using BackendFactory = std::function<std::unique_ptr<Backend>(Platform&)>;
 /// Steps that take what their timers say, and transfers that queue at each port.
 std::unique_ptr<Backend> make_fast_backend(Platform& platform);
 
+/// `backend` from `start` on. Before that it is the fast one, since a warm-up is many steps.
+std::unique_ptr<Backend> warmed_up_fast(std::unique_ptr<Backend> backend, Platform& platform,
+                                        Seconds start);
+
 }  // namespace epsim

@@ -8,7 +8,8 @@ namespace epsim {
 DemandPreview::DemandPreview(const ServiceSettings& settings, const PrefillCosts& costs)
     : costs_(costs),
       has_cache_(settings.cache.enabled),
-      workload_(preview_workload(settings.workload, settings.seed, settings.duration)),
+      workload_(preview_workload(settings.workload, settings.seed, settings.duration,
+                                 settings.wanted_warm_up())),
       batch_(workload_.source->next_batch()) {
   cache_.warm(workload_.earlier.get());
 }

@@ -17,23 +17,24 @@ void set_part_speed(Platform& platform, const Fault& fault, int gpu, double spee
 
 FaultInjector::FaultInjector(const FailureSettings& settings, const GpuAllocator& sites,
                              Platform& platform, std::vector<InstanceLifecycle*> pools,
-                             Seconds starts_at, std::uint64_t seed)
+                             const Workload& workload, std::uint64_t seed)
     : settings_(settings),
       sites_(sites),
       platform_(platform),
       pools_(std::move(pools)),
-      starts_at_(starts_at),
+      starts_at_(workload.starts_at),
+      warm_up_(workload.warm_up),
       random_(seed, "failures"),
       struck_(settings.events.size()),
       spares_(settings) {
   for (std::size_t event = 0; event < settings.events.size(); ++event) {
     const Fault& fault = settings.events[event];
-    script_.push_back({fault.at.offset(starts_at), event});
-    if (fault.until) script_.push_back({fault.until->offset(starts_at), event});
+    script_.push_back({time_of(fault.at), event});
+    if (fault.until) script_.push_back({time_of(*fault.until), event});
   }
   std::stable_sort(script_.begin(), script_.end(),
                    [](Change a, Change b) { return a.time > b.time; });
-  draw_next_loss({});
+  draw_next_loss(warm_up_);
 }
 
 Seconds FaultInjector::next_time() const {
@@ -101,8 +102,8 @@ bool FaultInjector::is_same_part(const Fault& a, const Fault& b) const {
 void FaultInjector::update_speed(const Fault& changed, Seconds now) {
   double speed = 1;
   for (const Fault& fault : settings_.events) {
-    const bool is_active = fault.at.offset(starts_at_) <= now &&
-                           (!fault.until || now < fault.until->offset(starts_at_));
+    const bool is_active =
+        time_of(fault.at) <= now && (!fault.until || now < time_of(*fault.until));
     if (is_active && is_same_part(fault, changed)) speed = std::min(speed, *fault.speed);
   }
   const int gpu = sites_.gpu_of(changed);

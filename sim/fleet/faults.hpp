@@ -12,11 +12,12 @@ namespace epsim {
 /// Sets the speed of the GPU or NIC that `fault` names; `gpu` is the platform's number.
 void set_part_speed(Platform& platform, const Fault& fault, int gpu, double speed);
 
-/// Scripted and random failures, carried out as they fall due.
+/// Scripted and random failures, carried out as they fall due. A warm-up has none.
 class FaultInjector {
  public:
   FaultInjector(const FailureSettings& settings, const GpuAllocator& sites, Platform& platform,
-                std::vector<InstanceLifecycle*> pools, Seconds starts_at, std::uint64_t seed);
+                std::vector<InstanceLifecycle*> pools, const Workload& workload,
+                std::uint64_t seed);
 
   Seconds next_time() const;
   void apply_due(Seconds now);
@@ -36,6 +37,7 @@ class FaultInjector {
     GpuRange gpus;
   };
 
+  Seconds time_of(Moment moment) const { return warm_up_ + moment.offset(starts_at_); }
   void strike(std::size_t event, Seconds now);
   void lose(GpuRange gpus, Seconds now);
   void notice_losses(Seconds now);
@@ -48,6 +50,7 @@ class FaultInjector {
   Platform& platform_;
   std::vector<InstanceLifecycle*> pools_;
   Seconds starts_at_;
+  Seconds warm_up_;
   Random random_;
   std::vector<Change> script_;  // the next one last
   std::vector<bool> struck_;

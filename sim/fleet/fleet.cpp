@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <deque>
 #include <numeric>
 
+#include "fleet/after_warm_up.hpp"
 #include "fleet/faults.hpp"
 #include "fleet/live_experts.hpp"
 #include "fleet/pool_sizer.hpp"
+#include "fleet/run_phases.hpp"
 #include "instance/invariants.hpp"
 
 namespace epsim {
@@ -27,19 +30,21 @@ class Fleet {
         timers_(make_timers()),
         costs_(*healthy_timer(0),
                settings.pools.front().attention_limit(designs.front().software.rules)),
-        recorder_(settings.slo, settings.prices, workload.classes, workload.starts_at,
-                  settings.classes.slos_of(workload.classes, settings.slo)),
+        recorder_(settings.slo, settings.prices.of_model(designs.front().model.name),
+                  workload.classes, workload.starts_at,
+                  settings.classes.slos_of(workload.classes, settings.slo), workload.counted()),
         arrivals_(workload),
         router_(make_pools(),
-                {settings.admission, settings.cache, settings.failures.retries, settings.slo.itl,
+                {settings.admission, cache_of(settings, designs.front().software),
+                 settings.failures.retries, settings.slo.itl,
                  settings.classes.levels_of(workload.classes)},
-                arrivals_, recorder_, backend, observers),
+                arrivals_, recorder_, backend, without_warm_up(observers)),
+        phases_(workload, settings.fleet.run_out, arrivals_, router_, recorder_),
         preview_(settings.is_autoscaled() ? std::make_unique<DemandPreview>(settings, costs_)
                                           : nullptr),
-        faults_(settings.failures, sites_, platform, manage_pools(), workload.starts_at,
-                settings.seed) {
+        faults_(settings.failures, sites_, platform, manage_pools(), workload, settings.seed) {
     for (const PoolDesign& design : designs) {
-      terms_.per_hour[design.role] = settings.prices.gpu_hour_of(design.gpu.name);
+      terms_.per_hour[design.role] = settings.prices.gpu_hour_of(design.gpu);
       terms_.per_node[design.role] = design.gpu.gpus_per_node;
     }
     terms_.are_interchangeable = designs.front().gpu == designs.back().gpu;
@@ -54,13 +59,10 @@ class Fleet {
       faults_.apply_due(time);
       count_units(time);
       time = router_.run_until(next_event(time));
-      if (time >= next_count()) produced_while_billed_ = router_.produced();
-      const bool ran_out =
-          arrivals_.ended(time) && time >= arrivals_end() + settings_.fleet.run_out;
-      if (ran_out) router_.abandon();
-      if (time >= next_minute_ || ran_out) {
+      phases_.reach(time);
+      if (time >= next_minute() || phases_.must_end()) {
         close_minute(time);
-        if (arrivals_.ended(time) && router_.in_flight() == 0 && time >= arrivals_end()) break;
+        if (phases_.is_done()) break;
         decide_sizes(time);
       }
       resize(time);
@@ -70,27 +72,24 @@ class Fleet {
   }
 
   FleetOutcome outcome() {
-    recorder_.sessions().begun = arrivals_.sessions().begun();
-    recorder_.sessions().most_live = arrivals_.sessions().most_live();
+    SessionTotals& sessions = recorder_.sessions();
+    sessions.begun = phases_.sessions_begun() - sessions.ended_in_warm_up;
+    sessions.most_live = arrivals_.sessions().most_live();
     FleetOutcome result{.measured = recorder_.take(),
-                        .prefill_work = router_.prefill_work(),
-                        .incidents = router_.incidents(),
-                        .cache = router_.cache_totals(),
-                        .arrivals_end = arrivals_end(),
-                        .final_backlog = router_.final_backlog(),
-                        .final_in_flight = router_.final_in_flight(),
+                        .hits = router_.cache_hits(),
+                        .warm_up = workload_.warm_up,
+                        .arrivals_end = phases_.arrivals_end(),
+                        .overload = phases_.overload(),
+                        .is_batch = phases_.is_batch(),
                         .notes = faults_.notes(),
                         .ledger = ledger_,
                         .units = units_,
                         .faults = faults_.struck()};
-    const Seconds horizon =
-        workload_.duration.value_or(std::max(result.measured.last_completion, arrivals_end()));
+    const auto [horizon, work] = phases_.billed(result.measured);
     result.bill = settle_bill(ledger_, horizon, terms_, settings_.prices, result.measured.minutes);
-    if (const auto output = static_cast<double>(result.measured.all.tokens.output);
-        produced_while_billed_ && result.measured.last_completion > horizon)
-      result.billed_share = std::min(1.0, *produced_while_billed_ / output);
+    result.work = work;
     for (const ManagedPool& pool : pools_) {
-      const PoolTally& tally = router_.pool(pool.role).tally;
+      const PoolTally& tally = result.work.steps[result.pools.size()];
       const auto typical = [&](const StepTally& steps) {
         return steps.steps > 0 ? pool.healthy->explain(steps.mean_load()) : StepBreakdown{};
       };
@@ -114,8 +113,9 @@ class Fleet {
           healthy(fleet.healthy_timer(index)),
           instances(design, fleet.timers_[index], fleet.sites_, fleet.platform_, fleet.router_,
                     fleet.startup_time(design)),
-          sizer(fleet.settings_, role, healthy, fleet.preview_.get(), fleet.workload_.starts_at),
-          experts(fleet.settings_, design, fleet.timers_[index], instances) {}
+          sizer(fleet.settings_, role, healthy, fleet.preview_.get(), fleet.workload_),
+          experts(fleet.settings_, design, fleet.timers_[index], instances,
+                  fleet.workload_.warm_up) {}
 
     Role role;
     const PoolDesign& design;
@@ -164,7 +164,7 @@ class Fleet {
            &design,
            {pool.balancer, pool.batching.value_or(design.software.rules.batching),
             prefills(pool.role) ? &costs_ : nullptr, static_cast<std::uint64_t>(settings_.seed),
-            level_budgets(), caches_on_gpus(settings_, workload_)}});
+            level_budgets(), caches_on_gpus(settings_, designs_.front().software, workload_)}});
       pools.back().follows_prefixes = workload_.has_blocks || workload_.has_sessions;
     }
     return pools;
@@ -183,13 +183,15 @@ class Fleet {
            design.memory.weights * in_node / settings_.cache.disk.node_bandwidth;
   }
 
-  Seconds arrivals_end() const { return workload_.duration.value_or(arrivals_.latest()); }
-
-  /// When to record a closed loop's output so far, which is at the end of its duration.
-  Seconds next_count() const {
-    const bool is_due = workload_.concurrency && !produced_while_billed_;
-    return is_due ? workload_.duration.value_or(Seconds::infinite()) : Seconds::infinite();
+  std::vector<Observer*> without_warm_up(const std::vector<Observer*>& observers) {
+    std::vector<Observer*> shown;
+    shown.reserve(observers.size());
+    for (Observer* observer : observers)
+      shown.push_back(&timed_observers_.emplace_back(*observer, workload_.warm_up));
+    return shown;
   }
+
+  Seconds next_minute() const { return workload_.warm_up + (minutes_closed_ + 1) * minute; }
 
   Seconds next_event(Seconds time) const {
     if (time > max_run_time ||
@@ -198,9 +200,7 @@ class Fleet {
                          fmt::format("it goes on past the limit of {}", exact_text(max_run_time)),
                          "check its time unit, or give a duration");
     }
-    Seconds next = std::min({next_minute_, faults_.next_time(), next_count()});
-    if (arrivals_.ended(time) || workload_.duration)
-      next = std::min(next, arrivals_end() + settings_.fleet.run_out);
+    Seconds next = std::min({next_minute(), faults_.next_time(), phases_.next_time()});
     for (const ManagedPool& pool : pools_) {
       next = std::min({next, pool.sizer.next_change(time), pool.instances.next_start(),
                        pool.experts.next_time()});
@@ -226,13 +226,15 @@ class Fleet {
       gpus[pool.role] = pool.instances.size().billed * pool.design.layout.gpus;
     }
     count_units(time);
-    if (!ledger_.empty() && ledger_.back().gpus == gpus) return;
-    ledger_.push_back({time, gpus});
-    for (Observer* observer : observers_) observer->on_nodes(time, terms_.nodes(gpus));
+    if (time < workload_.warm_up || (!ledger_.empty() && ledger_.back().gpus == gpus)) return;
+    ledger_.push_back({time - workload_.warm_up, gpus});
+    for (Observer* observer : observers_)
+      observer->on_nodes(ledger_.back().time, terms_.nodes(gpus));
   }
 
   void count_units(Seconds time) {
-    UnitCount count{time};
+    if (time < workload_.warm_up) return;
+    UnitCount count{time - workload_.warm_up};
     for (const ManagedPool& pool : pools_) {
       count.billed[pool.role] = pool.instances.size().billed;
       for (const auto& instance : router_.pool(pool.role).instances)
@@ -259,13 +261,15 @@ class Fleet {
       instances_up += instance->is_up ? 1 : 0;
     }
     gauges.kv_use /= std::max(1, instances_up);
-    recorder_.close_minute(gauges);
     prefill_ = prefill;
     cache_ = cache;
-    next_minute_ += minute;
+    if (++minutes_closed_ <= 0) return;
+    recorder_.close_minute(gauges);
+
+    const Seconds passed = time - workload_.warm_up;
     const double done =
-        workload_.duration ? time / *workload_.duration : workload_.source->progress();
-    for (Observer* observer : observers_) observer->on_minute(time, done);
+        workload_.duration ? passed / *workload_.duration : workload_.source->progress();
+    for (Observer* observer : observers_) observer->on_minute(passed, done);
   }
 
   void check_invariants(const FleetOutcome& result) const {
@@ -277,7 +281,9 @@ class Fleet {
     check_invariant(Invariant::tokens, measured.tokens_arrived == measured.tokens_left);
     for (const ManagedPool& pool : pools_) {
       check_invariant(Invariant::gpu_time, result.bill.node_time[pool.role].value,
-                      pool.instances.node_time(result.bill.horizon).value);
+                      (pool.instances.node_time(workload_.warm_up + result.bill.horizon) -
+                       pool.instances.node_time(workload_.warm_up))
+                          .value);
     }
     Dollars cost;
     Dollars revenue;
@@ -286,7 +292,8 @@ class Fleet {
       revenue += row.revenue;
     }
     check_invariant(Invariant::money, cost.value, result.bill.cost().value);
-    check_invariant(Invariant::money, revenue.value, all.revenue.value);
+    if (!std::isnan(all.revenue.value))
+      check_invariant(Invariant::money, revenue.value, all.revenue.value);
   }
 
   const ServiceSettings& settings_;
@@ -297,26 +304,38 @@ class Fleet {
   GpuAllocator sites_;
   std::deque<StepTimers> timers_;  // by pool
   PrefillCosts costs_;
+  std::deque<AfterWarmUp> timed_observers_;
   Recorder recorder_;
   Arrivals arrivals_;
   Router router_;
+  RunPhases phases_;
   std::unique_ptr<DemandPreview> preview_;
   std::deque<ManagedPool> pools_;
   FaultInjector faults_;
   GpuTerms terms_;
   std::vector<GpuCount> ledger_;
   UnitHistory units_;
-  std::optional<double> produced_while_billed_;
-  Seconds next_minute_ = minute;
+  double minutes_closed_ = -std::ceil(workload_.warm_up / minute);  // since the warm-up
   Router::PrefillUse prefill_;  // these two as they were a minute ago
   CacheTotals cache_;
 };
 
 }  // namespace
 
-bool caches_on_gpus(const ServiceSettings& settings, const Workload& workload) {
+CacheSettings cache_of(const ServiceSettings& settings, const Software& engine) {
+  CacheSettings cache = settings.cache;
+  cache.host.capacity = cache.host.capacity.value_or(engine.own_cache.host);
+  cache.disk.capacity = cache.disk.capacity.value_or(engine.own_cache.disk);
+  return cache;
+}
+
+// Assumed: a disaggregated stack with a store of its own reads a prefix from there, unless a
+// session comes back to it.
+bool caches_on_gpus(const ServiceSettings& settings, const Software& engine,
+                    const Workload& workload) {
   return settings.cache.enabled && workload.has_blocks &&
-         settings.cache.gpu.value_or(settings.is_colocated() || workload.has_sessions);
+         settings.cache.gpu.value_or(settings.is_colocated() || workload.has_sessions ||
+                                     engine.own_cache == OwnCache{});
 }
 
 FleetOutcome simulate_fleet(const ServiceSettings& settings, const std::vector<PoolDesign>& designs,

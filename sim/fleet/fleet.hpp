@@ -9,9 +9,10 @@
 #include "fleet/unit_history.hpp"
 #include "instance/observer.hpp"
 #include "instance/step_tally.hpp"
+#include "metrics/backlog.hpp"
 #include "metrics/bill.hpp"
 #include "metrics/recorder.hpp"
-#include "router/incidents.hpp"
+#include "router/work_done.hpp"
 #include "workload/workload.hpp"
 
 namespace epsim {
@@ -28,33 +29,29 @@ struct PoolOutcome {
   Seconds rebalance_pause;  // per instance, in all
 };
 
+/// Its times are from the end of the warm-up.
 struct FleetOutcome {
   Measurements measured;
+  CacheHits hits;
   Bill bill;
+  WorkDone work;  // in the billed time, as are the pools' tallies
   std::vector<PoolOutcome> pools;
-  Seconds prefill_work;  // the part of the steps' time that prompts took, by PrefillCosts
-  Incidents incidents;
-  CacheTotals cache;
+  Seconds warm_up;
   Seconds arrivals_end;
-  std::size_t final_backlog = 0;    // requests that were waiting at `arrivals_end`
-  std::size_t final_in_flight = 0;  // those, and the ones being served
-  /// The share of the output tokens that was generated before billing ended. It is measured only
-  /// for a closed loop, which still has a request in flight for every client when its duration
-  /// ends.
-  double billed_share = 1;
+  std::optional<Overload> overload;
+  bool is_batch = false;  // a fixed amount of work, of which one asks when it ends
   std::vector<std::string> notes;
   std::vector<GpuCount> ledger;  // what the bill was made from
   UnitHistory units;
   std::vector<Fault> faults;  // the scripted ones that struck an instance
-
-  /// Scales a total over the completed requests to the billed time, for a rate or a cost per token.
-  double while_billed(std::uint64_t total) const {
-    return billed_share * static_cast<double>(total);
-  }
 };
 
+/// The scenario's cache, with the engine's own for what it leaves unstated.
+CacheSettings cache_of(const ServiceSettings& settings, const Software& engine);
+
 /// Whether the instances have a prefix cache in GPU memory.
-bool caches_on_gpus(const ServiceSettings& settings, const Workload& workload);
+bool caches_on_gpus(const ServiceSettings& settings, const Software& engine,
+                    const Workload& workload);
 
 /// Serves the whole workload on the platform, and checks the invariants.
 FleetOutcome simulate_fleet(const ServiceSettings& settings, const std::vector<PoolDesign>& designs,

@@ -1,4 +1,5 @@
 #include "fleet/gpu_allocator.hpp"
+#include "workload/opening.hpp"
 
 #include <fmt/core.h>
 
@@ -80,12 +81,18 @@ std::int64_t gpus_spanned(const InstanceDesign& design, int instances) {
   return full_domains * domain + (instances - full_domains * in_each) * design.layout.gpus;
 }
 
-Schedule schedule_of(const PoolSettings& pool, Seconds starts_at) {
+Schedule schedule_of(const PoolSettings& pool, Seconds starts_at, Seconds warm_up) {
   const InstanceCount& count = pool.units;
   const int constant =
       count.autoscaler ? count.autoscaler->initial.value_or(count.autoscaler->min) : count.fixed;
-  return {count.schedule.empty() ? std::vector<ScheduleEntry>{{.units = constant}} : count.schedule,
-          starts_at, fmt::format("{}.units.schedule", role_name(pool.role))};
+  std::vector<ScheduleEntry> entries = count.schedule;
+  if (entries.empty()) entries = {{.units = constant}};
+  // In a warm-up a daily schedule is yesterday's, and any other has its first size.
+  for (ScheduleEntry& entry : entries) {
+    if (!entry.from.is_clock && entry.from.time > Seconds{}) entry.from.time += warm_up;
+  }
+  return {entries, time_of_day(starts_at - warm_up),
+          fmt::format("{}.units.schedule", role_name(pool.role))};
 }
 
 }  // namespace epsim

@@ -47,6 +47,6 @@ class GpuAllocator {
 std::int64_t gpus_spanned(const InstanceDesign& design, int instances);
 
 /// A pool's schedule; a fixed count is a schedule of one entry, as is an autoscaler's first count.
-Schedule schedule_of(const PoolSettings& pool, Seconds starts_at);
+Schedule schedule_of(const PoolSettings& pool, Seconds starts_at, Seconds warm_up = {});
 
 }  // namespace epsim

@@ -14,7 +14,7 @@ ExpertRouting initial_routing(const ServiceSettings& settings, const InstanceDes
 }
 
 LiveExperts::LiveExperts(const ServiceSettings& settings, const InstanceDesign& design,
-                         StepTimers& timers, InstanceLifecycle& instances)
+                         StepTimers& timers, InstanceLifecycle& instances, Seconds warm_up)
     : settings_(settings),
       design_(design),
       timers_(timers),
@@ -23,6 +23,7 @@ LiveExperts::LiveExperts(const ServiceSettings& settings, const InstanceDesign& 
           std::ceil(settings.fleet.rebalance.value_or(longest_period) / longest_period))),
       period_(settings.fleet.rebalance.value_or(longest_period) /
               static_cast<double>(periods_per_rebalance_)),
+      warm_up_(warm_up),
       next_(settings.experts.drift && !design.model.is_dense() ? period_ : Seconds::infinite()) {
   if (next_ < Seconds::infinite()) {
     placed_for_ = popularity_at({});
@@ -38,7 +39,7 @@ LoadMatrix LiveExperts::popularity_at(Seconds time) const {
 // Each period runs on the popularity at its middle. EPLB knows only the period before, whose mean
 // load is close to the popularity at that one's middle.
 void LiveExperts::apply_due(Seconds now) {
-  if (now < next_) return;
+  if (now < next_time()) return;
   const bool rebalances =
       settings_.fleet.rebalance && settings_.experts.eplb && periods_ % periods_per_rebalance_ == 0;
   if (rebalances) placed_for_ = std::move(popularity_);

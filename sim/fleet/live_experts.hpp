@@ -10,10 +10,11 @@ ExpertRouting initial_routing(const ServiceSettings& settings, const InstanceDes
 /// Follows the drift of the experts' popularity in one pool, and EPLB's answer to it.
 class LiveExperts {
  public:
+  /// The drift begins after the warm-up.
   LiveExperts(const ServiceSettings& settings, const InstanceDesign& design, StepTimers& timers,
-              InstanceLifecycle& instances);
+              InstanceLifecycle& instances, Seconds warm_up);
 
-  Seconds next_time() const { return next_; }
+  Seconds next_time() const { return warm_up_ + next_; }
   void apply_due(Seconds now);
 
   double imbalance() const { return imbalance_; }
@@ -34,6 +35,7 @@ class LiveExperts {
   InstanceLifecycle& instances_;
   std::int64_t periods_per_rebalance_;
   Seconds period_;
+  Seconds warm_up_;
   Seconds next_;
   LoadMatrix placed_for_;  // the popularity that EPLB last saw
   LoadMatrix popularity_;  // in the present period

@@ -21,9 +21,10 @@ void declare(Settings& settings, FleetSettings& fleet) {
   settings.add(
       "rebalance", fleet.rebalance, values::or_word("never", values::quantity(minute, 30 * day)),
       "How often EPLB places the experts anew when `experts.drift` is set. Published by DeepSeek.");
-  settings.add(
-      "run_out", fleet.run_out, values::quantity(Seconds{}, 30 * day),
-      "How long the fleet goes on after arrivals stop. What is left then is `unfinished`.");
+  settings.add("run_out", fleet.run_out,
+               values::or_word("auto", values::quantity(Seconds{}, longest_run_out)),
+               "How long the fleet goes on after arrivals stop. What is left then is `unfinished`. "
+               "auto is until it is done, or has stood still for 2h.");
 }
 
 void declare(Settings& settings, Fault& fault) {

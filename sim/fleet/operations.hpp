@@ -11,12 +11,16 @@
 
 namespace epsim {
 
+/// Without a `run_out`, a fleet is given up when it has stood still for the first of these.
+inline constexpr Seconds longest_standstill = 2 * hour;
+inline constexpr Seconds longest_run_out = 30 * day;
+
 struct FleetSettings {
   Seconds startup = 2 * minute;
   Seconds drain = minute;
   std::optional<int> max_nodes;
   std::optional<Seconds> rebalance = 10 * minute;
-  Seconds run_out = 2 * hour;
+  std::optional<Seconds> run_out;
 };
 
 struct Fault {

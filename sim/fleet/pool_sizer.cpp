@@ -22,12 +22,12 @@ double mean_reserved(const Pool& pool) {
 }  // namespace
 
 PoolSizer::PoolSizer(const ServiceSettings& settings, Role role, std::shared_ptr<StepModel> profile,
-                     DemandPreview* preview, Seconds starts_at)
+                     DemandPreview* preview, const Workload& workload)
     : pool_(settings.pool(role)),
       profile_(std::move(profile)),
       preview_(preview),
       drain_(settings.fleet.drain),
-      schedule_(schedule_of(pool_, starts_at)) {
+      schedule_(schedule_of(pool_, workload.starts_at, workload.warm_up)) {
   if (!pool_.units.autoscaler) return;
   const AutoscalerSettings& scaling = *pool_.units.autoscaler;
   // Prompts queue, so a pool that takes them needs slack.

@@ -15,7 +15,7 @@ class PoolSizer {
   /// `profile` times the steps of an instance with no faults. `preview` may be null unless the pool
   /// has an autoscaler.
   PoolSizer(const ServiceSettings& settings, Role role, std::shared_ptr<StepModel> profile,
-            DemandPreview* preview, Seconds starts_at);
+            DemandPreview* preview, const Workload& workload);
 
   PoolSize size_at(Seconds time) const;
   Seconds next_change(Seconds time) const;

@@ -23,6 +23,7 @@ struct ServiceSettings {
   std::int64_t seed = 1;
   WorkloadSettings workload;
   std::optional<Seconds> duration;
+  std::optional<Seconds> warm_up;
   /// In the order in which a request meets them: prefill and decode, or one that is colocated.
   std::vector<PoolSettings> pools{{default_instance(Role::prefill)},
                                   {default_instance(Role::decode)}};
@@ -41,6 +42,14 @@ struct ServiceSettings {
   bool is_autoscaled() const {
     return std::any_of(pools.begin(), pools.end(),
                        [](const PoolSettings& pool) { return pool.units.autoscaler.has_value(); });
+  }
+  /// `warm_up`, but none by itself where an autoscaler is told how to begin.
+  std::optional<Seconds> wanted_warm_up() const {
+    const bool has_beginning =
+        std::any_of(pools.begin(), pools.end(), [](const PoolSettings& pool) {
+          return pool.units.autoscaler && pool.units.autoscaler->initial;
+        });
+    return warm_up || !has_beginning ? warm_up : Seconds{};
   }
   /// The pool that does what `role` does: a colocated one stands for both of the others.
   PoolSettings& pool(Role role) { return prefills(role) ? pools.front() : pools.back(); }

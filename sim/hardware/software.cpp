@@ -216,6 +216,12 @@ void declare(Settings& settings, SmallKernels& kernels) {
                "Bytes moved, over what well-fused kernels need.");
 }
 
+void declare(Settings& settings, OwnCache& cache) {
+  const auto capacity = values::quantity(Bytes{}, 1e6 * terabyte);
+  settings.add("host", cache.host, capacity, "The default of `cache.host.capacity`.");
+  settings.add("disk", cache.disk, capacity, "The default of `cache.disk.capacity`.");
+}
+
 void declare(Settings& settings, Software& software) {
   settings.add("name", software.name, values::text(), "Shown in results; the file's by default.");
   settings.add("kernels", software.kernels, values::record<KernelFits>(),
@@ -266,6 +272,8 @@ void declare(Settings& settings, Software& software) {
                "The way from a client to the scheduler and back.");
   settings.add("handoff", software.handoff, values::record<HandoffCosts>(),
                "Taking over a request from a prefill instance.");
+  settings.add("own_cache", software.own_cache, values::record<OwnCache>(),
+               "The prefix cache that it has outside the GPUs, without being told to.");
 }
 
 Software load_software(const Path& profile) { return load_software({profile}, {}); }

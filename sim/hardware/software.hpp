@@ -41,6 +41,14 @@ struct SmallKernels {
   bool operator==(const SmallKernels&) const = default;
 };
 
+/// The tiers of prefix cache that a stack has outside its GPUs, without being told to.
+struct OwnCache {
+  Bytes host;  // in each node
+  Bytes disk;
+
+  bool operator==(const OwnCache&) const = default;
+};
+
 /// A serving stack: what its kernels and all-to-all achieve, and what it adds around them.
 struct Software {
   std::string name;
@@ -66,6 +74,7 @@ struct Software {
   Graphs graphs;
   FrontEnd front_end;
   HandoffCosts handoff;
+  OwnCache own_cache;
   /// Not a key of a profile: multiplies every step's time, for what-ifs.
   double slowdown = 1;
 
@@ -82,6 +91,7 @@ struct Software {
 void declare(Settings& settings, NormalMode& mode);
 void declare(Settings& settings, LowLatencyMode& mode);
 void declare(Settings& settings, SmallKernels& kernels);
+void declare(Settings& settings, OwnCache& cache);
 void declare(Settings& settings, Software& software);
 
 inline constexpr const char* software_folder = "platforms/software";

@@ -41,6 +41,11 @@ std::size_t Instance::bind_to_rank(RequestId id) {
   if (!request.looked_up) newest_rank_ = request.rank;
   requests_.place(id, false).rank = request.rank;
   const std::span<const std::uint64_t> prompt = requests_.prefix(id).prompt();
+  if (!request.looked_up && !store_->has_tiers()) {
+    // What the traffic says was cached before the run can be nowhere else.
+    const Request stated = requests_.request_of(id);
+    cached_[request.rank].insert(earlier_blocks(stated), stated.block_tokens);
+  }
   const std::size_t blocks = cached_[request.rank].match(prompt);
   cached_[request.rank].refresh(prompt.first(blocks));
   return blocks;
@@ -85,7 +90,7 @@ bool Instance::settle_prefix(RequestId id, Seconds now) {
     found = {host_end - on_gpu, std::max(before.tokens(), host_end) - host_end, now, on_gpu};
     if (prefix.is_counted) found.cut_to(state.hit);
   }
-  if (!prefix.is_counted) store_->recount(before, found);
+  if (!prefix.is_counted) store_->recount(request, before, found);
   count_waiting(state, -1);
   backlog_.add(work_of(state), -1);
   state.hit = found.tokens();

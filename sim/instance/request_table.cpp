@@ -19,6 +19,7 @@ RequestTable::RequestTable(Recorder& recorder, Arrivals& arrivals,
 void RequestTable::drop(RequestId id, Outcome outcome, Seconds now) {
   const RequestState& state = states_[id];
   delivered_ += state.generated;
+  turned_away_ += outcome == Outcome::turned_away ? 1 : 0;
   leave(id, now,
         {.outcome = outcome,
          .traffic_class = state.traffic_class,
@@ -51,17 +52,21 @@ void RequestTable::leave_with_details(RequestId id, Seconds now, const RequestRe
   }
   prefix.release();
   blocks_held_ -= prefix.ids.size();
-  for (Observer* observer : observers_) observer->on_request(details.number, record);
+  if (recorder_.counted().holds(record.arrival)) {
+    for (Observer* observer : observers_) observer->on_request(details.number, record);
+  }
   if (!arrivals_.awaits_answers()) return;
   // Assumed: a client that gets an error waits a second. With no wait, time could stand still.
   if (const auto ended =
           arrivals_.answered(details.turn, is_answered ? now : now + second, !is_answered))
-    end_session(*ended);
+    end_session(*ended, record.arrival);
 }
 
-void RequestTable::end_session(const EndedSession& session) {
+void RequestTable::end_session(const EndedSession& session, Seconds last_arrival) {
   cache_->retire(session.own_ids, session.block_tokens);
   SessionTotals& totals = recorder_.sessions();
+  if (last_arrival < recorder_.counted().from) ++totals.ended_in_warm_up;
+  if (!recorder_.counted().holds(last_arrival)) return;
   if (session.has_failed) {
     ++totals.failed;
     return;

@@ -44,15 +44,17 @@ class RequestTable {
     state.hit = request.stated_hit_tokens;
     state.traffic_class = static_cast<std::uint8_t>(request.traffic_class);
     state.level = levels_[request.traffic_class];
-    recorder_.arrived(request.traffic_class,
-                      std::uint64_t{request.input_tokens} + request.output_tokens);
     if (has_details_) [[unlikely]]
       keep_details(id, request);
     if (keeps_max_tokens_) [[unlikely]] {
       if (id >= max_tokens_.size()) max_tokens_.resize(id + 1);
       max_tokens_[id] = request.max_tokens > 0 ? request.max_tokens : max_request_tokens;
     }
-    ++entered_;
+    if (recorder_.counted().holds(request.arrival)) {
+      recorder_.arrived(request.traffic_class,
+                        std::uint64_t{request.input_tokens} + request.output_tokens);
+      ++entered_;
+    }
     return id;
   }
 
@@ -113,6 +115,8 @@ class RequestTable {
   /// The output tokens that users got, of requests that have left with any outcome.
   std::uint64_t delivered() const { return delivered_; }
 
+  std::uint64_t turned_away() const { return turned_away_; }
+
   /// Ends a request with any outcome but completion.
   void drop(RequestId id, Outcome outcome, Seconds now);
 
@@ -134,7 +138,7 @@ class RequestTable {
   };
 
   [[gnu::always_inline]] void leave(RequestId id, Seconds now, const RequestRecord& record) {
-    recorder_.left(record);
+    if (recorder_.counted().holds(record.arrival)) recorder_.left(record, now);
     if (has_details_) [[unlikely]]
       leave_with_details(id, now, RequestRecord(record));
     states_.remove(id);
@@ -142,7 +146,7 @@ class RequestTable {
   void keep_details(RequestId id, const Request& request);
   void leave_with_details(RequestId id, Seconds now, const RequestRecord& record);
 
-  void end_session(const EndedSession& session);
+  void end_session(const EndedSession& session, Seconds last_arrival);
 
   Recorder& recorder_;
   Arrivals& arrivals_;
@@ -161,6 +165,7 @@ class RequestTable {
   std::vector<std::uint32_t> max_tokens_;
   std::uint64_t entered_ = 0;
   std::uint64_t delivered_ = 0;
+  std::uint64_t turned_away_ = 0;
 };
 
 }  // namespace epsim

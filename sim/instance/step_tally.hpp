@@ -14,6 +14,7 @@ struct StepTally {
   StepLoad load_time;        // each step's load times its duration in seconds
   double request_steps = 0;  // of the requests that decoded
   double kv_steps = 0;
+  double tokens = 0;    // on the mean rank, without drafts
   Seconds paused_time;  // of the running requests that waited for prompts instead
 
   /// `count` steps, which take `duration` together.
@@ -23,6 +24,7 @@ struct StepTally {
     load_time = load_time.plus(load, duration.value);
     request_steps += load.mean.decode.requests * ranks * count;
     kv_steps += load.mean.decode.kv_tokens * ranks * count;
+    tokens += load.mean.tokens() * count;
   }
 
   /// The load at a typical moment.
@@ -42,6 +44,7 @@ struct StepTally {
             load_time.plus(other.load_time, sign),
             request_steps + sign * other.request_steps,
             kv_steps + sign * other.kv_steps,
+            tokens + sign * other.tokens,
             paused_time + sign * other.paused_time};
   }
 };
@@ -52,6 +55,9 @@ struct PoolTally {
   StepTally decode_only;
 
   StepTally all() const { return with_prompts.plus(decode_only); }
+  PoolTally since(const PoolTally& earlier) const {
+    return {with_prompts.since(earlier.with_prompts), decode_only.since(earlier.decode_only)};
+  }
 };
 
 }  // namespace epsim

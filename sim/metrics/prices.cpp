@@ -8,6 +8,8 @@
 #include <span>
 
 #include "config/values.hpp"
+#include "config/yaml.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 
 namespace epsim {
@@ -43,12 +45,16 @@ void declare(Settings& settings, GpuPrice& price) {
 
 void declare(Settings& settings, Prices& prices) {
   using Fleet = Prices::Fleet;
-  settings.add("gpu_hour", prices.gpu_hour, values::dollars(), "$ per GPU-hour.");
-  settings.add("input_hit", prices.input_hit, values::dollars(),
-               "$ per million cached input tokens.");
-  settings.add("input_miss", prices.input_miss, values::dollars(),
-               "$ per million computed input tokens.");
-  settings.add("output", prices.output, values::dollars(), "$ per million output tokens.");
+  const auto price = values::or_word("auto", values::dollars());
+  settings.add("gpu_hour", prices.gpu_hour, price,
+               "$ per GPU-hour. auto is the rent on each GPU's data sheet.");
+  settings.add("input_hit", prices.input_hit, price,
+               "$ per million cached input tokens. auto is the model's published price, or else "
+               "`input_miss`.");
+  settings.add("input_miss", prices.input_miss, price,
+               "$ per million computed input tokens. auto is the model's published price, if any.");
+  settings.add("output", prices.output, price,
+               "$ per million output tokens. auto is the model's published price, if any.");
   settings.add("gpus", prices.gpus, values::list_of(values::record<GpuPrice>()),
                "Prices by GPU type, in place of `gpu_hour`.");
   settings.add(
@@ -71,11 +77,25 @@ bool Prices::has_own_price(const std::string& gpu) const {
                      [&](const GpuPrice& price) { return price.is_for(gpu); });
 }
 
-Dollars Prices::gpu_hour_of(const std::string& gpu) const {
+Dollars Prices::gpu_hour_of(const Gpu& gpu) const {
   for (const GpuPrice& price : gpus) {
-    if (price.is_for(gpu)) return price.gpu_hour;
+    if (price.is_for(gpu.name)) return price.gpu_hour;
   }
-  return gpu_hour;
+  return gpu_hour.value_or(gpu.rent.value_or(assumed_gpu_hour));
+}
+
+Prices Prices::of_model(const std::string& name) const {
+  static const Node table = load_yaml(builtin_path("workloads/prices.yaml"));
+  Prices listed = *this;
+  for (const Node& model : table.children) {
+    if (model.key != lower_case(name)) continue;
+    const auto published = read_settings<Prices>(model);
+    for (const auto price : {&Prices::input_hit, &Prices::input_miss, &Prices::output}) {
+      if (!(listed.*price)) listed.*price = published.*price;
+    }
+  }
+  if (!listed.input_hit) listed.input_hit = listed.input_miss;
+  return listed;
 }
 
 Dollars Prices::revenue(const TokenCounts& tokens, const std::string& traffic_class,
@@ -84,11 +104,11 @@ Dollars Prices::revenue(const TokenCounts& tokens, const std::string& traffic_cl
     return applies(each, traffic_class, clock);
   });
   const Tariff tariff = found != tariffs.end() ? *found : Tariff{};
+  const Dollars miss = tariff.input_miss.value_or(input_miss.value_or(no_price));
   const Dollars listed =
-      tariff.input_hit.value_or(input_hit) * static_cast<double>(tokens.cache_hit) +
-      tariff.input_miss.value_or(input_miss) *
-          static_cast<double>(tokens.input - tokens.cache_hit) +
-      tariff.output.value_or(output) * static_cast<double>(tokens.output);
+      tariff.input_hit.value_or(input_hit.value_or(miss)) * static_cast<double>(tokens.cache_hit) +
+      miss * static_cast<double>(tokens.input - tokens.cache_hit) +
+      tariff.output.value_or(output.value_or(no_price)) * static_cast<double>(tokens.output);
   return listed / 1e6 * (1 - tariff.discount) * paid_share;
 }
 

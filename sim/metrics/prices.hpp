@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/settings.hpp"
+#include "hardware/gpu.hpp"
 #include "metrics/request_record.hpp"
 
 namespace epsim {
@@ -27,13 +28,17 @@ struct GpuPrice {
   bool is_for(const std::string& name) const;
 };
 
+/// For a GPU of which no price is known, so that fleets of it can still be compared.
+inline constexpr Dollars assumed_gpu_hour{2.00};
+inline constexpr Dollars no_price{std::numeric_limits<double>::quiet_NaN()};
+
 struct Prices {
   enum class Fleet { rented, owned };
 
-  Dollars gpu_hour{2.00};
-  Dollars input_hit{0.14};  // token prices are by the million
-  Dollars input_miss{0.55};
-  Dollars output{2.19};
+  std::optional<Dollars> gpu_hour;
+  std::optional<Dollars> input_hit;  // token prices are by the million
+  std::optional<Dollars> input_miss;
+  std::optional<Dollars> output;
   std::vector<GpuPrice> gpus;
   Fleet fleet = Fleet::rented;
   Dollars storage_hour;
@@ -42,8 +47,15 @@ struct Prices {
 
   /// Whether `gpus` has a price for it.
   bool has_own_price(const std::string& gpu) const;
-  Dollars gpu_hour_of(const std::string& gpu) const;
-  /// What `tokens` of a class earn when they complete at the clock time `clock`.
+  /// The price given for it, or else its rent, or else `assumed_gpu_hour`.
+  Dollars gpu_hour_of(const Gpu& gpu) const;
+  bool must_assume(const Gpu& gpu) const {
+    return !gpu.rent && !gpu_hour && !has_own_price(gpu.name);
+  }
+  /// With the token prices that are published for the model, in place of those left unstated.
+  Prices of_model(const std::string& name) const;
+  /// What `tokens` of a class earn when they complete at the clock time `clock`; NaN without
+  /// prices.
   Dollars revenue(const TokenCounts& tokens, const std::string& traffic_class, Seconds clock) const;
 };
 

@@ -18,11 +18,12 @@ void RequestTotals::move_into(RequestTotals& total) {
 }
 
 Recorder::Recorder(const Slo& slo, Prices prices, std::vector<std::string> classes,
-                   Seconds starts_at, const std::vector<Slo>& class_slos)
+                   Seconds starts_at, const std::vector<Slo>& class_slos, Period counted)
     : slo_(slo),
       prices_(std::move(prices)),
       classes_(std::move(classes)),
       starts_at_(starts_at),
+      counted_(counted),
       by_class_(classes_.size() > 1),
       has_groups_(by_class_ || !class_slos.empty() || !slo.percentiles.empty()),
       minute_tokens_(classes_.size()) {
@@ -43,6 +44,7 @@ void Recorder::count_in_groups(const RequestRecord& request, Seconds tpot, bool 
 Measurements Recorder::take() {
   for (const ObjectiveCounts& counts : objectives_) counts.append_to(measured_.objectives);
   append_gap_objectives(slo_, measured_.itl, measured_.objectives);
+  measured_.finish = last_left_ - counted_.from;
   return std::move(measured_);
 }
 

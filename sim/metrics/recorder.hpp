@@ -8,6 +8,7 @@
 #include "metrics/minute_row.hpp"
 #include "metrics/objectives.hpp"
 #include "metrics/prices.hpp"
+#include "workload/period.hpp"
 
 namespace epsim {
 
@@ -51,7 +52,8 @@ struct SloMisses {
 /// Times are those of the sessions that had every turn answered.
 struct SessionTotals {
   std::uint64_t begun = 0;
-  std::uint64_t failed = 0;  // ended, with some turn unanswered
+  std::uint64_t failed = 0;            // ended, with some turn unanswered
+  std::uint64_t ended_in_warm_up = 0;  // and so not among those begun
   std::uint64_t most_live = 0;
   Histogram time;
   Seconds waiting;  // the part of that time with a request in flight
@@ -67,7 +69,7 @@ struct Measurements {
   std::vector<Objective> objectives;
   SessionTotals sessions;
   std::vector<MinuteRow> minutes;
-  Seconds last_completion;
+  Seconds finish;                    // when the last request ended, with any outcome
   std::uint64_t longest_prompt = 0;  // of the completed requests
   std::uint64_t tokens_arrived = 0;  // input and output
   std::uint64_t tokens_left = 0;     // the same, with any outcome
@@ -76,18 +78,26 @@ struct Measurements {
 /// Turns the stream of requests into totals, in memory that does not grow with their number.
 class Recorder {
  public:
-  /// With `class_slos`, each class is judged by itself against its own.
+  /// With `class_slos`, each class is judged by itself against its own. The times of the
+  /// measurements are from the start of `counted`.
   Recorder(const Slo& slo, Prices prices, std::vector<std::string> classes, Seconds starts_at,
-           const std::vector<Slo>& class_slos = {});
+           const std::vector<Slo>& class_slos = {}, Period counted = {});
+
+  /// Only the requests that arrive in it may be given to `arrived` and `left`.
+  const Period& counted() const { return counted_; }
+  std::uint64_t in_flight() const { return in_flight_; }
 
   void arrived(std::uint16_t traffic_class, std::uint64_t tokens) {
+    ++in_flight_;
     ++minute_.arrived;
     measured_.tokens_arrived += tokens;
     if (by_class_) ++measured_.classes[traffic_class].arrived;
   }
 
   /// The rare paths get copies, so that on the usual one the record need never be in memory.
-  [[gnu::always_inline]] void left(const RequestRecord& request) {
+  [[gnu::always_inline]] void left(const RequestRecord& request, Seconds now) {
+    --in_flight_;
+    last_left_ = now;
     measured_.tokens_left += request.tokens.input + request.tokens.output;
     const Seconds tpot = request.tpot();
     const bool met = limits_[request.traffic_class].are_met_by(request);
@@ -97,7 +107,6 @@ class Recorder {
 #pragma GCC unroll 6
       for (std::size_t i = 0; i < request.stages.size(); ++i)
         measured_.stage_time[i] += request.stages[i];
-      measured_.last_completion = request.arrival + request.e2e;
       measured_.longest_prompt = std::max(measured_.longest_prompt, request.tokens.input);
       minute_tokens_[request.traffic_class] += request.tokens;
     }
@@ -107,7 +116,11 @@ class Recorder {
   }
 
   /// `requests` have each got tokens, `gap` after their last.
-  void tokens_came(Seconds gap, std::uint64_t requests) { minute_itl_.add(gap, requests); }
+  void tokens_came(Seconds gap, std::uint64_t requests) {
+    if (counts_gaps_) minute_itl_.add(gap, requests);
+  }
+  /// A batch shares its gaps, so they are counted by their own time and not by whose they are.
+  void count_gaps(bool counts) { counts_gaps_ = counts; }
 
   void close_minute(const FleetGauges& gauges);
   SessionTotals& sessions() { return measured_.sessions; }
@@ -134,6 +147,10 @@ class Recorder {
   Prices prices_;
   std::vector<std::string> classes_;
   Seconds starts_at_;
+  Period counted_;
+  std::uint64_t in_flight_ = 0;
+  Seconds last_left_ = counted_.from;
+  bool counts_gaps_ = counted_.from == Seconds{};
   bool by_class_;
   bool has_groups_;  // of classes or of objectives
   RequestTotals minute_;

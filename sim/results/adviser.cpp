@@ -23,6 +23,7 @@ using Assignments = std::vector<std::string>;
 /// The part of a run's result that the search compares. It passes between processes as JSON.
 struct Standing {
   bool meets_slo = false;
+  bool is_overloaded = false;
   double attainment = 0;
   double lateness = 0;
   double cost = 0;  // dollars a second
@@ -63,6 +64,8 @@ double lateness_of(const RunResult& result) {
     sum += lateness_of(measured.classes.empty() ? measured.all : measured.classes[index],
                        measured.itl, slos[index]);
   }
+  if (const std::optional<Overload>& overload = result.fleet.overload)
+    sum -= std::log(std::max(1 - overload->unserved_share, 1e-3));
   return sum;
 }
 
@@ -71,6 +74,7 @@ Json standing_json(const RunResult& result) {
   remedies.push_back(looser_slo(result));
   Json json = {
       {"meets_slo", result.meets_slo()},
+      {"overloaded", result.fleet.overload.has_value()},
       {"attainment", std::fmax(0, result.totals().attainment())},
       {"lateness", lateness_of(result)},
       {"cost", std::fmax(0, result.fleet.bill.cost().value / result.fleet.bill.horizon.value)},
@@ -87,8 +91,8 @@ Json standing_json(const RunResult& result) {
 }
 
 Standing standing_from(const Json& json) {
-  Standing standing{json["meets_slo"], json["attainment"], json["lateness"], json["cost"],
-                    json["peak_gpus"]};
+  Standing standing{json["meets_slo"], json["overloaded"], json["attainment"],
+                    json["lateness"],  json["cost"],       json["peak_gpus"]};
   for (const Json& each : json["objectives"])
     standing.objectives.push_back({{}, each[0], each[1], each[2]});
   for (const Json& remedy : json["remedies"])
@@ -242,9 +246,9 @@ std::string gains_text(const Standing& before, const Standing& after) {
   const auto change = [](const std::string& what, double from, double to) {
     return fmt::format("{} from {:.1f}% to {:.1f}%", what, 100 * from, 100 * to);
   };
-  if (before.objectives.empty())
-    return change("the attainment", before.attainment, after.attainment);
   std::vector<std::string> gains;
+  if (before.objectives.empty() && before.attainment < 1)
+    gains.push_back(change("the attainment", before.attainment, after.attainment));
   for (std::size_t index = 0; index < before.objectives.size(); ++index) {
     const Objective& old = before.objectives[index];
     const Objective& now = after.objectives.at(index);
@@ -252,6 +256,8 @@ std::string gains_text(const Standing& before, const Standing& after) {
       gains.push_back(change(old.text, old.reached, now.reached) +
                       (now.is_met() ? "" : " (still missed)"));
   }
+  if (gains.empty())
+    return before.is_overloaded ? "the fleet out of overload" : "it within the SLO";
   return fmt::to_string(fmt::join(gains, " and "));
 }
 

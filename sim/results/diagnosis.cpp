@@ -106,8 +106,10 @@ bool colocated_had_no_room(const RunResult& result) {
     const int running = static_cast<int>(std::min<double>(batch, design.limits.max_batch));
     const double held_back =
         policy->allow({.decoding = running}).kv_held_back / design.memory.kv_tokens_per_rank;
-    const bool is_full =
-        gauges.kv_use + held_back > nearly_full || batch > nearly_full * design.limits.max_batch;
+    // Memory that is reserved for answers does not show as used, but leaves prefill with time.
+    const bool is_reserved = policy->reserves_output() && gauges.prefill_utilisation < 0.5;
+    const bool is_full = is_reserved || gauges.kv_use + held_back > nearly_full ||
+                         batch > nearly_full * design.limits.max_batch;
     balance += is_full ? gauges.prefill_queue : -gauges.prefill_queue;
   }
   return balance > 0;
@@ -213,7 +215,7 @@ std::vector<Suspect> suspects(const RunResult& result) {
 }
 
 std::string failures_text(const RunResult& result) {
-  if (const std::uint64_t losses = result.fleet.incidents.unit_losses; losses > 0)
+  if (const std::uint64_t losses = result.fleet.work.incidents.unit_losses; losses > 0)
     return fmt::format(" (failures took an instance down {})",
                        counted(static_cast<double>(losses), "time"));
   const std::vector<Fault>& events = result.scenario.failures.events;
@@ -226,6 +228,9 @@ std::string failures_text(const RunResult& result) {
 
 Limit find_limit(const RunResult& result, const std::vector<std::string>& passed_over) {
   if (result.meets_slo()) return {};
+  if (result.meets_objectives())
+    return {"overload",
+            "the fleet cannot keep up, so its requests wait ever longer" + failures_text(result)};
   if (const std::vector<MissedObjective> missed = missed_objectives(result);
       !missed.empty() && std::all_of(missed.begin(), missed.end(), is_uncounted))
     return limit_of_percentile(result, missed.front());
@@ -241,6 +246,7 @@ Limit find_limit(const RunResult& result, const std::vector<std::string>& passed
 }
 
 std::vector<std::string> main_causes(const RunResult& result) {
+  if (result.meets_objectives()) return {find_limit(result).cause};
   const std::vector<Suspect> all = suspects(result);
   std::vector<std::string> causes;
   for (const Suspect& suspect : all) {

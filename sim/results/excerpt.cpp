@@ -10,7 +10,7 @@ namespace {
 constexpr double work_allowed = 10'000'000;  // for all trials, in the units of `work_of`
 constexpr double most_trials = 32;
 constexpr int trials_of_an_excerpt = 7;
-constexpr std::size_t fewest_minutes = 5;  // an excerpt starts empty, and must fill first
+constexpr std::size_t fewest_minutes = 5;
 
 /// The cost of simulating the run, where one request costs 1. It is counted and not timed, so that
 /// the advice is the same on every machine.
@@ -22,7 +22,7 @@ double work_of(const RunResult& result) {
   for (const PoolOutcome& pool : result.fleet.pools)
     work += of_a_step * static_cast<double>(pool.tally.all().steps);
   if (result.has_blocks) work += of_a_hashed_token * static_cast<double>(totals.tokens.input);
-  return work;
+  return work * result.simulated_over_counted();
 }
 
 /// Whether a later start, by `workload.window`, leaves the traffic and its events as they are.
@@ -71,10 +71,13 @@ Excerpt choose_excerpt(const RunResult& result) {
     return {{}, static_cast<int>(std::min(most_trials, whole_runs))};
 
   // The search on an excerpt is coarser, and so is given only half of the time.
-  const auto affordable = static_cast<std::size_t>(whole_runs * static_cast<double>(minutes));
-  const std::size_t length = std::max(fewest_minutes, affordable / trials_of_an_excerpt / 2);
+  const double around = 2 * (result.fleet.warm_up / minute);  // which every trial has too
+  const double affordable = whole_runs * (static_cast<double>(minutes) + around);
+  const auto length = static_cast<std::size_t>(
+      std::max<double>(fewest_minutes, affordable / trials_of_an_excerpt / 2 - around));
   Excerpt excerpt{{fmt::format("duration={}min", length)},
-                  std::min(trials_of_an_excerpt, static_cast<int>(affordable / length))};
+                  std::min(trials_of_an_excerpt,
+                           static_cast<int>(affordable / (static_cast<double>(length) + around)))};
   if (!can_start_later(result)) return excerpt;
   const std::optional<TimeWindow>& window = result.scenario.workload.window;
   Moment from = window ? window->from : Moment{};

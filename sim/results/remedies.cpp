@@ -32,9 +32,9 @@ class RemedyList {
     if (cause == "admission") add_for_admission();
     if (cause == "failures")
       add("allow more retries", "failures.retries", scenario_.failures.retries + 2);
-    if (cause == "overload")
+    if (cause == "overload" && !result_.fleet.overload && scenario_.fleet.run_out)
       add("let the fleet run on for longer", "fleet.run_out",
-          exact_text(std::max(hour, 4 * scenario_.fleet.run_out)));
+          exact_text(std::max(hour, 4 * *scenario_.fleet.run_out)));
     add_units(is_after_prefill ? Role::prefill : Role::decode);
   }
 
@@ -73,7 +73,7 @@ class RemedyList {
     if (units.autoscaler && peak >= units.autoscaler->max)
       offer("let the autoscaler add {} instances", "units.autoscaler.max", 2 * peak, 0);
     if (!units.is_fixed()) offer("keep the peak's {} instances all the time", "units", peak, 0);
-    const bool is_deep = result_.totals().attainment() < 0.5;
+    const bool is_deep = result_.totals().attainment() < 0.5 || result_.fleet.overload;
     if (peak >= 4) offer("add {} instances", "units", peak + peak / (is_deep ? 2 : 4), peak);
     offer("add {} instances", "units", 2 * peak, peak);
   }
@@ -183,7 +183,7 @@ class RemedyList {
   }
 
   void add_for_interruptions() {
-    if (result_.fleet.incidents.preemptions > 0) halve_kv();
+    if (result_.fleet.work.incidents.preemptions > 0) halve_kv();
     if (!scenario_.is_colocated()) return;
     scale_token_budget(0.25);
     std::vector<std::string> set =

@@ -21,7 +21,8 @@ RunResult run_scenario(const Scenario& scenario, Deployment deployment, const Ru
   // Read before any fault slows a link.
   const std::optional<TrainingLinks> links = job ? links_for_replica(*job, platform) : std::nullopt;
   result.fleet = locating(scenario.source, [&] {
-    const std::unique_ptr<Backend> backend = options.backend(platform);
+    const std::unique_ptr<Backend> backend =
+        warmed_up_fast(options.backend(platform), platform, workload.warm_up);
     return simulate_fleet(scenario, result.designs, workload, platform, *backend,
                           options.observers);
   });

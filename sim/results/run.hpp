@@ -53,10 +53,19 @@ struct RunResult {
 
   const RequestTotals& totals() const { return fleet.measured.all; }
   const Model& model() const { return designs.front().model; }
-  bool meets_slo() const {
+  Prices prices() const { return scenario.prices.of_model(model().name); }
+  /// A fleet that cannot keep up meets no SLO, since it only has not missed yet.
+  bool meets_slo() const { return !fleet.overload && meets_objectives(); }
+  bool meets_objectives() const {
     if (const std::vector<Objective>& all = fleet.measured.objectives; !all.empty())
       return std::all_of(all.begin(), all.end(), std::mem_fn(&Objective::is_met));
     return totals().arrived == 0 || totals().attainment() >= scenario.slo.attainment;
+  }
+  /// How many times the counted work was simulated, with the warm-up and the cool-down.
+  double simulated_over_counted() const {
+    if (fleet.warm_up == Seconds{} || fleet.bill.horizon == Seconds{}) return 1;
+    return (fleet.warm_up + std::max(fleet.measured.finish, fleet.bill.horizon)) /
+           fleet.bill.horizon;
   }
   /// The mean KV length behind an output token.
   double mean_kv_length() const {

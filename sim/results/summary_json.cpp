@@ -37,7 +37,7 @@ void add_totals(Json& json, const RequestTotals& totals, const FleetOutcome& fle
   json["tpot_ms"] = latency_json(totals.tpot);
   json["e2e_ms"] = latency_json(totals.e2e);
   json["slo"] = {{"attainment", totals.attainment()},
-                 {"goodput", fleet.while_billed(totals.met_slo) / fleet.bill.horizon.value}};
+                 {"goodput", real(totals.met_slo) / fleet.bill.horizon.value}};
 }
 
 /// A figure for each pool under a name such as "decode_mean"; null for a pool that the run lacks.
@@ -64,9 +64,8 @@ Json nodes_json(const RunResult& result) {
 
 Json throughput_json(const RunResult& result) {
   const Bill& bill = result.fleet.bill;
-  const TokenCounts& tokens = result.totals().tokens;
-  const double input = result.fleet.while_billed(tokens.input);
-  const double output = result.fleet.while_billed(tokens.output);
+  const double input = result.fleet.work.input_tokens;
+  const double output = result.fleet.work.output_tokens;
   const PerRole<double> counted{{input, output, input + output}};
   Json json;
   add_by_pool(json, result, "_per_node",
@@ -81,7 +80,7 @@ Json throughput_json(const RunResult& result) {
 double input_share(const RunResult& result) {
   if (result.scenario.is_colocated()) {
     const Seconds busy = result.fleet.pools.front().tally.all().time;
-    return busy > Seconds{} ? std::min(1.0, result.fleet.prefill_work / busy) : 1;
+    return busy > Seconds{} ? std::min(1.0, result.fleet.work.prefill_work / busy) : 1;
   }
   const PerRole<Dollars>& costs = result.fleet.bill.pool_cost;
   return costs.sum() > Dollars{} ? costs[Role::prefill] / costs.sum() : 1;
@@ -89,16 +88,19 @@ double input_share(const RunResult& result) {
 
 Json money_json(const RunResult& result) {
   const Bill& bill = result.fleet.bill;
-  const Prices& prices = result.scenario.prices;
-  const TokenCounts& tokens = result.totals().tokens;
+  const Prices prices = result.prices();
+  const WorkDone& work = result.fleet.work;
   const Dollars cost = bill.cost();
   const Dollars revenue = result.totals().revenue;
   const Dollars input_cost = cost * input_share(result);
-  const auto per_million = [&](Dollars part, std::uint64_t count) {
-    return part.value / result.fleet.while_billed(count) * 1e6;
+  const auto per_million = [](Dollars part, double tokens) { return part.value / tokens * 1e6; };
+  const double prefill_part = per_million(input_cost, work.input_tokens);
+  const double decode_part = per_million(cost - input_cost, work.output_tokens);
+  const auto list_prices = [&](double factor) {
+    return Json{{"input_hit", prices.input_hit.value_or(no_price).value * factor},
+                {"input_miss", prices.input_miss.value_or(no_price).value * factor},
+                {"output", prices.output.value_or(no_price).value * factor}};
   };
-  const double prefill_part = per_million(input_cost, tokens.input);
-  const double decode_part = per_million(cost - input_cost, tokens.output);
   const double break_even = cost / revenue;
   Json json = {{"cost", cost.value},
                {"revenue", revenue.value},
@@ -108,29 +110,27 @@ Json money_json(const RunResult& result) {
   json.update(
       Json{{"idle_cost", bill.idle_cost.value},
            {"storage_cost", bill.storage_cost.value},
-           {"cost_per_million_tokens", per_million(cost, tokens.input + tokens.output)},
-           {"cost_per_million_output_tokens", per_million(cost, tokens.output)},
+           {"cost_per_million_tokens", per_million(cost, work.input_tokens + work.output_tokens)},
+           {"cost_per_million_output_tokens", per_million(cost, work.output_tokens)},
            {"prefill_part_per_million_input", prefill_part},
            {"decode_part_per_million_output", decode_part},
            {"cost_per_million_input", prefill_part},  // these two are the first release's names
            {"cost_per_million_output", decode_part},
-           {"break_even",
-            {{"price_factor", break_even},
-             {"input_hit", prices.input_hit.value * break_even},
-             {"input_miss", prices.input_miss.value * break_even},
-             {"output", prices.output.value * break_even}}}});
+           {"prices", list_prices(1)},
+           {"break_even", {{"price_factor", break_even}}}});
+  json["break_even"].update(list_prices(break_even));
   return json;
 }
 
-Json cache_json(const CacheTotals& cache, Seconds horizon) {
+Json cache_json(const CacheHits& cache, const CacheTotals& storage, Seconds horizon) {
   const double input = real(cache.input_tokens);
   return {{"hit_rate", real(cache.gpu_tokens + cache.host_tokens + cache.disk_tokens) / input},
           {"gpu_hit_rate", real(cache.gpu_tokens) / input},
           {"host_hit_rate", real(cache.host_tokens) / input},
           {"disk_hit_rate", real(cache.disk_tokens) / input},
           {"ideal_hit_rate", real(cache.ideal_tokens) / input},
-          {"storage_read_gb_per_s", rate_of(cache.read, horizon) / gigabyte_per_s},
-          {"storage_write_gb_per_s", rate_of(cache.written, horizon) / gigabyte_per_s}};
+          {"storage_read_gb_per_s", rate_of(storage.read, horizon) / gigabyte_per_s},
+          {"storage_write_gb_per_s", rate_of(storage.written, horizon) / gigabyte_per_s}};
 }
 
 Json sessions_json(const SessionTotals& sessions) {
@@ -158,9 +158,13 @@ void add_objectives(Json& json, const std::vector<Objective>& objectives) {
   }
 }
 
-Json pool_json(const PoolOutcome& pool, const InstanceDesign& design) {
+Json pool_json(const RunResult& result, const PoolOutcome& pool, const InstanceDesign& design) {
   const StepTally tally = pool.tally.all();
+  const Seconds instance_time =
+      result.fleet.bill.node_time[pool.role] * design.gpu.gpus_per_node / design.layout.gpus;
   return {{"gpu", design.gpu.name},
+          {"gpu_hour", result.scenario.prices.gpu_hour_of(design.gpu).value},
+          {"software", design.software.name},
           {"ep", design.layout.ep},
           {"gpus", design.layout.gpus},
           {"attention_tp", design.layout.attention_tp},
@@ -168,7 +172,8 @@ Json pool_json(const PoolOutcome& pool, const InstanceDesign& design) {
           {"steps", tally.steps},
           {"steps_with_prompts", pool.tally.with_prompts.steps},
           {"mean_step_ms", tally.time / millisecond / real(tally.steps)},
-          {"mean_batch_per_gpu", tally.mean_load().mean.tokens() / design.layout.attention_tp},
+          {"mean_batch_per_gpu", tally.tokens / real(tally.steps) / design.layout.attention_tp},
+          {"busy_share", std::min(tally.time / instance_time, 1.0)},
           {"expert_imbalance", pool.expert_imbalance},
           {"colocated_replicas", pool.colocated_replicas},
           {"rebalances", pool.rebalances},
@@ -233,7 +238,10 @@ Json summary_json(const RunResult& result) {
                {"name", result.scenario.name},
                {"engine", result.engine},
                {"engine_detail", result.engine_detail},
-               {"duration_s", bill.horizon.value}};
+               {"duration_s", bill.horizon.value},
+               {"finish_s", measured.finish.value},
+               {"warm_up_s", fleet.warm_up.value},
+               {"overloaded", fleet.overload.has_value()}};
   add_totals(json, measured.all, fleet);
   json["itl_ms"] = latency_json(measured.itl);
   json["requests"]["skipped"] = result.skipped;
@@ -248,17 +256,18 @@ Json summary_json(const RunResult& result) {
   json["throughput"] = throughput_json(result);
   json["mean_kv_length"] = result.mean_kv_length();
   json["money"] = money_json(result);
-  json["cache"] = cache_json(fleet.cache, bill.horizon);
+  json["cache"] = cache_json(fleet.hits, fleet.work.cache, bill.horizon);
   for (std::size_t stage = 0; stage < request_stage_names.size(); ++stage) {
     json["stages_ms"][request_stage_names[stage]] =
         measured.stage_time[stage] / millisecond / real(measured.all.count(Outcome::completed));
   }
   for (std::size_t pool = 0; pool < fleet.pools.size(); ++pool)
-    json[role_name(fleet.pools[pool].role)] = pool_json(fleet.pools[pool], result.designs[pool]);
-  json["incidents"] = {{"preemptions", fleet.incidents.preemptions},
-                       {"moves", fleet.incidents.moves},
-                       {"retries", fleet.incidents.retries},
-                       {"unit_losses", fleet.incidents.unit_losses},
+    json[role_name(fleet.pools[pool].role)] =
+        pool_json(result, fleet.pools[pool], result.designs[pool]);
+  json["incidents"] = {{"preemptions", fleet.work.incidents.preemptions},
+                       {"moves", fleet.work.incidents.moves},
+                       {"retries", fleet.work.incidents.retries},
+                       {"unit_losses", fleet.work.incidents.unit_losses},
                        {"too_long", measured.all.count(Outcome::too_long)},
                        {"timed_out", measured.all.count(Outcome::timed_out)}};
   for (std::size_t index = 0; index < measured.classes.size(); ++index) {

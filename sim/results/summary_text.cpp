@@ -7,6 +7,7 @@
 #include "results/summary.hpp"
 #include "results/training_report.hpp"
 #include "results/wording.hpp"
+#include "scenario/notes.hpp"
 
 namespace epsim {
 namespace {
@@ -61,12 +62,63 @@ std::string objectives_text(const RunResult& result) {
   return (result.meets_slo() ? "SLO met:\n" : "SLO MISSED:\n") + text_table(rows, "llrll");
 }
 
+/// "deepseek-r1 on 2 x TP8 h200 with vllm-2026-06".
+std::string deployment_text(const RunResult& result) {
+  const bool has_one_profile =
+      result.designs.front().software.name == result.designs.back().software.name;
+  std::vector<std::string> pools;
+  for (const PoolDesign& design : result.designs) {
+    const InstanceCount& units = result.scenario.pool(design.role).units;
+    std::string text = units.is_fixed() ? fmt::format("{} x ", units.fixed) : "";
+    text += parallelism_text(design.layout) + " " + design.gpu.name;
+    if (design.role != Role::colocated) text += fmt::format(" {}", role_name(design.role));
+    if (!has_one_profile || &design == &result.designs.back())
+      text += " with " + design.software.name;
+    pools.push_back(std::move(text));
+  }
+  return fmt::format("{} on {}", result.model().name, fmt::join(pools, " and "));
+}
+
+std::string traffic_text(const RunResult& result) {
+  const FleetOutcome& fleet = result.fleet;
+  std::string text = result.workload;
+  if (!fleet.is_batch) text += ", for " + rounded_text(fleet.arrivals_end);
+  if (fleet.warm_up > Seconds{}) text += ", after a warm-up of " + rounded_text(fleet.warm_up);
+  return text;
+}
+
+/// What comes before the SLO: when a batch was done, or that the fleet cannot keep up.
+std::string headline(const RunResult& result) {
+  const FleetOutcome& fleet = result.fleet;
+  if (fleet.overload) return "OVERLOADED: " + overload_text(*fleet.overload) + "\n";
+  const std::uint64_t completed = result.totals().count(Outcome::completed);
+  if (!fleet.is_batch || completed == 0) return "";
+  const std::uint64_t all = result.totals().arrived;
+  return fmt::format("Finished {}{} in {}\n", completed < all ? count_text(completed) + " of " : "",
+                     requests_text(all), rounded_text(fleet.measured.finish));
+}
+
+std::string prices_text(const RunResult& result) {
+  std::vector<std::string> gpus;
+  for (const PoolDesign& design : result.designs) {
+    note_once(gpus, fmt::format("{} {}", design.gpu.name,
+                                price_text(result.scenario.prices.gpu_hour_of(design.gpu))));
+  }
+  const std::optional<std::string> tokens = token_prices_text(result.prices());
+  return fmt::format("{} an hour; {}", fmt::join(gpus, " and "),
+                     tokens ? "a million tokens " + *tokens
+                     : std::isnan(result.totals().revenue.value)
+                         ? "no revenue or margin without prices.input_miss and prices.output"
+                         : "tokens by the tariffs");
+}
+
 std::string verdict(const RunResult& result, const Figures& figures) {
   if (result.totals().arrived == 0) return "No request arrived.\n";
   const Slo& slo = result.scenario.slo;
   std::string text = fmt::format(
       "SLO {}: {} of requests {} (target {:g}%)\n", result.meets_slo() ? "met" : "MISSED",
       figures.percent("slo/attainment", 2), slo.limits_text(), 100 * slo.attainment);
+  if (!result.meets_slo() && result.meets_objectives()) text.insert(text.size() - 1, ", so far");
   if (!result.scenario.has_one_objective()) text = objectives_text(result);
   return result.meets_slo() ? text : text + "Why: " + result.limit.explanation + "\n";
 }
@@ -81,7 +133,32 @@ std::string request_counts(const Figures& figures) {
   return text;
 }
 
-Rows overview(const Figures& f) {
+/// The billed time, if the fleet had to go on after the arrivals.
+std::string billed_text(const RunResult& result) {
+  const FleetOutcome& fleet = result.fleet;
+  const std::string billed = rounded_text(fleet.bill.horizon);
+  return fleet.is_batch || billed == rounded_text(fleet.arrivals_end) ? "" : " for " + billed;
+}
+
+/// Names only the tiers that gave hits.
+std::string cache_text(const Figures& f) {
+  std::string tiers;
+  for (const auto& [tier, name] : {std::pair{"gpu", "GPU"}, {"host", "host"}, {"disk", "disk"}}) {
+    const std::string field = fmt::format("cache/{}_hit_rate", tier);
+    if (f(field) > 0)
+      tiers += fmt::format("{}{} {}", tiers.empty() ? "" : ", ", f.percent(field), name);
+  }
+  std::string text = fmt::format("{} hits ({}{}ideal {})", f.percent("cache/hit_rate"), tiers,
+                                 tiers.empty() ? "" : "; ", f.percent("cache/ideal_hit_rate"));
+  if (f("cache/storage_write_gb_per_s") > 0) {
+    text +=
+        fmt::format("; storage reads {} GB/s, writes {}", f.large("cache/storage_read_gb_per_s"),
+                    f.large("cache/storage_write_gb_per_s"));
+  }
+  return text;
+}
+
+Rows overview(const RunResult& result, const Figures& f) {
   Rows rows = {
       {"Requests", request_counts(f)},
       {"Tokens", fmt::format("{} in, {} of them cached; {} out", f.large("tokens/input"),
@@ -94,26 +171,23 @@ Rows overview(const Figures& f) {
       {"GPUs", fmt::format("peak {}; each serves {} tokens/s, {} of them output",
                            f.count("gpus/peak"), f.count("throughput/tokens_per_s_per_gpu"),
                            f.count("throughput/output_per_s_per_gpu"))},
-      {"Cost", fmt::format("{}: {} per million tokens, or {} per million output tokens",
-                           f.money("money/cost"), f.money("money/cost_per_million_tokens"),
+      {"Cost", fmt::format("{}{}: {} per million tokens, or {} per million output tokens",
+                           f.money("money/cost"), billed_text(result),
+                           f.money("money/cost_per_million_tokens"),
                            f.money("money/cost_per_million_output_tokens"))},
       {"Split", fmt::format("prefill's part is {} per million in, and decode's {} per million out",
                             f.money("money/prefill_part_per_million_input"),
                             f.money("money/decode_part_per_million_output"))},
-      {"Revenue", fmt::format("{}; breaks even at {} of these prices", f.money("money/revenue"),
-                              f.percent("money/break_even/price_factor"))},
-      {"Margin", fmt::format("{} of cost, {} of revenue", f.percent("money/profit_over_cost"),
-                             f.percent("money/profit_over_revenue"))}};
-  if (f("cache/ideal_hit_rate") > 0) {
+      {"Prices", prices_text(result)}};
+  if (!std::isnan(f("money/revenue"))) {
     rows.push_back(
-        {"Cache",
-         fmt::format("{} hits ({}{} host, {} disk; ideal {}); storage reads {} GB/s, writes {}",
-                     f.percent("cache/hit_rate"),
-                     f("cache/gpu_hit_rate") > 0 ? f.percent("cache/gpu_hit_rate") + " GPU, " : "",
-                     f.percent("cache/host_hit_rate"), f.percent("cache/disk_hit_rate"),
-                     f.percent("cache/ideal_hit_rate"), f.large("cache/storage_read_gb_per_s"),
-                     f.large("cache/storage_write_gb_per_s"))});
+        {"Revenue", fmt::format("{}; breaks even at {} of these prices", f.money("money/revenue"),
+                                f.percent("money/break_even/price_factor"))});
+    rows.push_back(
+        {"Margin", fmt::format("{} of cost, {} of revenue", f.percent("money/profit_over_cost"),
+                               f.percent("money/profit_over_revenue"))});
   }
+  if (f("cache/ideal_hit_rate") > 0) rows.push_back({"Cache", cache_text(f)});
   if (f("incidents/unit_losses") > 0) {
     rows.push_back(
         {"Failures", fmt::format("instances lost: {}; requests retried: {}",
@@ -157,14 +231,15 @@ std::string first_token_stages(const Figures& f) {
 }
 
 Rows pools(const RunResult& result, const Figures& f) {
-  Rows rows = {
-      {"", "instance", "mean nodes", "tokens/s/node", "step", "tokens/step/GPU", "imbalance"}};
+  Rows rows = {{"", "instance", "mean nodes", "tokens/s/node", "busy", "step", "tokens/step/GPU",
+                "imbalance"}};
   for (const PoolDesign& design : result.designs) {
     const std::string name = role_name(design.role);
     rows.push_back({name, fmt::format("{} {}", parallelism_text(design.layout), design.gpu.name),
                     f.fixed("nodes/" + name + "_mean", 2),
-                    f.large("throughput/" + name + "_per_node"), f.time(name + "/mean_step_ms"),
-                    f.large(name + "/mean_batch_per_gpu"), f.fixed(name + "/expert_imbalance", 2)});
+                    f.large("throughput/" + name + "_per_node"), f.percent(name + "/busy_share", 0),
+                    f.time(name + "/mean_step_ms"), f.large(name + "/mean_batch_per_gpu"),
+                    f.fixed(name + "/expert_imbalance", 2)});
   }
   return rows;
 }
@@ -199,10 +274,9 @@ std::string worst_periods_text(const Json& periods) {
 std::string summary_text(const RunResult& result) {
   const Json json = summary_json(result);
   const Figures figures(json);
-  std::string text =
-      fmt::format("{}: {} for {}\nTraffic: {}\n\n", result.scenario.name, result.model().name,
-                  rounded_text(result.fleet.bill.horizon), result.workload);
-  Rows totals = overview(figures);
+  std::string text = fmt::format("{}: {}\nTraffic: {}\n\n{}", result.scenario.name,
+                                 deployment_text(result), traffic_text(result), headline(result));
+  Rows totals = overview(result, figures);
   if (json.contains("sessions"))
     totals.insert(totals.begin() + 1, {"Sessions", session_counts(figures)});
   if (result.training)
@@ -210,7 +284,7 @@ std::string summary_text(const RunResult& result) {
   text += verdict(result, figures) + "\n" + text_table(totals, "ll") + "\n";
   text += text_table(latencies(figures, json.contains("sessions")), "lrrrr") +
           first_token_stages(figures) + "\n";
-  text += text_table(pools(result, figures), "llrrrrr");
+  text += text_table(pools(result, figures), "llrrrrrr");
   if (json.contains("classes")) text += "\n" + text_table(classes(json["classes"]), "lrrrrrr");
   text += worst_periods_text(json["worst_periods"]);
   return text + "\nAccuracy: " + json["accuracy"]["statement"].get<std::string>() + "\n";

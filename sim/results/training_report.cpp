@@ -133,7 +133,7 @@ TrainingResult train_scenario(const Scenario& scenario) {
   const Platform platform(platform_for_training(scenario, design));
   TrainingResult result{scenario.name, design,
                         run_training_step(design, job, TrainingLinks(design, platform)),
-                        scenario.prices.gpu_hour_of(design.group.gpu.name), design.notes};
+                        scenario.prices.gpu_hour_of(design.group.gpu), design.notes};
   const double room = 1.0 * job.microbatches * job.pipelines * design.settings.microbatch;
   if (room > design.settings.batch) {
     result.warnings.push_back(fmt::format(

@@ -13,24 +13,28 @@
 namespace epsim {
 namespace {
 
-/// Requests still waiting when arrivals stop, if they are more than arrive in the TTFT limit.
-double lasting_backlog(const RunResult& result) {
-  const auto waiting = static_cast<double>(result.fleet.final_backlog);
-  const Seconds tolerated = std::max(result.scenario.slo.ttft.value_or(Seconds{}), 10 * second);
-  const double share = tolerated / std::max(tolerated, result.fleet.arrivals_end);
-  return waiting > 10 + static_cast<double>(result.totals().arrived) * std::min(share, 0.5)
-             ? waiting
-             : 0;
+/// Steps count these tokens and the throughput does not, which a reader who compares them must
+/// know.
+std::string recomputed_text(const RunResult& result) {
+  const FleetOutcome& fleet = result.fleet;
+  const StepTally steps = fleet.pools.front().tally.all();
+  const double in_prompts =
+      steps.tokens * result.designs.front().layout.ranks() - steps.request_steps;
+  const double again =
+      in_prompts - fleet.work.input_tokens + static_cast<double>(result.totals().tokens.cache_hit);
+  if (again < 0.1 * fleet.work.input_tokens) return "";
+  return fmt::format("; about {} tokens were computed again", abbreviated(again));
 }
 
 std::string preemptions_text(const RunResult& result) {
   const std::vector<std::uint8_t> levels = result.scenario.classes.levels_of(result.classes);
   const bool has_priorities =
       std::any_of(levels.begin(), levels.end(), [](std::uint8_t level) { return level > 0; });
-  return fmt::format("the {} pool ran out of KV memory{}, and preempted a request {}",
+  return fmt::format("the {} pool ran out of KV memory{}, and preempted a request {}{}",
                      role_name(result.designs.back().role),
                      has_priorities ? " or made room for a higher priority" : "",
-                     counted(static_cast<double>(result.fleet.incidents.preemptions), "time"));
+                     counted(static_cast<double>(result.fleet.work.incidents.preemptions), "time"),
+                     recomputed_text(result));
 }
 
 }  // namespace
@@ -45,19 +49,8 @@ std::vector<std::string> find_warnings(const RunResult& result) {
   if (totals.arrived == 0)
     warnings.emplace_back(
         "no request arrived; check the workload's rate and window, and the duration");
-  const bool is_unbilled = fleet.measured.last_completion > fleet.bill.horizon;
-  if (const double backlog = lasting_backlog(result); backlog > 0) {
-    warnings.push_back(fmt::format(
-        "overload: {} requests were still queued when arrivals stopped{}", with_commas(backlog),
-        is_unbilled ? "; finishing them earns revenue at no cost, so the margin is too high" : ""));
-  } else if (is_unbilled && fleet.final_in_flight > totals.arrived / 10) {
-    report(fleet.final_in_flight,
-           fmt::format("still in the fleet when arrivals stopped went on after the duration at no "
-                       "cost, so the margin {} too high; use a longer duration",
-                       fleet.billed_share < 1 ? "is" : "and the throughput per node are"));
-  }
-  report(totals.count(Outcome::unfinished),
-         "left unfinished at the end of fleet.run_out: overload, or very long outputs");
+  if (fleet.overload) warnings.push_back("overload: " + overload_text(*fleet.overload));
+  report(totals.count(Outcome::unfinished), "left unfinished at the end of fleet.run_out");
   report(totals.count(Outcome::turned_away),
          "rejected in overload or an outage (admission.max_queued or max_wait, or the limit on "
          "queued hash ids)");
@@ -65,23 +58,24 @@ std::vector<std::string> find_warnings(const RunResult& result) {
   report(totals.count(Outcome::too_long), "rejected as longer than " + length_limits_text(result));
   report(totals.count(Outcome::lost), "lost in failures");
   if (const SessionTotals& sessions = fleet.measured.sessions;
+      fleet.warm_up == Seconds{} &&
       sessions.time.count() + sessions.failed < sessions.begun - sessions.begun / 4) {
     warnings.emplace_back(
         "the duration cut over a quarter of the sessions short, so their times are those of the "
         "shorter ones; use a longer duration");
   }
-  if (fleet.incidents.preemptions > 0) warnings.push_back(preemptions_text(result));
+  if (fleet.work.incidents.preemptions > 0) warnings.push_back(preemptions_text(result));
   if (totals.tokens.cache_hit > 0 && result.designs.front().memory.cache.per_request > Bytes{}) {
     warnings.push_back(
         fmt::format("the prefix cache does not store the sliding-window KV or recurrent state of "
                     "{}, so its hits are optimistic: each counts as if those were cached too",
                     result.model().name));
   }
-  if (fleet.cache.dropped > Bytes{}) {
+  if (fleet.work.cache.dropped > Bytes{}) {
     warnings.push_back(fmt::format("storage could not keep up, and {} of KV was not written",
-                                   rounded_text(fleet.cache.dropped)));
+                                   rounded_text(fleet.work.cache.dropped)));
   }
-  if (fleet.cache.overflowed)
+  if (fleet.work.cache.overflowed)
     warnings.emplace_back(
         "the cache has more blocks than the simulator indexes, so its hit rates are lower bounds");
   for (std::size_t pool = 0; pool < fleet.pools.size(); ++pool) {

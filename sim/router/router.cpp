@@ -7,7 +7,7 @@ namespace {
 
 /// The cache as far as it holds distinct KV.
 CacheSettings without_copies(CacheSettings cache, const MemoryBudget& memory) {
-  cache.host.capacity = cache.host.capacity / memory.host_copies;
+  cache.host.capacity = cache.host.capacity.value_or(Bytes{}) / memory.host_copies;
   return cache;
 }
 
@@ -29,9 +29,12 @@ Router::Router(std::vector<Pool> pools, const RouterSettings& settings, Arrivals
       decode_capacity_(pools_.back().design->memory.longest_context()),
       requests_(recorder, arrivals, observers, settings.admission.timeout, settings.gap_limit),
       cache_(without_copies(settings.cache, pools_.front().design->memory),
-             pools_.front().design->memory.cache.per_token),
+             pools_.front().design->memory.cache.per_token, recorder.counted()),
       prompts_(pools_.front(), settings.admission, requests_, cache_),
-      handoffs_(pools_.back(), requests_, backend) {
+      handoffs_(pools_.back(), requests_, backend),
+      counted_(recorder.counted()),
+      sheds_load_(settings.admission.max_wait ||
+                  settings.admission.max_queued < Admission{}.max_queued) {
   std::erase_if(step_observers_, [](const Observer* observer) { return !observer->wants_steps(); });
   requests_.set_levels(settings.levels);
   if (pools_.front().follows_prefixes) requests_.keep_prefixes(cache_);
@@ -53,9 +56,9 @@ Seconds Router::run_until(Seconds time) {
   while (true) {
     take_arrivals(agenda_.shares_clock() ? agenda_.now() : time);
     const Seconds now = agenda_.now();
-    if (!final_backlog_ && arrivals_.ended(now)) [[unlikely]] {
-      final_backlog_ = prompts_.queued() + handoffs_.waiting();
-      final_in_flight_ = requests_.in_flight();
+    if (!arrivals_have_ended_ && arrivals_.ended(now)) [[unlikely]] {
+      arrivals_have_ended_ = true;
+      came_at_once_ = requests_.delivered() == 0;
       end_strides(now);  // the operator comes back sooner than they allowed for
       break;
     }
@@ -74,6 +77,7 @@ void Router::take_arrivals(Seconds until) {
   // An arrival can wake an instance, which then comes before the next one.
   while (arrivals_.next_time() <= std::max(agenda_.now(), std::min(agenda_.next_time(), until))) {
     agenda_.advance(arrivals_.next_time());
+    if (backlog_.is_due()) note_backlog(arrivals_.next_time());
     const RequestId id = requests_.enter(arrivals_.next());
     arrivals_.advance();
     const RequestState& request = requests_[id];
@@ -83,6 +87,13 @@ void Router::take_arrivals(Seconds until) {
       prompts_.admit(id, request.arrival);
     }
   }
+}
+
+void Router::note_backlog(Seconds now) {
+  if (now >= counted_.until) return;
+  // What only the simulator's own limits turn away would have gone on waiting.
+  const std::uint64_t overflow = sheds_load_ ? 0 : requests_.turned_away();
+  backlog_.note(now, prompts_.queued() + handoffs_.waiting() + overflow, handoffs_.waiting() > 0);
 }
 
 void Router::serve(Activity& activity, Seconds now) {
@@ -169,6 +180,7 @@ void Router::finish_step(Instance& instance, const StepLoad& load, Seconds now) 
       cache_.store_unindexed(instance.cache_port, computed, now);
     }
     prefill_latency_ += now - request.arrival;
+    prefilled_tokens_ += request.input;
     ++prefilled_;
   }
   if (decodes(instance.site.pool)) return instance.keep(id, now);
@@ -296,6 +308,16 @@ double Router::produced() const {
     for (const auto& instance : pool.instances) tokens += instance->produced();
   }
   return tokens;
+}
+
+WorkDone Router::work_done() const {
+  WorkDone done{.input_tokens = static_cast<double>(prefilled_tokens_),
+                .output_tokens = std::round(produced()),
+                .prefill_work = prefill_work_,
+                .cache = cache_.totals(),
+                .incidents = incidents_};
+  for (const Pool& pool : pools_) done.steps.push_back(pool.tally);
+  return done;
 }
 
 void Router::abandon() {

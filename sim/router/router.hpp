@@ -1,9 +1,10 @@
 #pragma once
 
+#include "metrics/backlog.hpp"
 #include "router/activity.hpp"
-#include "router/incidents.hpp"
 #include "router/kv_router.hpp"
 #include "router/prompt_router.hpp"
+#include "router/work_done.hpp"
 
 namespace epsim {
 
@@ -31,10 +32,10 @@ class Router {
   /// returns the time then. The caller is the fleet's operator (fleet/fleet.cpp), who scales the
   /// pools, lets failures happen and reads the gauges, all between two of these calls.
   Seconds run_until(Seconds time);
-  /// The requests that were waiting when the last one arrived.
-  std::size_t final_backlog() const { return final_backlog_.value_or(0); }
-  /// Those, and the ones being served.
-  std::size_t final_in_flight() const { return final_in_flight_; }
+  /// Whether a backlog keeps growing, going by the counted arrivals so far and their warm-up.
+  std::optional<Overload> overload() const { return backlog_.overload(counted_.from); }
+  /// Whether the last request arrived before the first had ended.
+  bool came_at_once() const { return came_at_once_; }
 
   Instance& add_instance(InstanceSite site);
   void bring_up(Instance& instance);
@@ -64,9 +65,8 @@ class Router {
     Seconds open;
   };
   PrefillUse prefill_use(Seconds now) const;
-  /// Output tokens since the start, those of unfinished requests included.
-  double produced() const;
-  const Incidents& incidents() const { return incidents_; }
+  WorkDone work_done() const;
+  const CacheHits& cache_hits() const { return cache_.hits(); }
   CacheTotals cache_totals() const { return cache_.totals(); }
 
  private:
@@ -76,6 +76,9 @@ class Router {
   };
 
   bool is_too_long(const RequestState& request) const;
+  /// Output tokens since the start, those of unfinished requests included.
+  double produced() const;
+  void note_backlog(Seconds now);
   /// Routes the requests that arrive before any instance is due, but none after `until`.
   void take_arrivals(Seconds until);
   /// Ends what the instance was doing, and begins what it does next.
@@ -118,8 +121,12 @@ class Router {
   KvRouter handoffs_;
   Seconds operator_due_;
   std::vector<RequestId> preempted_;
-  std::optional<std::size_t> final_backlog_;
-  std::size_t final_in_flight_ = 0;
+  Period counted_;
+  BacklogWatch backlog_;
+  bool sheds_load_;  // by the scenario's choice
+  bool arrivals_have_ended_ = false;
+  bool came_at_once_ = false;
+  std::uint64_t prefilled_tokens_ = 0;
   Seconds prefill_work_;
   PrefillUse prefill_use_;  // `prefill_use` adds the instances that are open now
   Seconds prefill_latency_;

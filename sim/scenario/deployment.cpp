@@ -27,19 +27,6 @@ PlatformFile read_platform_file(const Scenario& scenario) {
   return file;
 }
 
-Gpu gpu_of(const Scenario& scenario, const PoolSettings& pool) {
-  const std::optional<Path>& own = pool.gpu;
-  if (!has_platform_file(scenario)) return load_gpu(own.value_or(scenario.platform));
-  if (own) {
-    throw SettingError(fmt::format("{}.gpu", role_name(pool.role)),
-                       "a platform file has its own GPUs",
-                       "remove the key: decode takes the file's last cluster of GPUs, and any "
-                       "other pool its first");
-  }
-  const PlatformFile file = read_platform_file(scenario);
-  return (prefills(pool.role) ? file.groups.front() : file.groups.back()).gpu;
-}
-
 // A leaf switch is made wide enough for the widest instance. SimGrid picks an uplink by destination
 // alone, so an instance that spanned leaves would collide with itself on the way up, which real
 // adaptive routing avoids.
@@ -106,14 +93,32 @@ void add_unsupported(const PoolDesign& design, std::vector<std::string>& notes) 
   }
 }
 
+Gpu gpu_of(const Scenario& scenario, const PoolSettings& pool) {
+  const std::optional<Path>& own = pool.gpu;
+  if (!has_platform_file(scenario)) return load_gpu(own.value_or(scenario.platform));
+  if (own) {
+    throw SettingError(fmt::format("{}.gpu", role_name(pool.role)),
+                       "a platform file has its own GPUs",
+                       "remove the key: decode takes the file's last cluster of GPUs, and any "
+                       "other pool its first");
+  }
+  const PlatformFile file = read_platform_file(scenario);
+  return (prefills(pool.role) ? file.groups.front() : file.groups.back()).gpu;
+}
+
+Model served_model(const Scenario& scenario) {
+  Model model = load_model(scenario.model);
+  WeightFormats& formats = model.formats;
+  if (scenario.weights.value_or(formats.weights) != formats.weights) formats.activations.reset();
+  formats.weights = scenario.weights.value_or(formats.weights);
+  if (scenario.activations) formats.activations = scenario.activations;
+  return model;
+}
+
 PoolParts::PoolParts(const Scenario& scenario, Role role) {
   locating(scenario.source, [&] {
     const PoolSettings& pool = scenario.pool(role);
-    model = load_model(scenario.model);
-    WeightFormats& formats = model.formats;
-    if (scenario.weights.value_or(formats.weights) != formats.weights) formats.activations.reset();
-    formats.weights = scenario.weights.value_or(formats.weights);
-    if (scenario.activations) formats.activations = scenario.activations;
+    model = served_model(scenario);
     software = load_software(scenario.software, pool.software);
     software.slowdown = scenario.slowdown;
     gpu = gpu_of(scenario, pool);
@@ -186,7 +191,8 @@ Deployment::Deployment(const Scenario& scenario) {
   for (const PoolSettings& pool : scenario.pools)
     designs.push_back(design_pool(scenario, pool.role));
   locating(scenario.source, [&] {
-    workload = open_workload(scenario.workload, scenario.seed, scenario.duration);
+    workload = open_workload(scenario.workload, scenario.seed, scenario.duration,
+                             scenario.wanted_warm_up());
     platform = platform_for_fleet(scenario, designs);
     check_fleet(scenario, designs, GpuAllocator(platform, designs, scenario.fleet.max_nodes),
                 workload.starts_at);

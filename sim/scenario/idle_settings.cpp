@@ -91,9 +91,44 @@ void note_moe_backends(const PoolDesign& design, std::vector<std::string>& notes
       design.software.name, fmt::join(asked, " or "), format_of(weights).name, design.gpu.name));
 }
 
-void note_traffic(const Scenario& scenario, const Workload& workload,
+void note_tiers(const CacheSettings& cache, std::vector<std::string>& notes) {
+  const CacheSettings usual;
+  const DiskTierSettings& disk = cache.disk;
+  // The disk's bandwidth to a node also sets the time to load weights.
+  const bool describes_disk = disk.bandwidth != usual.disk.bandwidth ||
+                              disk.latency != usual.disk.latency ||
+                              disk.write_timeout != usual.disk.write_timeout;
+  for (const auto& [tier, is_idle] :
+       {std::pair{"host",
+                  cache.host.capacity == Bytes{} && cache.host.bandwidth != usual.host.bandwidth},
+        {"disk", disk.capacity == Bytes{} && describes_disk}}) {
+    if (is_idle) notes.push_back(fmt::format("cache.{} has no effect without a capacity", tier));
+  }
+}
+
+void note_prices(const Prices& stated, const std::vector<PoolDesign>& designs,
+                 std::vector<std::string>& notes) {
+  const std::string& model = designs.front().model.name;
+  const Prices prices = stated.of_model(model);
+  const bool sells = prices.input_hit || prices.output || prices.paid_share != 1;
+  if (sells && prices.tariffs.empty() && !(prices.input_miss && prices.output)) {
+    notes.push_back(
+        fmt::format("there is no revenue without prices.{}, since {} has no published price",
+                    prices.output ? "input_miss" : "output", model));
+  }
+  for (const PoolDesign& design : designs) {
+    if (!prices.must_assume(design.gpu)) continue;
+    note_once(
+        notes,
+        fmt::format(
+            "the data sheet of {} has no rent, so ${:.2f} an hour is assumed; set prices.gpu_hour",
+            design.gpu.name, assumed_gpu_hour.value));
+  }
+}
+
+void note_traffic(const Scenario& scenario, const Software& engine, const Workload& workload,
                   std::vector<std::string>& notes) {
-  const bool on_gpus = caches_on_gpus(scenario, workload);
+  const bool on_gpus = caches_on_gpus(scenario, engine, workload);
   if (!scenario.is_colocated() && !on_gpus &&
       make_policy<Balancer>(scenario.pool(Role::decode).balancer)->wants_cache_savings())
     notes.emplace_back("decode has no prefix cache, so its balancer goes by load alone");
@@ -186,7 +221,9 @@ std::vector<std::string> idle_settings(const Scenario& scenario,
     for (std::string& note : idle_layout_settings(scenario, design))
       note_once(notes, std::move(note));
   }
-  note_traffic(scenario, workload, notes);
+  note_traffic(scenario, designs.front().software, workload, notes);
+  note_tiers(cache_of(scenario, designs.front().software), notes);
+  note_prices(scenario.prices, designs, notes);
   note_concurrency(scenario.workload, notes);
   note_max_tokens(scenario, designs.back(), workload, notes);
   const ExpertSettings& experts = scenario.experts;

@@ -4,6 +4,10 @@
 
 namespace epsim {
 
+/// The model in the scenario's number formats.
+Model served_model(const Scenario& scenario);
+Gpu gpu_of(const Scenario& scenario, const PoolSettings& pool);
+
 /// What a pool's instances are made of, whatever their layout. It is read from files, so whoever
 /// designs many instances keeps one.
 struct PoolParts {

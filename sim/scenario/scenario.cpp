@@ -7,6 +7,7 @@
 #include "config/yaml.hpp"
 #include "core/text.hpp"
 #include "hardware/software.hpp"
+#include "scenario/defaults.hpp"
 
 namespace epsim {
 namespace {
@@ -29,6 +30,21 @@ Value<std::vector<PoolSettings>> pool_value(Role role) {
         return kind.show(pool != nullptr ? std::optional(*pool) : std::nullopt);
       },
       [=](const Pools& /*pools*/) { return kind.describe(PoolSettings{default_instance(role)}); }};
+}
+
+Value<SoftwareChoice> software_or_auto() {
+  const auto kind = values::or_word("auto", software_value());
+  const auto given = [](const SoftwareChoice& choice) {
+    return choice.profile || !choice.changes.children.empty() ? std::optional(choice)
+                                                              : std::nullopt;
+  };
+  return {[=](const Node& node, const std::string& key, SoftwareChoice& choice) {
+            std::optional<SoftwareChoice> read;
+            kind.read(node, key, read);
+            choice = read.value_or(SoftwareChoice{});
+          },
+          [=](const SoftwareChoice& choice) { return kind.show(given(choice)); },
+          [=](const SoftwareChoice& choice) { return kind.describe(given(choice)); }};
 }
 
 /// Leaves either a colocated pool, or a prefill and a decode pool.
@@ -103,9 +119,11 @@ void declare(Settings& settings, Scenario& scenario) {
   settings.add("platform", scenario.platform, values::builtin_or_file(gpu_folder),
                "A GPU's data sheet, around which a cluster of the fleet's size is built, or a "
                "SimGrid XML file.");
-  settings.add("software", scenario.software, software_value(),
-               "The software profile, which describes a serving engine's kernels and scheduler. "
-               "Any of its values can be overridden under this key.");
+  settings.add(
+      "software", scenario.software, software_or_auto(),
+      "The software profile, which describes a serving engine's kernels and scheduler. "
+      "Any of its values can be overridden under this key. auto is DeepSeek's for V3 or R1 "
+      "in prefill and decode pools on Hopper, and otherwise vllm.");
   settings.add(
       "kv_cache", scenario.kv_cache, values::or_word("auto", precision_value()),
       "The format of the KV cache. auto is what the engine chooses for the checkpoint, the "
@@ -116,6 +134,11 @@ void declare(Settings& settings, Scenario& scenario) {
   settings.add("duration", scenario.duration,
                values::or_word("workload", values::quantity(millisecond, 366 * day)),
                "When arrivals stop.");
+  settings.add(
+      "warm_up", scenario.warm_up, values::or_word("auto", values::quantity(Seconds{}, 30 * day)),
+      "Traffic that is simulated first and not counted. auto is enough to fill the fleet, if "
+      "the traffic goes on before the run: a window, a repeated trace, or synthetic traffic "
+      "without a count.");
   settings.add("prefill", scenario.pools, pool_value(Role::prefill),
                "The pool that computes prompts, in disaggregated serving.");
   settings.add("decode", scenario.pools, pool_value(Role::decode),
@@ -167,6 +190,7 @@ Scenario read_scenario(const Node& source) {
   settings_of(scenario).read(source, "");
   scenario.source = source;
   settle_pools(scenario);
+  choose_defaults(scenario);
   return scenario;
 }
 

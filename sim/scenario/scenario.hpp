@@ -34,7 +34,8 @@ struct Scenario : ServiceSettings {
   std::optional<Precision> weights;
   std::optional<Precision> activations;
   Path platform = builtin_path("platforms/gpus/h800.yaml");
-  SoftwareChoice software{builtin_path("platforms/software/deepseek-2025-02.yaml")};
+  SoftwareChoice software;  // `read_scenario` gives it a profile
+  bool has_default_software = false;
   std::optional<Precision> kv_cache;
   NetworkSettings network;
   double slowdown = 1;

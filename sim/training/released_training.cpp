@@ -147,7 +147,7 @@ ReleasedTraining train_on_released(const TrainingDesign& design,
   for (const Stint& stint : trained.stints) {
     trained.steps += stint.steps;
     trained.worth +=
-        service.prices.gpu_hour_of(gpu.name) * stint.replicas * each * (stint.stepping() / hour);
+        service.prices.gpu_hour_of(gpu) * stint.replicas * each * (stint.stepping() / hour);
   }
   trained.tokens = static_cast<double>(trained.steps) * design.step_tokens();
 

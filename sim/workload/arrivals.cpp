@@ -4,7 +4,7 @@ namespace epsim {
 
 Arrivals::Arrivals(Workload& workload)
     : source_(*workload.source),
-      duration_(workload.duration.value_or(Seconds::infinite())),
+      end_(workload.end() + workload.cool_down),
       is_closed_(workload.concurrency.has_value()),
       awaits_answers_(is_closed_ || workload.has_sessions),
       next_gap_(workload.next_gap),
@@ -17,9 +17,15 @@ std::optional<EndedSession> Arrivals::answered(std::optional<TurnId> turn, Secon
                                                bool has_failed) {
   const std::optional<EndedSession> ended =
       turn ? sessions_.answered(*turn, time, has_failed) : std::nullopt;
-  if (is_closed_ && (ended || !turn) && time < duration_) free_clients_.push(time);
+  if (is_closed_ && (ended || !turn) && time < end_) free_clients_.push(time);
   find_next_time();
   return ended;
+}
+
+void Arrivals::stop(Seconds now) {
+  end_ = now;
+  batch_ = {};
+  find_next_time();
 }
 
 const Request& Arrivals::next_slowly() {
@@ -48,7 +54,7 @@ Seconds Arrivals::next_start() const {
   if (batch_.empty() || (is_closed_ && free_clients_.empty())) return Seconds::infinite();
   if (!is_closed_) return batch_.front().arrival;
   const Seconds start = std::max(free_clients_.top(), offered_);
-  return start < duration_ ? start : Seconds::infinite();
+  return start < end_ ? start : Seconds::infinite();
 }
 
 void Arrivals::find_next_time() {
@@ -58,7 +64,7 @@ void Arrivals::find_next_time() {
     take_from_source();
     next_time_ = next_start();
   }
-  is_turn_next_ = sessions_.next_time() <= next_time_ && sessions_.next_time() < duration_;
+  is_turn_next_ = sessions_.next_time() <= next_time_ && sessions_.next_time() < end_;
   if (is_turn_next_) next_time_ = sessions_.next_time();
 }
 

@@ -37,10 +37,13 @@ class Arrivals {
   std::optional<EndedSession> answered(std::optional<TurnId> turn, Seconds time, bool has_failed);
   SessionPlayer& sessions() { return sessions_; }
 
+  /// No request is due from `now` on.
+  void stop(Seconds now);
+
   /// Whether no request will ever be due again.
   bool ended(Seconds now) const {
     return (batch_.empty() && !sessions_.has_turns_left()) ||
-           (now >= duration_ && next_time_ == Seconds::infinite());
+           (now >= end_ && next_time_ == Seconds::infinite());
   }
   Seconds latest() const { return latest_; }
 
@@ -54,7 +57,7 @@ class Arrivals {
   void find_next_time();
 
   RequestSource& source_;
-  Seconds duration_;
+  Seconds end_;
   bool is_closed_;
   bool awaits_answers_;
   std::function<Seconds()> next_gap_;

@@ -13,6 +13,7 @@
 #include "workload/synthetic/distributions.hpp"
 #include "workload/synthetic/synthetic.hpp"
 #include "workload/trace/replay.hpp"
+#include "workload/warm_up.hpp"
 
 namespace epsim {
 namespace {
@@ -66,20 +67,19 @@ void check_class_name(const std::string& name, const std::vector<std::string>& t
   }
 }
 
-Workload open_mix(const WorkloadSettings& settings, const Opening& opening) {
+std::vector<Workload> open_classes(const WorkloadSettings& settings, const Opening& opening) {
   allow_only({"scale", "window"}, settings, opening.key, "it cannot stand beside mix",
              "move it into one of the classes");
   if (settings.mix.size() > max_traffic_classes) {
     throw SettingError("workload.mix",
                        fmt::format("there are over {} classes", max_traffic_classes), "group them");
   }
-  Workload mixed{.classes = {}, .concurrency = opening.concurrency};
-  std::vector<std::unique_ptr<RequestSource>> sources;
-  std::vector<std::unique_ptr<RequestSource>> earlier;
-  Seconds longest;
+  std::vector<Workload> parts;
+  std::vector<std::string> names;
   for (ClassSettings each : settings.mix) {
-    const std::string key = fmt::format("workload.mix.{}", sources.size());
-    check_class_name(each.name, mixed.classes, key);
+    const std::string key = fmt::format("workload.mix.{}", parts.size());
+    check_class_name(each.name, names, key);
+    names.push_back(each.name);
     if (each.window && settings.window) {
       throw SettingError(key + ".window", "the whole mix has a window too", "keep one of them");
     }
@@ -92,10 +92,26 @@ Workload open_mix(const WorkloadSettings& settings, const Opening& opening) {
       throw SettingError(key, "one class cannot be a closed loop by itself",
                          "set workload.concurrency for the whole mix");
     }
-    if (sources.empty()) mixed.starts_at = part.starts_at;
+    part.classes = {each.name};
+    parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
+Workload mix_classes(std::vector<Workload> parts) {
+  const Workload& first = parts.front();
+  Workload mixed{.starts_at = first.starts_at,
+                 .classes = {},
+                 .concurrency = first.concurrency,
+                 .warm_up = first.warm_up,
+                 .cool_down = first.cool_down};
+  std::vector<std::unique_ptr<RequestSource>> sources;
+  std::vector<std::unique_ptr<RequestSource>> earlier;
+  Seconds longest;
+  for (Workload& part : parts) {
+    const std::string& name = mixed.classes.emplace_back(part.classes.front());
     mixed.description +=
-        fmt::format("{}{}: {}", sources.empty() ? "" : "; ", each.name, part.description);
-    mixed.classes.push_back(each.name);
+        fmt::format("{}{}: {}", sources.empty() ? "" : "; ", name, part.description);
     mixed.has_blocks |= part.has_blocks;
     mixed.is_endless |= part.is_endless;
     mixed.has_sessions |= part.has_sessions;
@@ -115,10 +131,17 @@ Workload open_mix(const WorkloadSettings& settings, const Opening& opening) {
 }  // namespace
 
 Workload open_workload(const WorkloadSettings& settings, std::uint64_t seed,
-                       std::optional<Seconds> duration) {
+                       std::optional<Seconds> duration, std::optional<Seconds> warm_up) {
   const Opening opening{"workload", seed, duration, settings.concurrency};
+  std::vector<Workload> parts;
+  if (settings.mix.empty()) {
+    parts.push_back(open_source(settings, opening));
+  } else {
+    parts = open_classes(settings, opening);
+  }
+  add_warm_up(parts, warm_up);
   Workload workload =
-      settings.mix.empty() ? open_source(settings, opening) : open_mix(settings, opening);
+      settings.mix.empty() ? std::move(parts.front()) : mix_classes(std::move(parts));
   if (workload.concurrency && (settings.scale != 1 || settings.curve)) {
     throw SettingError(settings.curve ? "workload.curve" : "workload.scale",
                        "a closed loop has no rate to change", "change its concurrency instead");
@@ -144,8 +167,8 @@ Workload open_workload(const WorkloadSettings& settings, std::uint64_t seed,
 }
 
 Workload preview_workload(const WorkloadSettings& settings, std::uint64_t seed,
-                          std::optional<Seconds> duration) {
-  Workload workload = open_workload(settings, seed, duration);
+                          std::optional<Seconds> duration, std::optional<Seconds> warm_up) {
+  Workload workload = open_workload(settings, seed, duration, warm_up);
   if (workload.has_sessions) unfold_sessions(workload);
   return workload;
 }

@@ -7,12 +7,30 @@
 #include <string>
 #include <vector>
 
+#include "workload/period.hpp"
 #include "workload/request.hpp"
 #include "workload/workload_settings.hpp"
 
 namespace epsim {
 
 inline constexpr std::size_t max_traffic_classes = 64;
+
+struct Workload;
+
+/// What is known of traffic that goes on before a run and after it.
+struct Surroundings {
+  Seconds duration;        // of the run's own part
+  double rate = 1;         // in requests a second, roughly
+  Seconds before_window;   // how far into the traffic the run begins
+  bool has_start = false;  // there is nothing before that
+  Seconds turn_gap;        // of conversations that are not sessions
+  /// Later requests continue earlier ones, so the traffic cannot be joined from pieces.
+  bool is_one_stream = false;
+  /// Some typical requests.
+  std::function<std::unique_ptr<RequestSource>()> sample;
+  /// Opens `length` of the traffic, timed from the time `from` of the run, which may be negative.
+  std::function<Workload(Seconds from, Seconds length)> open;
+};
 
 struct Workload {
   std::unique_ptr<RequestSource> source;
@@ -34,16 +52,27 @@ struct Workload {
   bool lacks_max_tokens = false;  // some requests set no limit on their answer
   /// The requests with hash ids that came before a window, at negative times; null if none can.
   std::unique_ptr<RequestSource> earlier;
+
+  std::optional<Surroundings> surroundings;
+  /// The source's times begin with a warm-up, which the duration follows, and then a cool-down.
+  /// Only the requests between those two are counted.
+  Seconds warm_up;
+  Seconds cool_down;
+
+  /// The end of the duration in the source's times; infinite if there is none.
+  Seconds end() const { return warm_up + duration.value_or(Seconds::infinite()); }
+  Period counted() const { return {warm_up, cool_down > Seconds{} ? end() : Seconds::infinite()}; }
 };
 
-/// The same arguments give the same requests. `duration` is the scenario's.
+/// The same arguments give the same requests. `duration` and `warm_up` are the scenario's.
 /// Throws SettingError if there is no workload or it is inconsistent.
 Workload open_workload(const WorkloadSettings& settings, std::uint64_t seed,
-                       std::optional<Seconds> duration);
+                       std::optional<Seconds> duration, std::optional<Seconds> warm_up = Seconds{});
 
 /// Opens the workload for an estimate that simulates no fleet. Sessions are turned into plain
 /// requests; see `unfold_sessions`.
 Workload preview_workload(const WorkloadSettings& settings, std::uint64_t seed,
-                          std::optional<Seconds> duration);
+                          std::optional<Seconds> duration,
+                          std::optional<Seconds> warm_up = Seconds{});
 
 }  // namespace epsim

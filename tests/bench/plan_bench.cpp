@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "analysis/plan/plan.hpp"
-#include "analysis/plan/variants.hpp"
 #include "family_time.hpp"
 
 namespace epsim {
@@ -52,8 +51,7 @@ void plan_against_a_day(benchmark::State& state) {
         "workload={scale: 20, scale_by: copies}"})
     apply_override(source, setting);
   set_value(source, "workload.trace", {.kind = Node::Kind::text, .text = absolute(trace)});
-  Scenario scenario = read_scenario(source);
-  price_gpus(scenario, request.gpus);
+  const Scenario scenario = read_scenario(source);
   while (state.KeepRunning()) {
     const FamilyTime plan = time_plan(state, scenario, request);
     state.counters["most_MB"] = most_megabytes();

@@ -11,9 +11,11 @@ namespace {
 
 /// With 1 MB a token, 1,000 tokens take 1 s through a node and 0.1 s from host memory.
 CacheSettings round_settings() {
-  return {
-      .host = {.capacity = 10 * gigabyte, .bandwidth = 10 * gigabyte_per_s},
-      .disk = {.node_bandwidth = gigabyte_per_s, .bandwidth = 100 * gigabyte_per_s, .latency = {}}};
+  return {.host = {.capacity = 10 * gigabyte, .bandwidth = 10 * gigabyte_per_s},
+          .disk = {.capacity = 1000 * terabyte,
+                   .node_bandwidth = gigabyte_per_s,
+                   .bandwidth = 100 * gigabyte_per_s,
+                   .latency = {}}};
 }
 
 Request stating(std::uint32_t hit) { return {.input_tokens = hit + 1, .stated_hit_tokens = hit}; }
@@ -25,7 +27,7 @@ Request with_blocks(const std::vector<std::uint64_t>& ids) {
 }
 
 /// One unit that computes every prompt the moment it is loaded.
-CacheTotals mooncake_totals(const CacheSettings& settings, const std::string& keys = "") {
+CacheHits mooncake_hits(const CacheSettings& settings, const std::string& keys = "") {
   const std::string path = testing::public_data("traces/mooncake_conversation.jsonl");
   const Workload workload = open_workload(
       read_settings<WorkloadSettings>(parse_yaml("{trace: " + path + ", " + keys + "}", "s.yaml")),
@@ -39,7 +41,7 @@ CacheTotals mooncake_totals(const CacheSettings& settings, const std::string& ke
       store.store(unit, request, request.input_tokens - found.tokens(), request.arrival);
     }
   }
-  return store.totals();
+  return store.hits();
 }
 
 }  // namespace
@@ -52,7 +54,7 @@ TEST_CASE("stated hits come from disk and queue for the unit's links") {
   CHECK(store.load(unit, stating(1000), second).ready.value == Approx(2.5));
   CHECK(store.load(unit, stating(0), second).ready == second);
   CHECK(store.totals().read == 3 * gigabyte);
-  CHECK(store.totals().ideal_tokens == 3000);
+  CHECK(store.hits().ideal_tokens == 3000);
 }
 
 TEST_CASE("loads of a unit are ready in order") {
@@ -102,7 +104,7 @@ TEST_CASE("a second load finds no more than the first and nothing of a lost host
   store.store(a, with_blocks(ids), 2500, {});
   CHECK(store.load_again(a, with_blocks(ids), 1000, {}).ready.value == Approx(0.1));
   CHECK(store.load_again(b, with_blocks(ids), 1000, {}).tokens() == 0);
-  CHECK(store.totals().host_tokens == 0);
+  CHECK(store.hits().host_tokens == 0);
 }
 
 TEST_CASE("blocks exist only once computed and reach other units once written") {
@@ -123,10 +125,10 @@ TEST_CASE("blocks exist only once computed and reach other units once written") 
   const CacheLoad far = store.load(b, request, 3.6 * second);
   CHECK(far.disk_tokens == 2000);
   CHECK(far.ready.value == Approx(5.6));
-  const CacheTotals totals = store.totals();
+  const CacheHits totals = store.hits();
   CHECK(totals.ideal_tokens == 8000);
   CHECK(totals.host_tokens == 2000);
-  CHECK(totals.written == 2.5 * gigabyte);
+  CHECK(store.totals().written == 2.5 * gigabyte);
 }
 
 TEST_CASE("a prefix continues on disk where host memory ends and outlives its unit") {
@@ -153,7 +155,7 @@ TEST_CASE("a prefix from before the run is on disk") {
   Request request = with_blocks(ids);
   request.stated_hit_tokens = 2000;
   CHECK(store.load(store.open_instance(1), request, {}).disk_tokens == 2000);
-  CHECK(store.totals().ideal_tokens == 2000);
+  CHECK(store.hits().ideal_tokens == 2000);
 }
 
 TEST_CASE("writes past the timeout are dropped and counted") {
@@ -180,9 +182,9 @@ TEST_CASE("a cache that is off neither hits nor writes") {
 }
 
 TEST_CASE("on Mooncake the hit rate rises with capacity to the ideal") {
-  CacheTotals last;
+  CacheHits last;
   for (const double terabytes : {0.01, 0.1, 10.0}) {
-    const CacheTotals totals = mooncake_totals({.host = {terabytes * terabyte}, .disk = {Bytes{}}});
+    const CacheHits totals = mooncake_hits({.host = {terabytes * terabyte}, .disk = {Bytes{}}});
     CHECK(totals.host_tokens > last.host_tokens);
     last = totals;
   }
@@ -191,7 +193,7 @@ TEST_CASE("on Mooncake the hit rate rises with capacity to the ideal") {
 }
 
 TEST_CASE("repeating Mooncake keeps its ideal hit rate") {
-  const CacheTotals totals = mooncake_totals({.enabled = false}, "repeat: 24");
+  const CacheHits totals = mooncake_hits({.enabled = false}, "repeat: 24");
   CHECK(totals.input_tokens == 24 * 144'793'823ULL);
   CHECK(1.0 * totals.ideal_tokens / totals.input_tokens == Approx(0.37338).margin(1e-6));
 }

@@ -97,4 +97,43 @@ TEST_CASE("an output to a descriptor adds to the file behind it") {
                                              Contains(",completed,0,100,") && Contains("SLO met"));
 }
 
+TEST_CASE("a result replaces only the files of an earlier result") {
+  const auto [file, command] = GENERATE(table<std::string, std::string>(
+      {{"scenario.yaml", "run one-node"},
+       {"report.html", "run one-node"},
+       {"to-buy.yaml", "plan one-node"},
+       {"results.csv", "sweep one-node --vary colocated.units=1"}}));
+  const TempDir dir;
+  const std::string script = "\"$0\" " + command + " --out .";
+  dir.write(file, "# mine\n");
+  const ProcessResult refused = run_script(dir, script);
+  CHECK(refused.status == 2);
+  CHECK_THAT(refused.err, Contains("not of an earlier result"));
+  CHECK(read_file(dir / file) == "# mine\n");
+
+  std::filesystem::remove(dir / file);
+  CHECK(run_script(dir, script + " && " + script).status == 0);
+  if (!file.ends_with(".yaml")) return;
+  dir.write(file, "model: kimi-k2\n");  // beside a result, but not its own
+  CHECK(run_script(dir, script).status == 2);
+}
+
+TEST_CASE("a plan that is stopped without an answer leaves the earlier one") {
+  const TempDir dir;
+  REQUIRE(run_script(dir, "\"$0\" plan one-node --out kept").status == 0);
+  const std::string earlier = read_file(dir / "kept/plan.json");
+  const ProcessResult stopped = run_script(
+      dir, "\"$0\" plan deepseek-peak-hour --set duration=5min --time-limit 1ms --out kept");
+  CHECK_THAT(stopped.out, Contains("The earlier plan in kept is kept"));
+  CHECK(read_file(dir / "kept/plan.json") == earlier);
+}
+
+TEST_CASE("a trial whose answer cannot be written whole is a write error") {
+  const TempDir dir;
+  const ProcessResult result =
+      run_script(dir, "ulimit -f 8; \"$0\" plan one-node -j 1 --set slowdown=2");
+  CHECK(result.status == 1);
+  CHECK_THAT(result.err, Contains("cannot write"));
+}
+
 }  // namespace epsim::testing

@@ -26,7 +26,8 @@ TEST_CASE("every shipped scenario runs") {
       CHECK(epsim_json({"train", file})["step_s"] > 0);
       if (file.stem() == "deepseek-training") continue;  // it has no traffic
     }
-    const Json requests = epsim_json({"run", file, "--set", "duration=5s"})["requests"];
+    const Json requests =
+        epsim_json({"run", file, "--set", "duration=5s", "--set", "warm_up=0s"})["requests"];
     CHECK(requests["completed"] > 0);
     CHECK(requests["completed"] == requests["arrived"]);
   }

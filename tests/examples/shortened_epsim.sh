@@ -25,7 +25,9 @@ if [[ $* == sweep*" --executor slurm"* ]]; then
 fi
 
 case "$1 ${2:-}" in
-  sweep\ *peak-hour*) set -- "$@" --set duration=1s ;;
-  run\ *deepseek-* | plan\ *deepseek-* | sweep\ *deepseek-*) set -- "$@" --set duration=5s ;;
+  sweep\ *peak-hour*) set -- "$@" --set duration=1s --set warm_up=0s ;;
+  run\ *deepseek-* | plan\ *deepseek-* | sweep\ *deepseek-*)
+    set -- "$@" --set duration=5s --set warm_up=0s
+    ;;
 esac
 exec "$EPSIM_PROGRAM" "$@"

@@ -113,7 +113,7 @@ TEST_CASE("a disaggregated server has the limits that its other flags imply") {
 
 TEST_CASE("each engine's host cache becomes a node's") {
   const auto per_node = [](const std::string& commands) {
-    return started_by(commands, "h200").cache.host.capacity / gigabyte;
+    return started_by(commands, "h200").cache.host.capacity.value() / gigabyte;
   };
   const std::string hicache = sglang_v3 + "--enable-hierarchical-cache ";
   const double on_gpu = server_of(sglang_v3, "h200").memory.kv_capacity / gigabyte;
@@ -146,7 +146,7 @@ TEST_CASE("a host cache is exported in each engine's unit and comes back") {
   const std::string pools =
       script_for(engine, lightly_loaded(keys + "\nprefill: {gpus: 16}\ndecode: {gpus: 16}")).text();
   for (const std::string& commands : {text, pools})
-    CHECK(started_by(commands, "h200").cache.host.capacity / gigabyte == Approx(400));
+    CHECK(started_by(commands, "h200").cache.host.capacity.value() / gigabyte == Approx(400));
   if (engine == "vllm")
     CHECK_THAT(pools, Contains(R"("connectors":[{"kv_connector":"NixlConnector")"));
 }

@@ -35,13 +35,13 @@ TEST_CASE("a histogram gives the quantiles of a uniform spread within its bucket
 }
 
 TEST_CASE("attainment counts arrivals and a one-token output has no TPOT") {
-  Recorder recorder({}, {}, {"all"}, {});
+  Recorder recorder({}, Prices{}.of_model("deepseek-r1"), {"all"}, {});
   for (int request = 0; request < 5; ++request) recorder.arrived(0, 0);
-  recorder.left(completed(101, second, 5 * second));   // 50 ms a token
-  recorder.left(completed(101, second, 15 * second));  // 150 ms
-  recorder.left(completed(1, second, {}));
-  recorder.left(completed(1, 11 * second, {}));
-  recorder.left({.outcome = Outcome::turned_away});
+  recorder.left(completed(101, second, 5 * second), {});   // 50 ms a token
+  recorder.left(completed(101, second, 15 * second), {});  // 150 ms
+  recorder.left(completed(1, second, {}), {});
+  recorder.left(completed(1, 11 * second, {}), {});
+  recorder.left({.outcome = Outcome::turned_away}, {});
   recorder.close_minute({});
   const Measurements measured = recorder.take();
   CHECK(measured.all.attainment() == 0.4);
@@ -53,7 +53,8 @@ TEST_CASE("attainment counts arrivals and a one-token output has no TPOT") {
 }
 
 TEST_CASE("the first tariff that applies sets the price") {
-  const Prices prices{.output = {2},
+  const Prices prices{.input_miss = Dollars{1},
+                      .output = Dollars{2},
                       .paid_share = 0.5,
                       .tariffs = {{.traffic_class = "batch", .output = Dollars{1}},
                                   {.from = 22 * hour, .until = 6 * hour, .discount = 0.75}}};

@@ -55,7 +55,7 @@ TEST_CASE("each pool is given the cause of its own misses") {
   const Scenario scenario = load_scenario(
       dir.write("s.yaml", std::string(dense_scenario) + "prefill: {gpus: 2, attention_tp: 2}\n"
                                                         "decode: {gpus: 2, attention_tp: 2}"),
-      {"slo.tpot=1ms"});
+      {"slo.tpot=1ms", "warm_up=0s"});
   const Trial trial =
       read_trial(run_forked([&] { fmt::print("{}", simulate_trial(scenario, {})); }).out);
   CHECK(with_cause_in_pool(trial, 0).cause == "prefill_capacity");

@@ -57,9 +57,9 @@ TEST_CASE("a plan over two GPUs uses their rents and says so, unless it is given
                               setting, "--out", dir / "plan"});
   };
   const auto decode_price = [&] {
-    return load_scenario(dir / "plan/scenario.yaml").prices.gpu_hour_of("h200").value;
+    return epsim_json({"run", dir / "plan/scenario.yaml"})["decode"]["gpu_hour"].get<double>();
   };
-  CHECK_THAT(plan("seed=1")["warnings"].dump(), Catch::Contains("h100 at $1.78 and h200 at $2.05"));
+  CHECK(plan("seed=1")["prefill"]["gpu_hour"] == 1.78);
   CHECK(decode_price() == 2.05);
   CHECK_THAT(plan("prices.gpu_hour=3")["warnings"].dump(), !Catch::Contains("rents"));
   CHECK(decode_price() == 3);

@@ -34,6 +34,7 @@ model: {}
 weights: fp8
 platform: {}
 software: ideal
+warm_up: 0s
 workload: {{synthetic: {{rate: {}, duration: 8s, input: {{mean: {}, cv: 0.5}}, output: {}}}}}
 slo: {{ttft: {}ms, tpot: {}ms, attainment: 0.9}}
 {})",

@@ -4,12 +4,15 @@
 //   answers.json  commands, each with its --json answer and the columns of the CSV files it wrote
 //   flags.txt     every command's flags
 //   keys.txt      every key of a scenario
+//
+// repinned.json has, by command, today's value of each figure that has been corrected since.
 
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/text.hpp"
+#include "io/output_file.hpp"
 #include "support/support.hpp"
 
 namespace epsim::testing {
@@ -19,35 +22,31 @@ std::vector<std::string> lines_of(const Path& file) {
   return split(trimmed(read_file(file)), '\n');
 }
 
-/// Later releases may add fields and reword sentences. Figures may move by `tolerance`, which
-/// leaves room for a refined model but not for a setting that is read differently.
-void check_fields(const Json& released, const Json& today, const std::string& path) {
-  // The wait for a decode step to end is a mean of some hundred uniform draws, all of which change
-  // when a step moves by microseconds. Two such means differ by 8%, as one standard deviation.
-  const double tolerance = path.ends_with("stages_ms.decode_wait") ? 0.25 : 0.05;
-  CAPTURE(path);
-  if (released.is_number()) {
-    REQUIRE(today.is_number());
-    if (released.is_number_integer()) CHECK(today.is_number_integer());
-    // A maximum is one request's luck, which turns when any batch is formed a moment later.
-    const double allowed = path.ends_with(".max") ? 0.5 : tolerance;
-    CHECK(today.get<double>() == Approx(released.get<double>()).epsilon(allowed).margin(1e-3));
-    return;
+bool is_same_figure(const Json& pinned, const Json& today) {
+  if (!pinned.is_number() || !today.is_number())
+    return pinned.type() == today.type() && (!pinned.is_boolean() || pinned == today);
+  return (!pinned.is_number_integer() || today.is_number_integer()) &&
+         today.get<double>() == Approx(pinned.get<double>()).epsilon(0.01).margin(1e-3);
+}
+
+/// Adds to `moved` today's value of each figure that is over 1% from `pinned`. Later releases may
+/// add fields and reword sentences, but must keep every field.
+void add_moved(const Json& pinned, const Json& today, const Json::json_pointer& at, Json& moved) {
+  CAPTURE(at.to_string());
+  REQUIRE(today.contains(at));
+  const Json& expected = pinned[at];
+  if (!is_same_figure(expected, today[at])) {
+    moved[at.to_string()] = today[at];
+  } else if (expected.is_object() ||
+             (expected.is_array() && !expected.empty() && !expected[0].is_string())) {
+    for (const auto& part : expected.items()) add_moved(pinned, today, at / part.key(), moved);
   }
-  REQUIRE(today.type() == released.type());
-  if (released.is_boolean()) CHECK(today == released);
-  if (released.is_object()) {
-    for (const auto& field : released.items()) {
-      CAPTURE(field.key());
-      REQUIRE(today.contains(field.key()));
-      check_fields(field.value(), today[field.key()], path + "." + field.key());
-    }
-  }
-  if (released.is_array() && !released.empty() && !released[0].is_string()) {
-    REQUIRE(today.size() >= released.size());
-    for (std::size_t index = 0; index < released.size(); ++index)
-      check_fields(released[index], today[index], path + "." + std::to_string(index));
-  }
+}
+
+Json moved_figures(const Json& pinned, const Json& today) {
+  Json moved = Json::object();
+  add_moved(pinned, today, Json::json_pointer(), moved);
+  return moved;
 }
 
 void add_keys(const Json& schema, const std::string& prefix, std::set<std::string>& keys) {
@@ -67,16 +66,27 @@ TEST_CASE("the first release's files give its answers with every field and colum
   std::filesystem::copy(source_path("tests/release/v1"), folder.path(),
                         std::filesystem::copy_options::recursive);
   std::filesystem::current_path(folder.path());
+  const Json repinned = read_json(source_path("tests/release/repinned.json"));
+  const Path proposal = program_path().parent_path() / "repinned.json";
+  INFO("If the figures were meant to move, copy " << proposal << " to tests/release");
+  Json all_moved;
   for (const Json& released : read_json("answers.json")) {
     const std::string command = released["command"];
     CAPTURE(command);
-    check_fields(released["answer"], epsim_json(split(command, ' ')), "");
+    const Json today = epsim_json(split(command, ' '));
+    Json pinned = released["answer"];
+    if (const Json moved = moved_figures(pinned, today); !moved.empty()) all_moved[command] = moved;
+    const Json corrected = repinned.value(command, Json::object());
+    for (const auto& figure : corrected.items())
+      pinned[Json::json_pointer(figure.key())] = figure.value();
+    CHECK(moved_figures(pinned, today) == Json::object());
     for (const auto& file : released["columns"].items()) {
-      const std::vector<std::string> today = split(lines_of(file.key()).front(), ',');
+      const std::vector<std::string> columns = split(lines_of(file.key()).front(), ',');
       for (const std::string& column : split(file.value().get<std::string>(), ','))
-        CHECK_THAT(today, Catch::VectorContains(column));
+        CHECK_THAT(columns, Catch::VectorContains(column));
     }
   }
+  write_file(proposal, json_text(all_moved));
 }
 
 TEST_CASE("every flag of the first release is still there") {
@@ -107,7 +117,8 @@ TEST_CASE("fifteen minutes of the production day give the first release's headli
         Json{{"input", 8'416'754'906}, {"cache_hit", 4'735'110'510}, {"output", 2'328'188'815}});
   CHECK(run["money"]["cost"].get<double>() == Approx(278 * 8 * 2.0 / 4));
   CHECK(run["money"]["revenue"].get<double>() == Approx(7786.553));
-  CHECK(run["output_speed"].get<double>() == Approx(21.30).epsilon(0.01));
+  // On an empty fleet, as that release ran a window, the speed was 21.3.
+  CHECK(run["output_speed"].get<double>() == Approx(19.50).epsilon(0.01));
   CHECK(run["ttft_ms"]["mean"].get<double>() == Approx(3564.5).epsilon(0.02));
   CHECK(run["slo"]["attainment"].get<double>() == Approx(0.9962).margin(0.001));
 }

@@ -24,7 +24,7 @@ TEST_CASE("compare gives the settings that differ and the change in each figure"
   epsim_json({"run", scenario, "--out", folder / "b", "--set", "prices.gpu_hour=3"});
 
   const Json comparison = epsim_json({"compare", folder / "a", folder / "b"});
-  CHECK(comparison["settings"] == Json::parse(R"({"prices.gpu_hour": {"a": "2", "b": "3"}})"));
+  CHECK(comparison["settings"] == Json::parse(R"({"prices.gpu_hour": {"a": "auto", "b": "3"}})"));
   CHECK(comparison["results"]["money.cost"]["a"].get<double>() == Approx(64 * 2 * 9 / 3600.0));
   CHECK_THAT(run_epsim({"compare", folder / "a", folder / "b"}).out,
              Contains("prices.gpu_hour") && Contains("$0.48") && Contains("+50.0%"));
@@ -61,12 +61,13 @@ TEST_CASE("init starts from two pools or with --colocated from one node") {
              Contains("\nprefill:") && Contains("\ndecode:") && Contains("overlap: auto"));
 }
 
-TEST_CASE("init prices a GPU at its rent, and calls the prices placeholders") {
+TEST_CASE("init states no price, so a GPU costs its rent and another model has no revenue") {
   const TempDir folder;
-  CHECK_THAT(run_epsim({"init", "--launch", "vllm serve deepseek-ai/DeepSeek-R1 -tp 8", "--gpu",
-                        "b200", "--out", folder / "my.yaml"})
-                 .out,
-             Contains("gpu_hour: 2.60") && Contains("Placeholders"));
+  run_epsim({"init", "--launch", "vllm serve meta-llama/Llama-3.3-70B-Instruct -tp 8", "--gpu",
+             "b200", "--out", folder / "my.yaml"});
+  const Json run = epsim_json({"run", folder / "my.yaml", "--set", "duration=1min"});
+  CHECK(run["colocated"]["gpu_hour"] == 2.60);
+  CHECK(run["money"]["revenue"].is_null());
 }
 
 TEST_CASE("init names a trace so that the two files can move together") {

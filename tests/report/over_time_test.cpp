@@ -11,7 +11,7 @@ namespace {
 
 /// A steady run of 60 requests and $2 a minute on 3 nodes, and then 7 minutes of draining.
 RunResult steady_run(Seconds horizon) {
-  RunResult result;
+  RunResult result{.scenario = read_scenario({.kind = Node::Kind::map})};
   for (const Role pool : {Role::prefill, Role::decode}) {
     result.designs.push_back(design_pool(result.scenario, pool));
     result.fleet.pools.push_back({.role = pool});

@@ -48,7 +48,7 @@ def test_every_gpu_has_its_own_dot_and_price(browser: Browser, tmp_path: Path) -
     for gpu in gpus:
         curve = page.found["charts"]["Throughput against speed"][f"{gpu} decode"]
         assert curve["colour"] == groups[gpu]["colour"]
-    for premise in ("llama-3.3-70b", "Context, in tokens\n5,000", "h200 $3.50", "mi355x $2.00"):
+    for premise in ("llama-3.3-70b", "Context, in tokens\n5,000", "h200 $3.50", "mi355x $2.10"):
         assert premise in page.text
 
 
@@ -100,8 +100,7 @@ def test_a_sweep_of_runs_states_its_premises_and_misses(browser: Browser, tmp_pa
     for premise in (
         "gpt-oss-120b",
         "4,000 tokens in, 100 out",
-        "h200 $2.00",
-        "$0.55 in, $0.14 cached, $2.19 out",
+        "h200 $2.05",
         "99% of requests within TTFT 2 s and TPOT 80 ms",
         "TTFT time to first token",
     ):
@@ -190,6 +189,7 @@ def test_a_plan_shows_the_chosen_fleet(browser: Browser, tmp_path: Path) -> None
         "$128 per hour",
         "10% slower",
         "h800 $2.00",
+        "$0.55 in, $0.14 cached, $2.19 out",
         "99% of requests within TTFT 10 s and TPOT 60 ms",
         "EP expert parallelism",
     ):

@@ -49,6 +49,15 @@ double requests_that_fit(const Json& run, double tokens_each) {
 
 }  // namespace
 
+TEST_CASE("requests that wait for reserved memory are not put down to prefill") {
+  const TempDir dir;
+  const Json run = served(
+      dir,
+      "colocated: {gpus: 2}\nslo: {ttft: 1s}\nworkload: {synthetic: {rate: 2, duration: 3min, "
+      "input: 100, output: 400, max_tokens: none}}\n");
+  CHECK(run["limit"]["cause"] == "decode_memory");
+}
+
 TEST_CASE("a scheduler that never preempts reserves max_tokens, or else a whole context") {
   const TempDir dir;
   const std::string pools = GENERATE("colocated: {gpus: 2}\n",

@@ -100,7 +100,9 @@ TEST_CASE("a colocated schedule bills exactly and a release loses no request") {
   const SmallRun run = run_colocated(
       {traffic(5, "1000", "6000"), "duration=4min", "colocated.gpus=4",
        "colocated.units={schedule: [{from: +0, units: 3}, {from: +1min, units: 1}]}"});
-  CHECK(run["gpus.mean"] == Approx(4 * (3 + 3 * 1) / 4.0));
+  // The one instance that is left falls behind, and is billed until it has finished.
+  const double minutes = run["duration_s"] / 60;
+  CHECK(run["gpus.mean"] == Approx(4 * (3 + (minutes - 1)) / minutes));
   CHECK(run["incidents.moves"] > 0);
   CHECK(run["requests.completed"] == run["requests.arrived"]);
   CHECK(run["tokens.output"] == 6000 * run["requests.arrived"]);
@@ -202,7 +204,7 @@ TEST_CASE("random layouts and policies in both modes end and add up") {
   const SmallRun run = is_colocated ? run_colocated(overrides, true) : run_small(overrides, true);
 
   check_totals_agree(run);
-  CHECK(run["money.cost"] == Approx(2 * run["gpus.mean"] / 30));
+  CHECK(run["money.cost"] == Approx(2 * run["gpus.mean"] * run["duration_s"] / 3600));
   for (const double use : run.minutes.at("kv_use")) CHECK_FALSE(use > 1);
 }
 

@@ -113,7 +113,7 @@ TEST_CASE("prefill's utilisation counts an instance for as long as it takes prom
 TEST_CASE("an autoscaled run and the replay of its generated trace are the same") {
   const TempDir dir;
   const std::string fleet =
-      "duration: 2min\nseed: 3\ndecode: {ep: 16}\n"
+      "duration: 2min\nwarm_up: 0s\nseed: 3\ndecode: {ep: 16}\n"
       "prefill: {ep: 16, units: {autoscaler: {max: 9, policy: forecast}}}\n";
   const Path made = dir.write(
       "made.yaml",

@@ -72,7 +72,7 @@ decode: {{gpus: 2, ep: 1, memory_fraction: {}, mtp: {{draft_tokens: {}, acceptan
     const RunResult run = run_scenario(load_scenario(file, {trace}), {.observers = {&work}});
     return {{"prompts", work.sum.prefill.near_pairs},
             {"decodes", work.sum.decode.near_kv},
-            {"preemptions", run.fleet.incidents.preemptions}};
+            {"preemptions", run.fleet.work.incidents.preemptions}};
   });
   CHECK((seen["preemptions"] > 0) == is_tight);
   for (const int knee : {0, 1}) {
@@ -169,7 +169,8 @@ TEST_CASE("cache hits on a model with recurrent state get a warning") {
 }
 
 TEST_CASE("a sweep over GPUs at one price says so and names their rents") {
-  const auto warnings = [](const std::string& vary, const std::string& prices = "") {
+  const auto warnings = [](const std::string& vary,
+                           const std::string& prices = "prices: {gpu_hour: 2}") {
     const TempDir out;
     return run_on_b300("model: gpt-oss-120b\ncolocated: {gpus: 1}\n" + prices,
                        {"sweep", "--phase", "decode", "--batch", "1", "--context", "9", "--vary",
@@ -179,8 +180,10 @@ TEST_CASE("a sweep over GPUs at one price says so and names their rents") {
   CHECK_THAT(warnings("platform=h200,b200"),
              Catch::Contains("$2.00 an hour") && Catch::Contains("b200 $2.60, h200 $2.05"));
   CHECK_THAT(warnings("colocated.gpu=h200,b200"), Catch::Contains("their rents"));
-  CHECK_THAT(warnings("platform=h200,b200", "prices: {gpus: [{gpu: b200, gpu_hour: 3}]}"),
-             !Catch::Contains("their rents"));
+  CHECK_THAT(
+      warnings("platform=h200,b200", "prices: {gpu_hour: 2, gpus: [{gpu: b200, gpu_hour: 3}]}"),
+      !Catch::Contains("their rents"));
+  CHECK_THAT(warnings("platform=h200,b200", ""), !Catch::Contains("their rents"));
   CHECK_THAT(warnings("colocated.gpus=1,2"), !Catch::Contains("their rents"));
 }
 

@@ -53,7 +53,7 @@ TEST_CASE("a backlog and the run-out count from the last arrival and not from a 
   const SmallRun run = run_small(
       {traffic(400, "4000", "2", "requests: 6000"), "duration=workload", "fleet.run_out=1s"});
   CHECK(run["duration_s"] == Approx(6000.0 / 400 + 1).epsilon(0.1));
-  CHECK(run.warns("still queued"));
+  CHECK(run.summary["overloaded"] == true);
 }
 
 TEST_CASE("random losses come at the rate of the mean time between them") {
@@ -130,7 +130,7 @@ TEST_CASE("an autoscaler takes the nodes that the other pool's schedule releases
 TEST_CASE("a forecast starts units for traffic that follows silence") {
   const SmallRun run =
       run_small({traffic(50, "4000", "2", "curve: [0, 0, 1, 1], curve_step: 4min"), "duration=9min",
-                 "prefill.units={autoscaler: {policy: forecast, max: 9}}"});
+                 "warm_up=0s", "prefill.units={autoscaler: {policy: forecast, max: 9}}"});
   CHECK(run.minutes.at("prefill_nodes")[0] == 1);
   CHECK(run.minutes.at("prefill_nodes")[7] > 1);
 }
@@ -142,9 +142,13 @@ TEST_CASE("an idle unit moves its weights without delaying the next request") {
         Approx(calm).epsilon(0.1));
 }
 
-TEST_CASE("a run that is short beside its requests says that its margin is too high") {
-  CHECK(run_small({traffic(5, "100", "3000"), "duration=20s"}).warns("after the duration"));
-  CHECK_FALSE(run_small({steady}).warns("after the duration"));
+TEST_CASE("a run that is short beside its requests is billed for all that it earns on") {
+  const std::vector<std::string> keys = {traffic(5, "100", "3000"), "duration=20s"};
+  CHECK(run_small(keys)["duration_s"] == 20);
+  const SmallRun cold = run_small({keys[0], keys[1], "warm_up=0s"});
+  CHECK(cold["duration_s"] == cold["finish_s"]);
+  CHECK(cold["finish_s"] > 20 + 0.9 * cold["e2e_ms.mean"] / 1000);
+  CHECK(run_small({traffic(5, "100", "10"), "warm_up=0s"})["duration_s"] == 120);
 }
 
 TEST_CASE("a miss of the end-to-end limit alone is put down to the longest stage") {

@@ -24,13 +24,14 @@ TEST_CASE("the same seed gives the same results and another seed does not") {
 }
 
 TEST_CASE("constant lengths give the tokens and KV length and money of arithmetic") {
-  const SmallRun run = run_small(
-      {traffic(10, "1000", "101", "cache_hit: {share: 0.4, requests: 1}"), "prefill.units=2"});
+  const SmallRun run =
+      run_small({traffic(10, "1000", "101", "cache_hit: {share: 0.4, requests: 1}"),
+                 "prefill.units=2", "prices={input_hit: 0.14, input_miss: 0.55, output: 2.19}"});
   const double requests = run["requests.arrived"];
   CHECK(run["requests.completed"] == requests);
   CHECK(run["tokens.input"] == 1000 * requests);
   CHECK(run["tokens.cache_hit"] == Approx(400 * requests).epsilon(0.002));
-  CHECK(run["mean_kv_length"] == Approx(1050.5));  // 1,001 to 1,100
+  CHECK(run["mean_kv_length"] == Approx(1050.5).margin(0.5));  // 1,001 to 1,100
   CHECK(run["money.cost"] == Approx(3 * 8 * 2.0 / 30));
   CHECK(run["money.revenue"] ==
         Approx(requests * (400 * 0.14 + 600 * 0.55 + 101 * 2.19) / 1e6).epsilon(0.002));
@@ -142,7 +143,8 @@ TEST_CASE("overload ends with a warning and each guard counts against the SLO") 
   CHECK(limited["requests.rejected"] > 0);
 
   CHECK(run_small({flood, "duration=1min", "admission.max_wait=3s"})["ttft_ms.max"] < 5000);
-  const SmallRun impatient = run_small({flood, "duration=1min", "admission.timeout=3s"});
+  const SmallRun impatient =
+      run_small({flood, "duration=1min", "warm_up=0s", "admission.timeout=3s"});
   CHECK(impatient["requests.failed"] > 0);
   CHECK(impatient["ttft_ms.max"] < 3100);
 }

@@ -107,7 +107,9 @@ void check_totals_agree(const SmallRun& run) {
   CHECK(total("output_tokens") == run["tokens.output"]);
   double node_minutes = 0;
   for (const std::string pool : {"prefill", "decode", "colocated"}) {
-    if (run.summary.contains(pool)) node_minutes += total(pool + "_nodes");
+    double left = run["duration_s"] / 60;  // a row has the mean over its billed part
+    for (const double nodes : run.minutes.at(pool + "_nodes"))
+      node_minutes += nodes * std::clamp(left--, 0.0, 1.0);
   }
   CHECK(node_minutes == Approx(60 * run["nodes.node_hours"]));
 }

@@ -98,9 +98,9 @@ TEST_CASE("a row equals the single run and an impossible point has its reason") 
   const Json single = epsim_json({"run", file, "--set", "decode.ep=32"});
   check_row_equals(rows[2], single);
   CHECK(rows[1]["tokens.output"] == rows[2]["tokens.output"]);
-  // Six nodes of eight GPUs at $2 an hour, for five seconds.
+  // The GPUs cost $2 an hour each.
   CHECK(rows[2]["cost_per_million_output_tokens"].get<double>() ==
-        Approx(96.0 * 5 / 3600 / single["tokens"]["output"].get<double>() * 1e6));
+        Approx(2.0 / 3600 / single["throughput"]["output_per_s_per_gpu"].get<double>() * 1e6));
 }
 
 TEST_CASE("a row equals the single step and a batch too large is not on the front") {

@@ -74,8 +74,15 @@ decode: {ep: 32}
 )");
   const std::string replay = dir.write("r.yaml", "workload: {trace: t.csv}\ndecode: {ep: 32}\n");
   const Json written = epsim_json({"trace", "generate", scenario, "--out", dir / "t.csv"});
-  const Json want = epsim_json({"run", scenario});
-  const Json got = epsim_json({"run", replay});
+  // Each is warmed up by traffic of its own, which changes no request.
+  for (const std::string& file : {scenario, replay}) {
+    const Json warm = epsim_json({"run", file});
+    CHECK(warm["requests"]["arrived"] == written["requests"]);
+    CHECK(warm["tokens"]["input"] == written["input_tokens"]);
+    CHECK(warm["duration_s"] == 20);
+  }
+  const Json want = epsim_json({"run", scenario, "--set", "warm_up=0s"});
+  const Json got = epsim_json({"run", replay, "--set", "warm_up=0s"});
   CHECK(want["requests"]["arrived"] == written["requests"]);
   for (const char* key :
        {"requests", "tokens", "ttft_ms", "tpot_ms", "money", "cache", "classes"}) {

@@ -29,7 +29,37 @@ class FastBackend final : public Backend {
   PortClocks ports_;
 };
 
+class WarmedUpFast final : public Backend {
+ public:
+  WarmedUpFast(std::unique_ptr<Backend> backend, const Platform& platform, Seconds start)
+      : fast_(platform), own_(std::move(backend)), start_(start) {}
+
+  Seconds step(EngineClient& instance, const StepLoad& load, Seconds start) override {
+    return at(start).step(instance, load, start);
+  }
+
+  bool has_actors() const override { return own_->has_actors(); }
+
+  Seconds transfer(KvPlace from, KvPlace to, Bytes bytes, Seconds start, EngineClient& receiver,
+                   std::uint32_t ticket) override {
+    return at(start).transfer(from, to, bytes, start, receiver, ticket);
+  }
+
+ private:
+  Backend& at(Seconds time) { return time < start_ ? fast_ : *own_; }
+
+  FastBackend fast_;
+  std::unique_ptr<Backend> own_;
+  Seconds start_;
+};
+
 }  // namespace
+
+std::unique_ptr<Backend> warmed_up_fast(std::unique_ptr<Backend> backend, Platform& platform,
+                                        Seconds start) {
+  if (start == Seconds{} || backend->follows_timers()) return backend;
+  return std::make_unique<WarmedUpFast>(std::move(backend), platform, start);
+}
 
 std::unique_ptr<Backend> make_fast_backend(Platform& platform) {
   return std::make_unique<FastBackend>(platform);

@@ -11,9 +11,9 @@ namespace {
 
 class SessionReplay final : public RequestSource {
  public:
-  SessionReplay(const SourceSettings& settings, const Opening& opening)
+  SessionReplay(SessionTrace trace, const SourceSettings& settings, const Opening& opening)
       : name_(trace_name(*settings.trace)),
-        trace_(read_sessions(*settings.trace, settings.reading)),
+        trace_(std::move(trace)),
         is_mixed_(opening.is_mixed),
         speed_(settings.scale),
         total_(settings.repeat.fill ? std::numeric_limits<double>::infinity()
@@ -131,9 +131,24 @@ std::shared_ptr<const TraceFile> requests_unless_sessions(const SourceSettings& 
 }
 
 Workload open_session_replay(const SourceSettings& settings, const Opening& opening) {
-  auto replay = std::make_unique<SessionReplay>(settings, opening);
+  const SessionTrace trace = read_sessions(*settings.trace, settings.reading);
+  auto replay = std::make_unique<SessionReplay>(trace, settings, opening);
   Workload workload = replay->description();
   workload.source = std::move(replay);
+  const auto played_for = [=](Seconds length) {
+    SourceSettings longer = settings;
+    longer.repeat = {.fill = length};
+    Opening unlimited = opening;
+    unlimited.duration.reset();
+    return std::make_unique<SessionReplay>(trace, longer, unlimited);
+  };
+  if (settings.repeat.fill && (workload.concurrency || settings.repeat.fill >= workload.duration)) {
+    workload.surroundings = {
+        .duration = *workload.duration,
+        .is_one_stream = true,
+        .sample = [=] { return played_for(*settings.repeat.fill); },
+        .open = [=](Seconds /*from*/, Seconds length) { return Workload{played_for(length)}; }};
+  }
   return workload;
 }
 

@@ -42,7 +42,9 @@ void unfold_sessions(Workload& workload) {
                .duration = workload.duration,
                .concurrency = std::exchange(workload.concurrency, std::nullopt),
                .next_gap = workload.next_gap,
-               .has_sessions = true});
+               .has_sessions = true,
+               .warm_up = workload.warm_up,
+               .cool_down = workload.cool_down});
 }
 
 }  // namespace epsim

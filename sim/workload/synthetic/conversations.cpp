@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <queue>
 #include <utility>
@@ -13,8 +14,10 @@ namespace {
 /// Each turn's prompt is the system prompt, the conversation so far, and new input.
 class ConversationRequests final : public Generator {
  public:
-  ConversationRequests(const Traffic& traffic, Seconds from, std::uint64_t seed)
+  ConversationRequests(const Traffic& traffic, Seconds from, std::uint64_t seed, Seconds lead)
       : shape_(*traffic.conversations),
+        lead_(lead),
+        past_times_(seed, "earlier turns"),
         starts_({traffic.arrivals.rate / shape_.turns, traffic.arrivals.cv}, traffic.demand, from,
                 {seed, "arrivals"}),
         first_inputs_(shape_.first_input.value_or(traffic.input), {seed, "first input lengths"}),
@@ -29,6 +32,26 @@ class ConversationRequests final : public Generator {
     join_under_way(traffic.arrivals.rate * (lately / second) * (1 - 1 / shape_.turns));
   }
 
+  /// Fills the lead with the conversations of `earlier` that end in it. Those that go on after it
+  /// are this generator's own.
+  void add_ended(ConversationRequests& earlier) {
+    const auto play = [&](Conversation talk) {
+      const std::size_t before = past_.size();
+      do {
+        const Request request = earlier.take_turn(talk);
+        past_.push_back({request, talk});
+        talk.next_turn += earlier.draw_gap();
+      } while (past_.back().request.arrival < lead_ && earlier.goes_on());
+      if (past_.back().request.arrival >= lead_) past_.resize(before);
+    };
+    for (; !earlier.waiting_.empty(); earlier.waiting_.pop()) play(earlier.waiting_.top());
+    for (Seconds start = earlier.next_start_; start < lead_; start = earlier.starts_.next())
+      play(earlier.begin(start));
+    std::stable_sort(past_.begin(), past_.end(), [](const PastTurn& a, const PastTurn& b) {
+      return a.request.arrival > b.request.arrival;
+    });
+  }
+
  private:
   struct Conversation {
     Seconds next_turn;
@@ -40,25 +63,57 @@ class ConversationRequests final : public Generator {
     bool operator<(const Conversation& other) const { return next_turn > other.next_turn; }
   };
 
-  /// Starts with the conversations of a steady state, so that neither the rate nor the cache
-  /// needs warming up.
+  struct PastTurn {
+    Request request;
+    Conversation talk;
+  };
+
+  /// Starts with the conversations of a steady state, so that the rate is right from the start.
   void join_under_way(double count) {
+    std::vector<PastTurn> turns;
     for (long i = std::lround(count); i > 0; --i) {
-      // A gap is half fixed and half exponential. At a random moment, a conversation is equally
-      // likely to be in the fixed half, where the time left is uniform, or to have a whole gap
-      // left.
-      Conversation talk =
-          begin(random_.uniform() < 0.5 ? random_.uniform() * shape_.turn_gap / 2 : draw_gap());
+      Conversation talk = begin(part_of_a_gap(random_));
+      turns.clear();
       do {
-        talk.cached_earlier = take_turn(talk).input_tokens;
+        const Request request = take_turn(talk);
+        turns.push_back({request, talk});
+        talk.cached_earlier = request.input_tokens;
       } while (goes_on());
+      if (date_back(turns)) talk.cached_earlier = 0;
       waiting_.push(talk);
     }
+  }
+
+  /// A gap is half fixed and half exponential. A random moment is equally likely to lie in the
+  /// fixed half, where the time to its end is uniform, or to have a whole gap ahead. Likewise
+  /// backwards.
+  Seconds part_of_a_gap(Random& random) const {
+    return random.uniform() < 0.5 ? random.uniform() * shape_.turn_gap / 2
+                                  : draw_around(shape_.turn_gap, random);
+  }
+
+  /// Sends those of a conversation's earlier turns that fall in the lead, and says if there are
+  /// any. They put its history in the simulated cache, so only the first states a hit.
+  bool date_back(std::vector<PastTurn>& turns) {
+    const std::size_t before = past_.size();
+    Seconds time = lead_ - part_of_a_gap(past_times_);
+    for (; time > Seconds{} && !turns.empty(); turns.pop_back()) {
+      if (past_.size() > before) past_.back().request.stated_hit_tokens = 0;
+      past_.emplace_back(turns.back()).request.arrival = time;
+      time -= draw_around(shape_.turn_gap, past_times_);
+    }
+    return past_.size() > before;
+  }
+
+  void add_to_batch(const Request& request, const Conversation& talk) {
+    name_blocks(talk, batch_.add(request, request.input_tokens / request.block_tokens));
   }
 
   std::span<const Request> generate() override {
     if (shape_.think_time) return generate_session();
     batch_.clear();
+    for (; !past_.empty() && !batch_.is_full(); past_.pop_back())
+      add_to_batch(past_.back().request, past_.back().talk);
     while (!batch_.is_full()) {
       Conversation talk;
       if (waiting_.empty() || next_start_ < waiting_.top().next_turn) {
@@ -67,8 +122,9 @@ class ConversationRequests final : public Generator {
         talk = waiting_.top();
         waiting_.pop();
       }
-      const Request request = take_turn(talk);
-      name_blocks(talk, batch_.add(request, request.input_tokens / request.block_tokens));
+      Request request = take_turn(talk);
+      request.arrival += lead_;
+      add_to_batch(request, talk);
       if (!goes_on()) continue;
       talk.next_turn += draw_gap();
       waiting_.push(talk);
@@ -101,7 +157,7 @@ class ConversationRequests final : public Generator {
                               .max_tokens = request.max_tokens,
                               .ids = {{system_ids(talk), shared}, {history_ids, known - shared}}});
       if (const std::size_t turns = script.turns.size(); turns > 1)
-        script.add_wait(turns - 2, turns - 1, {draw_around(*shape_.think_time)});
+        script.add_wait(turns - 2, turns - 1, {draw_around(*shape_.think_time, random_)});
     } while (goes_on());
     script.turns.shrink_to_fit();
     session_.script = std::make_shared<SessionScript>(std::move(script));
@@ -111,8 +167,10 @@ class ConversationRequests final : public Generator {
 
   Conversation begin(Seconds at) { return {at, random_(), random_.below(shape_.system_prompts)}; }
   bool goes_on() { return random_.uniform() * shape_.turns >= 1; }
-  Seconds draw_around(Seconds mean) { return mean / 2 * (1 + exponential_.at(random_())); }
-  Seconds draw_gap() { return draw_around(shape_.turn_gap); }
+  Seconds draw_around(Seconds mean, Random& random) const {
+    return mean / 2 * (1 + exponential_.at(random()));
+  }
+  Seconds draw_gap() { return draw_around(shape_.turn_gap, random_); }
   std::uint64_t system_ids(const Conversation& talk) const {
     return mix_bits(system_salt_ + talk.system_prompt);
   }
@@ -146,6 +204,9 @@ class ConversationRequests final : public Generator {
   }
 
   Conversations shape_;
+  Seconds lead_;
+  Random past_times_;
+  std::vector<PastTurn> past_;  // the latest first
   ArrivalTimes starts_;
   LengthSampler first_inputs_;
   LengthSampler inputs_;
@@ -164,8 +225,13 @@ class ConversationRequests final : public Generator {
 }  // namespace
 
 std::unique_ptr<Generator> conversation_requests(const Traffic& traffic, Seconds from,
-                                                 std::uint64_t seed) {
-  return std::make_unique<ConversationRequests>(traffic, from, seed);
+                                                 std::uint64_t seed, Seconds lead) {
+  auto generator = std::make_unique<ConversationRequests>(traffic, from, seed, lead);
+  if (lead > Seconds{}) {
+    ConversationRequests earlier(traffic, from - lead, Random(seed, "warm-up")(), {});
+    generator->add_ended(earlier);
+  }
+  return generator;
 }
 
 }  // namespace epsim

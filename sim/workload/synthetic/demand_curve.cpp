@@ -53,7 +53,8 @@ void DemandCurve::find_piece(Seconds steady) {
     return;
   }
   const Seconds period = steady_at_.back();
-  const Seconds within{std::fmod(steady.value, period.value)};
+  Seconds within{std::fmod(steady.value, period.value)};
+  if (within < Seconds{}) within += period;  // in a warm-up
   const Seconds whole = std::round((steady - within) / period) * period;
   const auto end = std::upper_bound(steady_at_.begin() + 1, steady_at_.end() - 1, within);
   piece_ = {whole + end[-1], whole + *end,

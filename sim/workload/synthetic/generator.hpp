@@ -45,7 +45,8 @@ std::unique_ptr<Generator> independent_requests(const Traffic& traffic, Seconds 
                                                 std::uint64_t seed);
 std::unique_ptr<Generator> sampled_prompts(const Traffic& traffic, Seconds from,
                                            std::uint64_t seed);
+/// With `lead`, the same requests come that much later, after the turns that led up to them.
 std::unique_ptr<Generator> conversation_requests(const Traffic& traffic, Seconds from,
-                                                 std::uint64_t seed);
+                                                 std::uint64_t seed, Seconds lead = {});
 
 }  // namespace epsim

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "core/random.hpp"
 #include "workload/synthetic/generator.hpp"
 
 namespace epsim {
@@ -56,6 +57,55 @@ void check_size(const Traffic& traffic, const Workload& workload, const Opening&
   }
 }
 
+std::unique_ptr<RequestSource> requests_of(const Traffic& traffic, Seconds from, Seconds length,
+                                           std::uint64_t seed) {
+  std::unique_ptr<Generator> generator =
+      traffic.conversations ? conversation_requests(traffic, from, seed)
+      : traffic.samples > 1 ? sampled_prompts(traffic, from, seed)
+                            : independent_requests(traffic, from, seed);
+  generator->stop_at(length, traffic.requests);
+  return generator;
+}
+
+/// See Surroundings::open. The run begins at the traffic's time `start`.
+std::unique_ptr<RequestSource> requests_around(const Traffic& traffic, Seconds start, Seconds from,
+                                               Seconds length, std::uint64_t seed) {
+  if (!traffic.conversations) {
+    return requests_of(traffic, start + from, length,
+                       Random(seed, from < Seconds{} ? "warm-up" : "cool-down")());
+  }
+  if (traffic.conversations->think_time) return requests_of(traffic, start + from, length, seed);
+  if (traffic.arrivals.rate * peak_over_mean(traffic.demand) * -from.value > max_open_turns) {
+    throw SettingError(
+        "warm_up", fmt::format("it would have over {:g} turns of conversations", max_open_turns),
+        "shorten it");
+  }
+  std::unique_ptr<Generator> generator = conversation_requests(traffic, start, seed, -1 * from);
+  generator->stop_at(length, {});
+  return generator;
+}
+
+Surroundings surroundings_of(const Traffic& traffic, Seconds start, Seconds duration,
+                             std::uint64_t seed) {
+  const std::optional<Conversations>& talks = traffic.conversations;
+  const bool has_sessions = talks && talks->think_time;
+  return {.duration = duration,
+          .rate = traffic.arrivals.rate,
+          .before_window = start,
+          .turn_gap = talks && !has_sessions ? talks->turn_gap : Seconds{},
+          .is_one_stream = talks.has_value(),
+          .sample =
+              [=] {
+                Traffic plain = traffic;  // spares it the conversations that are under way
+                if (!has_sessions) plain.conversations.reset();
+                return requests_of(plain, {}, Seconds::infinite(), 0);
+              },
+          .open =
+              [=](Seconds from, Seconds length) {
+                return Workload{requests_around(traffic, start, from, length, seed)};
+              }};
+}
+
 }  // namespace
 
 Workload open_synthetic(const SourceSettings& settings, const Opening& opening) {
@@ -78,13 +128,13 @@ Workload open_synthetic(const SourceSettings& settings, const Opening& opening) 
   workload.is_endless = workload.concurrency && !traffic.requests;
   check_size(traffic, workload, opening);
 
-  std::unique_ptr<Generator> generator =
-      traffic.conversations ? conversation_requests(traffic, from, opening.seed)
-      : traffic.samples > 1 ? sampled_prompts(traffic, from, opening.seed)
-                            : independent_requests(traffic, from, opening.seed);
   const Seconds end = std::min(to - from, workload.duration.value_or(Seconds::infinite()));
-  generator->stop_at(workload.concurrency ? Seconds::infinite() : end, traffic.requests);
-  workload.source = std::move(generator);
+  workload.source =
+      requests_of(traffic, from, workload.concurrency ? Seconds::infinite() : end, opening.seed);
+  if (!traffic.requests && end == workload.duration)
+    workload.surroundings = surroundings_of(traffic, from, end, opening.seed);
+  // A count can end the traffic long before its description's duration, which is then only a cap.
+  if (traffic.requests && !opening.duration && !workload.concurrency) workload.duration.reset();
   return workload;
 }
 

@@ -53,11 +53,15 @@ class EarlierRows final : public RequestSource {
 
 class Replay final : public RequestSource {
  public:
+  /// With `begins`, it is the part of a run's surroundings that begins at that time of the run, and
+  /// may have no requests.
   Replay(std::shared_ptr<const TraceFile> file, const SourceSettings& settings,
-         const Opening& opening)
+         const Opening& opening, std::optional<Seconds> begins = {})
       : key_(opening.key),
         file_(std::move(file)),
         curve_(settings.curve.value_or(DemandShape{})),
+        begins_(begins.value_or(Seconds{})),
+        steady_start_(curve_.steady_time(begins_)),
         speed_(settings.scale_by == ScaleBy::time ? settings.scale : 1),
         copies_(settings.scale / speed_),
         passes_(settings.repeat.fill ? std::numeric_limits<double>::infinity()
@@ -76,22 +80,29 @@ class Replay final : public RequestSource {
         opening.concurrency || arrivals_ || !recorded ? opening.concurrency : recorded->concurrency;
     ignores_sessions_ = !settings.sessions && file_->summary().has_session;
     plan_passes(settings, opening);
+    if (!begins) check_passes();
     describe(settings, opening);
     check_size(settings);
+    if (!begins) describe_surroundings(settings, opening);
     rows_.emplace(*file_, plan_, pass_length_, copies_, Random(opening.seed, "copies' shifts"));
     start_pass();
     if (file_->summary().has_blocks && (plan_.from > Seconds{} || file_->summary().recorded))
       workload_.earlier = std::make_unique<EarlierRows>(file_, plan_.from, copies_, pass_salt_);
   }
 
-  Workload take_description() { return std::move(workload_); }
+  static Workload workload_of(std::unique_ptr<Replay> replay) {
+    Workload workload = std::move(replay->workload_);
+    workload.source = std::move(replay);
+    return workload;
+  }
 
   std::span<const Request> next_batch() override {
     batch_.clear();
     while (!ended_ && !batch_.is_full()) {
       ended_ = !next_row();
       if (ended_) break;
-      row_.arrival = last_ = std::max(last_, curve_.real_time(row_.arrival / speed_));
+      row_.arrival = last_ =
+          std::max(last_, curve_.real_time(steady_start_ + row_.arrival / speed_) - begins_);
       ended_ = row_.arrival >= end_;
       if (ended_) break;
       if (passes_done_ == 0 && copy_ == 0) ++used_;
@@ -159,6 +170,10 @@ class Replay final : public RequestSource {
     }
     plan_ = {from, to, trace_period(*file_, settings.spread_ties), settings.spread_ties};
     pass_length_ = std::min(to, plan_.period) - from;
+  }
+
+  void check_passes() const {
+    const TraceSummary& summary = file_->summary();
     if (Request first; !TracePass(*file_, plan_).next(first)) {
       throw SettingError(key_ + ".window", "no request of " + name_ + " falls in it",
                          fmt::format("the trace starts at {} and spans {}",
@@ -191,6 +206,51 @@ class Replay final : public RequestSource {
     workload_.is_endless = is_closed && settings.repeat.fill;
     if (!is_closed)
       end_ = std::min(opening.duration.value_or(end_), settings.repeat.fill.value_or(end_));
+  }
+
+  /// A trace goes on around a window of it, and around a run in which it is repeated. A generated
+  /// one with a duration was cut from traffic that goes on, and stands for that by more passes.
+  void describe_surroundings(const SourceSettings& settings, const Opening& opening) {
+    const bool keeps_times = !arrivals_ && !concurrency_;
+    const auto& recorded = file_->summary().recorded;
+    const bool repeats = passes_ > 1 || (recorded && recorded->duration && !settings.window);
+    if (!settings.repeat.fill && !(keeps_times && (repeats || settings.window))) return;
+    const Seconds own = settings.repeat.fill ? *settings.repeat.fill
+                                             : curve_.real_time(passes_ * pass_length_ / speed_);
+    const Seconds duration = opening.duration.value_or(own);
+    if (duration <= Seconds{} || (duration > own && !concurrency_)) return;
+    const bool has_earlier_rows = keeps_times && (plan_.from > Seconds{} || !repeats);
+    const auto rows = static_cast<double>(file_->summary().requests);
+    workload_.surroundings = {
+        .duration = duration,
+        .rate = settings.scale * rows / std::max(plan_.period, second).value,
+        .before_window = has_earlier_rows ? plan_.from / speed_ : Seconds{},
+        .has_start = has_earlier_rows,
+        .sample =
+            [file = file_, settings, opening] {
+              const SourceSettings plain{
+                  .trace = settings.trace, .arrivals = ArrivalProcess{1e6}, .sessions = false};
+              return std::make_unique<Replay>(file, plain, Opening{opening.key}, Seconds{});
+            },
+        .open =
+            [=, file = file_, curve = curve_, start = plan_.from, speed = speed_](Seconds from,
+                                                                                  Seconds length) {
+              SourceSettings part = settings;
+              Opening own_opening = opening;
+              own_opening.duration = length;
+              if (from < Seconds{} ? has_earlier_rows : !repeats) {
+                const auto in_trace = [&](Seconds time) {
+                  return Moment{start + curve.steady_time(time) * speed};
+                };
+                part.window = {in_trace(from), in_trace(from + length)};
+                part.repeat = {};
+              } else {  // more passes, with hash ids of their own
+                part.repeat = {.fill = length};
+                own_opening.key += from < Seconds{} ? " (warm-up)" : " (cool-down)";
+                own_opening.seed = Random(opening.seed, own_opening.key)();
+              }
+              return workload_of(std::make_unique<Replay>(file, part, own_opening, from));
+            }};
   }
 
   void check_size(const SourceSettings& settings) const {
@@ -228,6 +288,8 @@ class Replay final : public RequestSource {
   std::string name_;
   std::shared_ptr<const TraceFile> file_;
   DemandCurve curve_;
+  Seconds begins_;
+  Seconds steady_start_;
   double speed_;
   double copies_;
   double passes_;
@@ -255,10 +317,7 @@ class Replay final : public RequestSource {
 
 Workload open_replay(std::shared_ptr<const TraceFile> file, const SourceSettings& settings,
                      const Opening& opening) {
-  auto replay = std::make_unique<Replay>(std::move(file), settings, opening);
-  Workload workload = replay->take_description();
-  workload.source = std::move(replay);
-  return workload;
+  return Replay::workload_of(std::make_unique<Replay>(std::move(file), settings, opening));
 }
 
 }  // namespace epsim

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "fleet/operations.hpp"
+#include "router/router.hpp"
+
+namespace epsim {
+
+/// The time that is billed, from the end of the warm-up, and what the fleet did in it.
+struct BilledWork {
+  Seconds horizon;
+  WorkDone work;
+};
+
+/// Takes a run through its warm-up, its counted arrivals and the wait for the last of those, and
+/// says when it is over and what it is billed for.
+class RunPhases {
+ public:
+  RunPhases(const Workload& workload, std::optional<Seconds> run_out, Arrivals& arrivals,
+            Router& router, Recorder& recorder);
+
+  /// When `reach` must next be called.
+  Seconds next_time() const;
+  /// Call whenever the router has run until `time`.
+  void reach(Seconds time);
+
+  /// Every counted request has arrived, and has left or been given up.
+  bool is_done() const { return arrivals_end_ && recorder_.in_flight() == 0; }
+  /// The same, and there is no reason to wait for the minute's end.
+  bool must_end() const { return is_done() && (has_run_out_ || cools_down()); }
+
+  // Once it is done. Times are from the end of the warm-up.
+
+  Seconds arrivals_end() const { return *arrivals_end_ - workload_.warm_up; }
+  const std::optional<Overload>& overload() const { return overload_; }
+  /// The work is a fixed amount, that was there from the start or that clients asked for in turn.
+  bool is_batch() const { return is_batch_; }
+  std::uint64_t sessions_begun() const { return sessions_begun_; }
+  BilledWork billed(const Measurements& measured) const;
+
+ private:
+  bool cools_down() const { return workload_.cool_down > Seconds{} && !overload_; }
+  void end_arrivals(Seconds time);
+  Seconds deadline() const;
+
+  const Workload& workload_;
+  std::optional<Seconds> run_out_;
+  Arrivals& arrivals_;
+  Router& router_;
+  Recorder& recorder_;
+  Seconds time_;
+  std::optional<WorkDone> at_start_;
+  std::optional<WorkDone> at_end_;  // of the duration, if the traffic lasted for it
+  std::optional<Seconds> arrivals_end_;
+  std::optional<Overload> overload_;
+  bool is_batch_ = false;
+  bool has_run_out_ = false;
+  std::uint64_t sessions_begun_ = 0;
+  double tokens_seen_ = 0;
+  Seconds last_progress_;
+};
+
+}  // namespace epsim

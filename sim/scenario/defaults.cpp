@@ -1,0 +1,134 @@
+#include "scenario/defaults.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "model/sizes.hpp"
+#include "scenario/pool_parts.hpp"
+
+namespace epsim {
+namespace {
+
+Path deepseeks_profile() { return find_builtin_or_file(software_folder, "deepseek-2025-02"); }
+Path open_profile() { return find_builtin_or_file(software_folder, "vllm"); }
+
+bool states(const Scenario& scenario, Role role, const char* key) {
+  return scenario.source.find(fmt::format("{}.{}", role_name(role), key)) != nullptr;
+}
+
+bool is_v3_or_r1(const Model& model) {
+  const std::string name = lower_case(model.name) + "-";  // a date may follow
+  return !model.is_dense() &&
+         (name.starts_with("deepseek-v3-") || name.starts_with("deepseek-r1-"));
+}
+
+bool is_hopper(const Gpu& gpu) {
+  const std::string name = lower_case(gpu.name);
+  return name == "h100" || name == "h200" || name == "h800" || name == "h20";
+}
+
+bool is_deepseeks_deployment(const Scenario& scenario) {
+  return !scenario.is_colocated() && is_v3_or_r1(served_model(scenario)) &&
+         std::all_of(scenario.pools.begin(), scenario.pools.end(),
+                     [&](const PoolSettings& pool) { return is_hopper(gpu_of(scenario, pool)); });
+}
+
+/// Whether the weights leave a node room for requests. It spares most failed designs.
+bool may_fit_one_node(const Model& model, const Gpu& gpu) {
+  return size_of(model).weights < gpu.gpus_per_node * gpu.memory;
+}
+
+/// Lays the pool's instances out on one node, if the model can be served so: by TP, or else with
+/// whole experts. `gpus` is left to follow, so that a plan stays free to choose it.
+bool size_for_one_node(PoolSettings& pool, const PoolParts& parts) {
+  if (!may_fit_one_node(parts.model, parts.gpu)) return false;
+  const int node = parts.gpu.gpus_per_node;
+  for (const auto& [attention_tp, ep] : {std::pair{node, 1}, {node, node}, {1, node}}) {
+    InstanceSettings tried = pool;
+    tried.attention_tp = attention_tp;
+    tried.ep = ep;
+    tried.redundant_experts = pool.redundant_experts.value_or(0);
+    try {
+      parts.design(tried);
+    } catch (const SettingError&) {
+      continue;
+    }
+    if (pool.role != Role::colocated || attention_tp != node) pool.attention_tp = attention_tp;
+    pool.ep = ep;
+    return true;
+  }
+  return false;
+}
+
+/// Replaces the defaults of a pool, which are those of DeepSeek's service, with an open engine's.
+void use_engines_defaults(const Scenario& scenario, PoolSettings& pool, const PoolParts& parts) {
+  const auto leaves = [&](const char* key) { return !states(scenario, pool.role, key); };
+  if (leaves("overlap")) pool.overlap = Overlap::none;
+  if (leaves("tokens_per_gpu")) pool.tokens_per_gpu.reset();
+  if (leaves("attention_tp") && parts.model.is_dense()) pool.attention_tp.reset();
+  if (leaves("gpus") && leaves("ep")) {
+    if (leaves("attention_tp")) {
+      size_for_one_node(pool, parts);
+    } else if (may_fit_one_node(parts.model, parts.gpu) && pool.role != Role::colocated) {
+      pool.ep = parts.model.is_dense()
+                    ? 1
+                    : std::max(parts.gpu.gpus_per_node, pool.attention_tp.value_or(1));
+    }
+  }
+  const int ep = pool.ep.value_or(pool.gpus.value_or(1));
+  if (leaves("redundant_experts") && parts.model.experts.routed % ep == 0)
+    pool.redundant_experts = 0;
+}
+
+/// With no word on pools, a model that one node serves gets one colocated instance.
+void choose_mode(Scenario& scenario) {
+  const auto is_stated = [&](Role role) {
+    return scenario.source.find(role_name(role)) != nullptr;
+  };
+  if (std::any_of(all_roles.begin(), all_roles.end(), is_stated) ||
+      !may_fit_one_node(served_model(scenario), gpu_of(scenario, scenario.pools.front())))
+    return;
+  Scenario alone = scenario;
+  alone.pools = {{default_instance(Role::colocated)}};
+  choose_software(alone);
+  const PoolParts parts(alone, Role::colocated);
+  // DeepSeek's stack has its own pools, unless the model has no experts for them to spread.
+  const bool has_own_pools = !parts.software.rules.can_be_launched() && !parts.model.is_dense();
+  if (PoolSettings pool = alone.pools.front(); !has_own_pools && size_for_one_node(pool, parts))
+    scenario.pools = alone.pools;
+}
+
+}  // namespace
+
+void choose_software(Scenario& scenario) {
+  if (!scenario.has_default_software) return;
+  // DeepSeek's is also the one profile whose kernels have been seen to train.
+  const bool is_deepseeks = scenario.only_trains() || is_deepseeks_deployment(scenario);
+  scenario.software.profile = is_deepseeks ? deepseeks_profile() : open_profile();
+}
+
+void choose_defaults(Scenario& scenario) {
+  scenario.has_default_software = !scenario.software.profile;
+  if (scenario.has_default_software) scenario.software.profile = deepseeks_profile();
+  if (scenario.only_trains()) return;
+  try {
+    choose_mode(scenario);
+    choose_software(scenario);
+    bool has_whole_experts = false;
+    bool has_eplb = false;
+    for (PoolSettings& pool : scenario.pools) {
+      const PoolParts parts(scenario, pool.role);
+      const bool is_open_engine = parts.software.rules.can_be_launched();
+      if (is_open_engine) use_engines_defaults(scenario, pool, parts);
+      has_whole_experts |= !parts.model.is_dense() && pool.ep != 1;
+      // An open engine balances its experts only if it is told to, as by replicas of them.
+      has_eplb |= !is_open_engine || pool.redundant_experts != 0;
+    }
+    if (has_whole_experts && scenario.source.find("experts.eplb") == nullptr)
+      scenario.experts.eplb = has_eplb;
+  } catch (const InputError&) {
+    return;  // a file that cannot be read is reported by whatever needs it
+  }
+}
+
+}  // namespace epsim
