@@ -1,7 +1,7 @@
 # How many coding agents does one node carry? Each of `concurrency` clients runs one session after
 # another, and sends a turn only when it has the last answer and has run its tools. To find the most:
 #
-#   epsim sweep agents-per-node --vary workload.concurrency=16,32,48,52,64 --out out/agents
+#   epsim sweep agents-per-node --vary workload.concurrency=16,32,40,44,48 --out out/agents
 #
 # For your own agents, add --set workload.synthetic=none --set workload.trace=FOLDER
 # --set workload.repeat=1h.
