@@ -6,7 +6,7 @@ install(DIRECTORY platforms scenarios workloads DESTINATION ${CMAKE_INSTALL_DATA
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY analysis/python/epsim DESTINATION lib/python3/dist-packages
         PATTERN __pycache__ EXCLUDE)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 # Chart.js and the header-only libraries are inside the program, and so is the inline code of the

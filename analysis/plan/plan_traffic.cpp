@@ -27,6 +27,23 @@ double round_scale(double scale) {
   return *parse_number(fmt::format("{:.3g}", std::clamp(scale, lowest_scale, highest_scale)));
 }
 
+/// Queues absorb a shorter burst, and decode takes minutes to fill.
+constexpr Seconds lasting_traffic = 5 * minute;
+
+/// The scenario at a scale. A trace that is then too short to show a rate that lasts is repeated.
+Scenario at_scale(Scenario scenario, double scale) {
+  scenario.workload.scale = scale;
+  if (scenario.duration) return scenario;
+  const Seconds span = measure_demand(scenario).span;
+  if (span == Seconds{} || span >= lasting_traffic) return scenario;
+  const auto repeat = [](SourceSettings& source) {
+    if (source.trace && !source.repeat.fill) source.repeat = {.fill = lasting_traffic};
+  };
+  repeat(scenario.workload);
+  for (ClassSettings& each : scenario.workload.mix) repeat(each);
+  return scenario;
+}
+
 /// The scales that have passed and missed, and the one to try next.
 struct Bracket {
   double guess = 1;
@@ -81,8 +98,7 @@ struct ScaleSearch {
 
   Jobs::Work work(double scale) const {
     return [this, scale] {
-      Scenario changed = scenario;
-      changed.workload.scale = scale;
+      Scenario changed = at_scale(scenario, scale);
       changed.slowdown *= slowdown;
       const std::uint64_t requests = measure_demand(changed).requests;
       return requests == 0 ? "" : simulate_trial(changed, {requests});
@@ -135,12 +151,13 @@ void add_traffic_warnings(Plan& plan) {
         "the fleet changes through the run, so its instances, nodes and cost an hour are those of "
         "each pool's peak");
   }
-  // Queues absorb a short burst, and decode takes minutes to fill.
-  if (const Seconds span = measure_demand(plan.scenario).span; plan.chosen && span < 5 * minute) {
-    plan.warnings.push_back(fmt::format(
-        "at this scale the traffic lasts {}, too short to show a rate that the fleet can keep up; "
-        "give it a longer duration, or for a trace set workload.repeat=15min",
-        rounded_text(span)));
+  if (const Seconds span = measure_demand(plan.scenario).span;
+      plan.chosen && span < lasting_traffic) {
+    plan.warnings.push_back(
+        fmt::format("the scenario limits its traffic to {}, too short to be sure of a rate that "
+                    "lasts; give it a "
+                    "longer duration, or more requests",
+                    rounded_text(span)));
   }
 }
 
@@ -158,7 +175,7 @@ Plan traffic_answer(const ScaleSearch& search, std::optional<Jobs::Stop> stop) {
   const std::string slo = slo_text(plan.scenario);
   if (plan.chosen) {
     const Candidate& most = search.tried[*plan.chosen];
-    plan.scenario.workload.scale = most.scale;
+    plan.scenario = at_scale(plan.scenario, most.scale);
     plan.explanation = {fmt::format("The fleet, {}, serves {} up to workload.scale {}.",
                                     most.text(), slo, most.scale)};
     plan.sensitivity = {{1, most}};

@@ -77,7 +77,13 @@ function runTiles({nodes, gpus, money, ttft_ms: ttft}) {
       `${show.percent(money.profit_over_revenue)} of revenue`,
     ],
   ];
+  const finish = [
+    'Finished in',
+    show.ms(1000 * summary.finish_s),
+    show.counted(summary.requests.completed, 'request'),
+  ];
   return parts.tiles([
+    ...(summary.finite_batch ? [finish] : []),
     [
       'Peak nodes',
       nodeCount(nodes.peak),

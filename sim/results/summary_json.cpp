@@ -241,6 +241,7 @@ Json summary_json(const RunResult& result) {
                {"duration_s", bill.horizon.value},
                {"finish_s", measured.finish.value},
                {"warm_up_s", fleet.warm_up.value},
+               {"finite_batch", fleet.is_batch},
                {"overloaded", fleet.overload.has_value()}};
   add_totals(json, measured.all, fleet);
   json["itl_ms"] = latency_json(measured.itl);

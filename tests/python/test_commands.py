@@ -92,6 +92,18 @@ def test_a_plans_answer_runs_after_the_plan_is_gone() -> None:
     assert epsim.plan(SERVICE, set={"slo.tpot": "10us"}).scenario is None
 
 
+def test_a_time_of_day_takes_its_date_from_the_date_column() -> None:
+    frame = pandas.DataFrame(
+        {
+            "date": ["2026-03-02", "2026-03-03"],
+            "time": pandas.to_timedelta(["23:59:58", "00:00:03"]),
+            "prompt_tokens": 100,
+            "completion_tokens": 2,
+        }
+    )
+    assert epsim.run(FLEET, trace=frame)["duration_s"] == pytest.approx(5, abs=0.5)
+
+
 def test_steps_and_other_commands(tmp_path: Path) -> None:
     flags = ["--phase=decode", "--batch=3", "--context=700", "--per-rank", "--json"]
     expected = json.loads(program("step", "one-node", *flags, folder=tmp_path).stdout)

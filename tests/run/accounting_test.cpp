@@ -92,6 +92,16 @@ TEST_CASE("no plan accepts an overloaded fleet and no sweep stars one") {
         Approx(points[1]["cost_per_million_output_tokens"].get<double>()).epsilon(0.03));
 }
 
+TEST_CASE("the most traffic from a short trace is a rate that lasts") {
+  const TwoGpus fleet;
+  std::string rows;
+  for (int second = 0; second < 20; ++second) rows += fmt::format("{},2000,200\n", second);
+  const Json most =
+      fleet.answer("plan", {"--max-traffic", "--set", "workload.synthetic=none", "--set",
+                            trace_of(fleet.dir, rows), "--set", "slo.ttft=30s"});
+  CHECK(most["max_traffic"]["scale"].get<double>() == Approx(fleet.capacity()).epsilon(0.1));
+}
+
 TEST_CASE("throughput stays under the GPUs' FLOPs and bandwidth at any load") {
   Random random(GENERATE(range(1, 25)), "loads");
   const auto one_of = [&](const std::vector<std::string>& some) {

@@ -72,13 +72,19 @@ def _write_csv(trace: Any, target: str) -> None:
 
 def _flattened(frame: Any) -> Any:
     frame = parquet.with_index_as_columns(frame)
-    columns = [_flat_column(parquet.one_line(str(name)), column) for name, column in frame.items()]
+    has_dates = any(str(name).lower() in ("date", "day") for name in frame.columns)
+    columns = [
+        _flat_column(parquet.one_line(str(name)), column, has_dates)
+        for name, column in frame.items()
+    ]
     return pandas.concat(columns, axis="columns") if columns else frame
 
 
-def _flat_column(name: str, column: Any) -> Any:
+def _flat_column(name: str, column: Any, has_dates: bool) -> Any:
     if column.dtype.kind == "m":  # times since the start, which as dates need no unit
-        return (pandas.Timestamp(0) + column).rename(name)
+        moments = (pandas.Timestamp(0) + column).rename(name)
+        is_time_of_day = has_dates and column.max() < pandas.Timedelta(days=1)
+        return moments.dt.time if is_time_of_day else moments
     present = column.dropna() if column.dtype.kind == "O" else column
     sample = present.iloc[0] if len(present) else None
     if isinstance(sample, Mapping):
