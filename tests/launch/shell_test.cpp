@@ -67,7 +67,8 @@ TEST_CASE("a file is written only by the branches that run") {
 
 TEST_CASE("loops within loops are refused before they take long") {
   std::string loops = "say";
-  for (int depth = 0; depth < 6; ++depth) loops = "for i in {1..999}; do " + loops + "; done";
+  for (int depth = 0; depth < 6; ++depth)
+    loops.insert(0, "for i in {1..999}; do ").append("; done");
   CHECK_THAT(refusal([&] { said(loops); }), Catch::Contains("longer than 1 MiB"));
 }
 
