@@ -1,12 +1,14 @@
-// What users stored with the first release, and the programs that they wrote against it, must keep
-// working. Everything in v1/ was read or written by commit cca3a52, and never changes:
+// What users stored with a release, and the programs that they wrote against it, must keep working.
+// A release's folder is named for its commit. All in it was read or written by that commit, and
+// never changes:
 //
 //   answers.json  commands, each with its --json answer and the columns of the CSV files it wrote
 //   flags.txt     every command's flags
-//   keys.txt      every key of a scenario
+//   keys.txt      every key of a scenario that was new in it
 //
-// repinned.json has, by command, today's value of each figure that has been corrected since.
+// repinned/COMMIT.json has, by command, today's value of each figure that has been corrected since.
 
+#include <array>
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -17,6 +19,10 @@
 
 namespace epsim::testing {
 namespace {
+
+constexpr std::array releases{"cca3a52", "cd5172d"};
+
+Path folder_of(const std::string& release) { return source_path("tests/release") / release; }
 
 std::vector<std::string> lines_of(const Path& file) {
   return split(trimmed(read_file(file)), '\n');
@@ -61,15 +67,16 @@ void add_keys(const Json& schema, const std::string& prefix, std::set<std::strin
 
 }  // namespace
 
-TEST_CASE("the first release's files give its answers with every field and column") {
+TEST_CASE("each release's files give its answers with every field and column") {
+  const std::string release = GENERATE(from_range(releases));
   const TempDir folder;
-  std::filesystem::copy(source_path("tests/release/v1"), folder.path(),
+  std::filesystem::copy(folder_of(release), folder.path(),
                         std::filesystem::copy_options::recursive);
   std::filesystem::current_path(folder.path());
-  const Json repinned = read_json(source_path("tests/release/repinned.json"));
-  const Path proposal = program_path().parent_path() / "repinned.json";
-  INFO("If the figures were meant to move, copy " << proposal << " to tests/release");
-  Json all_moved;
+  const Json repinned = read_json(source_path("tests/release/repinned") / (release + ".json"));
+  const Path proposal = program_path().parent_path() / (release + ".json");
+  INFO("If the figures were meant to move, copy " << proposal << " to tests/release/repinned");
+  Json all_moved = Json::object();
   for (const Json& released : read_json("answers.json")) {
     const std::string command = released["command"];
     CAPTURE(command);
@@ -89,8 +96,8 @@ TEST_CASE("the first release's files give its answers with every field and colum
   write_file(proposal, json_text(all_moved));
 }
 
-TEST_CASE("every flag of the first release is still there") {
-  for (const std::string& line : lines_of(source_path("tests/release/v1/flags.txt"))) {
+TEST_CASE("every flag of each release is still there") {
+  for (const std::string& line : lines_of(folder_of(GENERATE(from_range(releases))) / "flags.txt")) {
     const std::vector<std::string> command_and_flags = split(line, ':');
     std::string help = run_epsim(split(command_and_flags[0] + " --help", ' ')).out;
     help = help.substr(0, help.find("Examples"));
@@ -100,10 +107,10 @@ TEST_CASE("every flag of the first release is still there") {
   }
 }
 
-TEST_CASE("every scenario key of the first release is still there") {
+TEST_CASE("every scenario key of each release is still there") {
   std::set<std::string> keys;
   add_keys(epsim_json({"schema"}), "", keys);
-  for (const std::string& key : lines_of(source_path("tests/release/v1/keys.txt"))) {
+  for (const std::string& key : lines_of(folder_of(GENERATE(from_range(releases))) / "keys.txt")) {
     CAPTURE(key);
     CHECK(keys.contains(key));
   }
