@@ -15,7 +15,9 @@ kernels:
   prefill_attention: {launch: 46.028us, compute: 0.617, memory: 0.85}
   mla_decode: {launch: 25.538us, compute: 0.618, memory: 0.948, contention: 0.22}
   gqa_decode: {launch: 21.428us, compute: 0.62, memory: 0.97, contention: 0.01}
-  all_reduce: {latency: 10us}  # assumed, as are its rates: those of `normal.combine`
+  # Assumed: the latency, and that the rates are those of `normal.combine`.
+  all_reduce: {latency: 10us, nic: 0.89, nvlink: 0.69}
+  all_gather: {latency: 10us, nic: 0.89, nvlink: 0.69}
   sustained: 0.96  # fitted to the matrix products of the prefill trace
 gpus:
   h800: {}

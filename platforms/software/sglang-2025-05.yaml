@@ -4,6 +4,9 @@ base: deepseek-2025-02
 
 kernels:
   sustained: 0.88  # fitted to the trace of balanced prefill
+  # Assumed: the rates of `normal.combine`.
+  all_reduce: {nic: 0.888, nvlink: 0.678}
+  all_gather: {nic: 0.888, nvlink: 0.678}
 gpus:
   h20: {sustained: 1}  # assumed, as in the base
 # Fitted to the small kernels of the prefill and decode traces.

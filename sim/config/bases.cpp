@@ -5,7 +5,7 @@
 
 namespace epsim {
 
-Node load_with_bases(const Path& file, const std::string& folder,
+Node load_with_bases(StoredFile kind, const Path& file, const std::string& folder,
                      const std::function<void(Node& own, Node& base)>& prepare) {
   constexpr std::size_t max_bases = 8;
   std::vector<Node> chain = {load_yaml(file)};
@@ -21,6 +21,7 @@ Node load_with_bases(const Path& file, const std::string& folder,
   }
   Node merged;
   for (; !chain.empty(); chain.pop_back()) {
+    upgrade(kind, chain.back(), merged);
     if (prepare) prepare(chain.back(), merged);
     std::erase_if(merged.children, [](const Node& child) { return child.key == "name"; });
     overlay(merged, chain.back());

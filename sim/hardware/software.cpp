@@ -62,30 +62,8 @@ Value<std::map<std::string, KernelFits>> fits_by_gpu(const KernelFits& defaults)
           }};
 }
 
-/// A profile of the first release has only a latency for its collectives, which otherwise achieve
-/// what its normal-mode combine does.
-void fill_in_collectives(Node& profile) {
-  for (const std::string fit : {"kernels.all_reduce.", "kernels.all_gather."}) {
-    for (const auto& [key, stand_in] : {std::pair{"latency", "kernels.all_reduce.latency"},
-                                        {"nic", "normal.combine.nic"},
-                                        {"nvlink", "normal.combine.nvlink"}}) {
-      if (profile.find(fit + key) == nullptr && profile.find(stand_in) != nullptr)
-        set_value(profile, fit + key, *profile.find(stand_in));
-    }
-  }
-}
-
-void prepare_profile(Node& own, Node& base) {
-  if (const Node* latency = own.find("all_reduce_latency")) {  // the first release's name
-    if (own.find("kernels.all_reduce.latency") != nullptr) {
-      throw InputError(latency->where, "all_reduce_latency is also given under kernels.all_reduce",
-                       "keep one");
-    }
-    set_value(own, "kernels.all_reduce.latency", *latency);
-    std::erase_if(own.children,
-                  [](const Node& child) { return child.key == "all_reduce_latency"; });
-  }
-  // What a profile says of every GPU outranks what its base says of one.
+/// What a profile says of every GPU outranks what its base says of one.
+void outrank_base(const Node& own, Node& base) {
   for (Node& section : base.children) {
     if (section.key != "gpus" || own.find("kernels") == nullptr) continue;
     for (Node& gpu : section.children) {
@@ -99,7 +77,6 @@ void prepare_profile(Node& own, Node& base) {
 }
 
 Software software_of(Node merged, const Path& profile) {
-  fill_in_collectives(merged);
   // A GPU's fit starts from the general one, wherever the file has that.
   std::stable_partition(merged.children.begin(), merged.children.end(),
                         [](const Node& child) { return child.key != "gpus"; });
@@ -108,25 +85,12 @@ Software software_of(Node merged, const Path& profile) {
 
 struct LoadedProfile {
   explicit LoadedProfile(const Path& profile)
-      : merged(load_with_bases(profile, software_folder, prepare_profile)),
+      : merged(load_with_bases(StoredFile::profile, profile, software_folder, outrank_base)),
         software(software_of(merged, profile)) {}
 
   Node merged;
   Software software;
 };
-
-/// A built-in profile such as `sglang` is only another name for a dated one.
-Path without_alias(const Path& profile) {
-  constexpr std::size_t longest_alias = 256;
-  if (!is_builtin(profile) || read_file(profile, max_yaml_bytes).size() > longest_alias)
-    return profile;
-  const Node own = load_yaml(profile);
-  const Node* base = own.find("base");
-  const Node* name = own.find("name");
-  const bool is_alias =
-      own.children.size() == 2 && base != nullptr && name != nullptr && base->text == name->text;
-  return is_alias ? find_builtin_or_file(software_folder, base->text) : profile;
-}
 
 /// A profile's fits are slow to read, and a search or a validation asks for them again and again.
 const LoadedProfile& loaded_profile(const Path& profile) {
@@ -143,13 +107,6 @@ const LoadedProfile& loaded_profile(const Path& profile) {
     if (std::exchange(texts[profile], text) != text || has_file_as_base()) loaded.erase(profile);
   }
   return loaded.try_emplace(profile, profile).first->second;
-}
-
-bool touches_fits(const Node& changes) {
-  return std::any_of(changes.children.begin(), changes.children.end(), [](const Node& change) {
-    return change.key == "kernels" || change.key == "gpus" || change.key == "normal" ||
-           change.key == "all_reduce_latency";
-  });
 }
 
 }  // namespace
@@ -281,13 +238,13 @@ Software load_software(const Path& profile) { return load_software({profile}, {}
 Software load_software(const SoftwareChoice& scenario, const std::optional<SoftwareChoice>& pool) {
   const bool is_own = pool && pool->profile;
   const Path profile = (is_own ? pool->profile : scenario.profile).value_or(Path{});
-  const LoadedProfile& loaded = loaded_profile(without_alias(profile));
+  const LoadedProfile& loaded = loaded_profile(profile);
   Node changes{.kind = Node::Kind::map};
   if (!is_own && !scenario.changes.children.empty()) overlay(changes, scenario.changes);
   if (pool && !pool->changes.children.empty()) overlay(changes, pool->changes);
-  if (touches_fits(changes)) {
+  if (changes.find("kernels") != nullptr || changes.find("gpus") != nullptr) {
     Node merged = loaded.merged;
-    prepare_profile(changes, merged);
+    outrank_base(changes, merged);
     overlay(merged, changes);
     return software_of(std::move(merged), profile);
   }
@@ -311,6 +268,8 @@ Value<SoftwareChoice> software_value() {
                         choice.profile.emplace());
             choice.changes = node;
             choice.changes.text.clear();
+            Node not_yet_loaded;
+            upgrade(StoredFile::profile_changes, choice.changes, not_yet_loaded);
             std::erase_if(choice.changes.children,
                           [](const Node& child) { return child.key == "base"; });
           },

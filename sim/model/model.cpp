@@ -190,8 +190,8 @@ Model with_eagle_head(Model model, EagleHead head) {
 }
 
 Model load_model(const Path& file) {
-  const Node source =
-      is_checkpoint(file) ? describe_hugging_face_model(file) : load_with_bases(file, model_folder);
+  const Node source = is_checkpoint(file) ? describe_hugging_face_model(file)
+                                          : load_with_bases(StoredFile::model, file, model_folder);
   auto description = read_settings<Description>(source);
   Model& model = description.model;
   if (source.find("experts") == nullptr && source.find("dense_layers") == nullptr)

@@ -173,7 +173,7 @@ Node load_scenario_source(const std::string& name, const std::vector<std::string
   if (!is_file)
     values::builtin_or_file(scenario_folder)
         .read({.kind = Node::Kind::text, .text = name}, "the scenario", file);
-  Node source = load_with_bases(file, scenario_folder);
+  Node source = load_with_bases(StoredFile::scenario, file, scenario_folder);
   // An override would turn anything into a map, and so hide what is wrong with the file.
   if (source.kind != Node::Kind::map) read_settings<Scenario>(source);
   for (const std::string& assignment : overrides) apply_override(source, assignment);

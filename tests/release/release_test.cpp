@@ -97,7 +97,8 @@ TEST_CASE("each release's files give its answers with every field and column") {
 }
 
 TEST_CASE("every flag of each release is still there") {
-  for (const std::string& line : lines_of(folder_of(GENERATE(from_range(releases))) / "flags.txt")) {
+  for (const std::string& line :
+       lines_of(folder_of(GENERATE(from_range(releases))) / "flags.txt")) {
     const std::vector<std::string> command_and_flags = split(line, ':');
     std::string help = run_epsim(split(command_and_flags[0] + " --help", ' ')).out;
     help = help.substr(0, help.find("Examples"));

@@ -36,31 +36,27 @@ bool has_shape(const std::string& kind, const std::string& key) {
                      [&](const SettingInfo& each) { return each.key == key; });
 }
 
-/// Refuses a key that belongs to another kind of attention, and says which kind. A value of 0 is
-/// dropped instead, because version 1 files may list every kind's keys.
-void settle_foreign_keys(Node& shapes, const std::string& kind, const std::string& path) {
-  std::erase_if(shapes.children, [&](const Node& child) {
-    if (has_shape(kind, child.key)) return false;
+/// Refuses a key that belongs to another kind of attention, and says which kind.
+void refuse_foreign_keys(const Node& shapes, const std::string& kind, const std::string& path) {
+  for (const Node& child : shapes.children) {
+    if (has_shape(kind, child.key)) continue;
     for (const auto& other : registered_kinds()) {
       if (!has_shape(other.first, child.key)) continue;
-      if (parse_number(child.text) == 0) return true;
       throw InputError(child.where,
                        fmt::format("{}.{} belongs to {} attention, and this is {}", path, child.key,
                                    other.first, kind),
                        "remove it, or change `kind`");
     }
-    return false;
-  });
+  }
 }
 
-AttentionLayer read_layer(Node shapes, const std::string& path) {
+AttentionLayer read_layer(const Node& shapes, const std::string& path) {
   AttentionLayer layer;
-  const Node* rank = shapes.find("kv_rank");
-  layer.kind = rank != nullptr && parse_number(rank->text) != 0 ? "mla" : "gqa";
+  layer.kind = shapes.find("kv_rank") != nullptr ? "mla" : "gqa";
   if (const Node* kind = shapes.find("kind")) kind_value().read(*kind, path + ".kind", layer.kind);
   layer.name = layer.kind;
   layer.shapes = registered_kinds().at(layer.kind)();
-  settle_foreign_keys(shapes, layer.kind, path);
+  refuse_foreign_keys(shapes, layer.kind, path);
   layer_settings(layer).read(shapes, path);
   try {
     layer->check();
