@@ -47,13 +47,12 @@ void resolve(PoolSettings& pool, const PoolDesign& design) {
     pool.tokens_per_gpu = design.software.rules.prefill_tokens_per_gpu;
   if (pool.overlap != Overlap::fastest && layout.all_to_all) pool.overlap = layout.overlap;
   if (pool.role != Role::colocated) return;
-  const SchedulerDefaults& scheduler = design.software.rules;
   const int sharers = ranks_sharing_limits(design.software, layout);
   pool.gpus = layout.gpus;
   pool.attention_tp = layout.attention_tp;
   pool.ep = layout.ep;
   pool.all_to_all = layout.all_to_all;
-  pool.batching = pool.batching.value_or(scheduler.batching);
+  pool.batching = pool.batching_on(design.software);
   if (!pool.tokens_per_gpu) pool.token_budget = design.limits.token_budget * sharers;
   pool.max_batch = design.limits.max_batch * sharers;
   pool.memory_fraction = design.limits.memory_fraction;

@@ -136,8 +136,7 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
   if (is_own || pool.memory_fraction)
     facts["memory_fraction"] = as_fact(design.limits.memory_fraction);
   if (is_own || pool.kv_block) facts["kv_block"] = as_fact(design.limits.kv_block);
-  if (design.role == Role::colocated)
-    add_batching(facts, pool.batching.value_or(software.rules.batching));
+  if (design.role == Role::colocated) add_batching(facts, pool.batching_on(software));
   if (design.role == Role::decode) {
     Facts policy;
     add_batching(policy, software.rules.batching);

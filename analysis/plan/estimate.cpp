@@ -41,10 +41,6 @@ double largest_fitting(double least, double most, const Fits& fits) {
 
 }  // namespace
 
-std::unique_ptr<BatchPolicy> batch_policy_of(const PoolSettings& pool, const Software& software) {
-  return make_policy<BatchPolicy>(pool.batching.value_or(software.rules.batching));
-}
-
 RequestShapes::RequestShapes(const Model& model, const Demand& demand, double attainment) {
   const auto count = static_cast<double>(demand.samples.size());
   double squares = 0;
@@ -78,7 +74,7 @@ Estimator::Estimator(const Scenario& scenario, const Demand& demand, const Reque
       steps_(steps),
       ranks_(design.layout.ranks()),
       budget_(design.limits.token_budget),
-      mixes_(batch_policy_of(scenario.pool(design.role), design.software)->mixes()) {}
+      mixes_(scenario.pool(design.role).batch_policy_on(design.software)->mixes()) {}
 
 Seconds Estimator::tpot_limit() const {
   const SloLimits limits(slo_);

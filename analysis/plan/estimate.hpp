@@ -66,6 +66,4 @@ class Estimator {
   bool mixes_;
 };
 
-std::unique_ptr<BatchPolicy> batch_policy_of(const PoolSettings& pool, const Software& software);
-
 }  // namespace epsim

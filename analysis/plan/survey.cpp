@@ -21,7 +21,7 @@ class PoolMenu::Surveyor {
         demand_(demand),
         requests_(menu.parts_.model, demand,
                   menu.scenario_.classes.loosest(menu.scenario_.slo).attainment),
-        policy_(batch_policy_of(own_, menu.parts_.software)) {}
+        policy_(own_.batch_policy_on(menu.parts_.software)) {}
 
   SizeSurvey survey(const std::vector<InstanceOption>& layouts) {
     fabric_ = flat_fabric(menu_.parts_.gpu, layouts.front().gpus);

@@ -162,7 +162,7 @@ class Fleet {
       pools.push_back(
           {design.role,
            &design,
-           {pool.balancer, pool.batching.value_or(design.software.rules.batching),
+           {pool.balancer, pool.batching_on(design.software),
             prefills(pool.role) ? &costs_ : nullptr, static_cast<std::uint64_t>(settings_.seed),
             level_budgets(), caches_on_gpus(settings_, designs_.front().software, workload_)}});
       pools.back().follows_prefixes = workload_.has_blocks || workload_.has_sessions;

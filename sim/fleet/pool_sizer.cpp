@@ -88,9 +88,7 @@ double PoolSizer::yesterdays_load(Seconds time) {
   const double allowed =
       std::min(longest, (demand.allowed_contexts + demand.unlimited_tokens * longest) /
                             demand.output_tokens);
-  const bool reserves =
-      make_policy<BatchPolicy>(pool_.batching.value_or(design.software.rules.batching))
-          ->reserves_output();
+  const bool reserves = pool_.batch_policy_on(design.software)->reserves_output();
   return demand.output_tokens / minute.value /
          capacity(
              {even_load(decode_batch(design.model, 1, demand.kv_tokens / demand.output_tokens)),

@@ -5,6 +5,7 @@
 #include "hardware/software.hpp"
 #include "metrics/pool_role.hpp"
 #include "model/layout.hpp"
+#include "policy/batch_policy.hpp"
 
 namespace epsim {
 
@@ -24,6 +25,14 @@ struct InstanceSettings : LayoutOptions {
   std::optional<int> kv_block;
   std::optional<int> max_model_len;
   std::optional<PolicyChoice> batching;  // colocated only
+
+  /// The pool's own batch policy, or else its engine's.
+  const PolicyChoice& batching_on(const Software& software) const {
+    return batching ? *batching : software.rules.batching;
+  }
+  std::unique_ptr<BatchPolicy> batch_policy_on(const Software& software) const {
+    return make_policy<BatchPolicy>(batching_on(software));
+  }
 };
 
 /// Prefill's and decode's are those of DeepSeek's service.

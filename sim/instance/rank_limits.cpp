@@ -175,9 +175,7 @@ void fit_context_to_memory(InstanceDesign& design, const InstanceSettings& setti
 
 bool chunks_prompts(const InstanceSettings& settings, const Software& software) {
   return settings.role != Role::colocated ||
-         make_policy<BatchPolicy>(settings.batching.value_or(software.rules.batching))
-             ->allow({})
-             .cuts_prompts;
+         settings.batch_policy_on(software)->allow({}).cuts_prompts;
 }
 
 std::string chunked_prefill_setting(const InstanceSettings& settings) {
@@ -186,7 +184,7 @@ std::string chunked_prefill_setting(const InstanceSettings& settings) {
 }
 
 PolicyChoice with_chunked_prefill(const InstanceSettings& settings, const Software& software) {
-  PolicyChoice choice = settings.batching.value_or(software.rules.batching);
+  PolicyChoice choice = settings.batching_on(software);
   if (chunks_prompts(settings, software)) return choice;
   Node keys = batching_value().show(choice);
   set_value(keys, "chunked", values::boolean().show(true));

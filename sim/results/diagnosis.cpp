@@ -94,8 +94,7 @@ bool decode_held_back(const RunResult& result) {
 /// used.
 bool colocated_had_no_room(const RunResult& result) {
   const PoolDesign& design = result.designs.front();
-  const auto policy = make_policy<BatchPolicy>(
-      result.scenario.pools.front().batching.value_or(design.software.rules.batching));
+  const auto policy = result.scenario.pools.front().batch_policy_on(design.software);
   constexpr double nearly_full = 0.85;
   double balance = 0;
   for (const MinuteRow& row : result.fleet.measured.minutes) {

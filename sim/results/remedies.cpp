@@ -228,11 +228,10 @@ std::vector<Remedy> likely_remedies(const RunResult& result) {
 }
 
 std::vector<std::string> mixed_batching(const PoolSettings& pool, const Software& software) {
-  const PolicyChoice& usual = software.rules.batching;
-  const auto policy = make_policy<BatchPolicy>(pool.batching.value_or(usual));
+  const auto policy = pool.batch_policy_on(software);
   if (policy->mixes() && policy->allow({}).cuts_prompts) return {};
   // SGLang has no flag for another policy, but it has --enable-mixed-chunk.
-  if (usual.name == "prefill_first")
+  if (software.rules.batching.name == "prefill_first")
     return {"colocated.batching=prefill_first", "colocated.batching.mixed=true"};
   return {"colocated.batching=running_first"};
 }

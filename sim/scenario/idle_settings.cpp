@@ -170,9 +170,8 @@ void note_concurrency(const WorkloadSettings& workload, std::vector<std::string>
 
 void note_max_tokens(const Scenario& scenario, const PoolDesign& design, const Workload& workload,
                      std::vector<std::string>& notes) {
-  const PolicyChoice batching =
-      scenario.pool(design.role).batching.value_or(design.software.rules.batching);
-  if (!workload.lacks_max_tokens || !make_policy<BatchPolicy>(batching)->reserves_output()) return;
+  const auto policy = scenario.pool(design.role).batch_policy_on(design.software);
+  if (!workload.lacks_max_tokens || !policy->reserves_output()) return;
   notes.push_back(fmt::format(
       "this scheduler never preempts, so a request without max_tokens reserves KV memory for a "
       "whole context of {} tokens; if your clients send one, set {}max_tokens",

@@ -123,7 +123,7 @@ std::string deployed(const Scenario& scenario, const PoolDesign& design) {
   const Layout& layout = design.layout;
   const RankLimits& limits = design.limits;
   const bool balances = layout.ep > 1 && scenario.experts.eplb;
-  PolicyChoice batching = pool.batching.value_or(design.software.rules.batching);
+  PolicyChoice batching = pool.batching_on(design.software);
   if (batching.settings.empty()) batching.settings = "{}";
   return fmt::format(
       "{} x {} on {} {}; exchange {} {} {} {} {}; experts {} {} {}; limits {} {} {} {} {}; kv {} "
