@@ -149,9 +149,10 @@ class Answerer {
       const PoolSpace& space = contender.space().pools[pool];
       const bool is_smallest = space.price(fleet[pool]) == space.price({0, 1});
       const TrialLog::Entry* smaller = best_smaller_pool(contender.whole, fleet, pool);
-      const Trial miss =
-          smaller != nullptr ? with_cause_in_pool(smaller->trial, pool) : Trial{.cause = "unknown"};
-      plan_.pool_limits[role] = is_smallest ? "smallest_unit" : miss.cause;
+      const Trial miss = smaller != nullptr ? with_cause_in_pool(smaller->trial, pool) : Trial{};
+      plan_.pool_limits[role] = is_smallest          ? "smallest_unit"
+                                : smaller != nullptr ? cause_name(miss.cause)
+                                                     : "unknown";
       if (const Price weight = is_smallest ? 0 : space.price(fleet[pool]); weight > dearest) {
         dearest = weight;
         plan_.limit = plan_.pool_limits[role];
@@ -216,21 +217,22 @@ class Answerer {
     if (!nearest) return;
     const Candidate fleet = nearest->candidate();
     const FleetSpace& space = nearest->contender->space();
-    plan_.limit = fleet.trial.cause;
+    const Cause cause = fleet.trial.cause;
+    plan_.limit = cause_name(cause);
     plan_.explanation.push_back(fmt::format("The nearest, {}, has {}, and still {}.",
                                             fleet.full_text(), fleet.size_text(),
                                             miss_text(fleet.trial)));
     if (2 * fleet.nodes() > space.most_nodes)
       plan_.explanation.push_back(fmt::format("The platform has room for no more than {}.",
                                               counted(space.most_nodes, "node")));
-    for (std::size_t pool = 0; pool < space.pools.size() && plan_.limit != "request_length";
+    for (std::size_t pool = 0; pool < space.pools.size() && cause != Cause::request_length;
          ++pool) {
       const std::vector<InstanceOption>& options = space.pools[pool].options;
       const InstanceOption& quickest = *std::min_element(
           options.begin(), options.end(),
           [](const auto& a, const auto& b) { return a.estimate.slowness < b.estimate.slowness; });
       if (quickest.estimate.slowness <= 1) continue;
-      const bool may_speculate = plan_.limit == "decode_speed" && decodes(fleet.pools[pool].role) &&
+      const bool may_speculate = cause == Cause::decode_speed && decodes(fleet.pools[pool].role) &&
                                  quickest.draft_tokens == 0;
       plan_.explanation.push_back(fmt::format(
           "Even when idle, the quickest {} instance, {}, takes about {:.1f} times what the SLO "

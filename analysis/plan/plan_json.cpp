@@ -63,7 +63,7 @@ Json tried_fields(const Plan& plan, const Candidate& candidate) {
   for (const char* field : reported_fields)
     json[field] = candidate.trial.figures->value(field, Json());
   json["stopped_early"] = candidate.trial.stopped_early;
-  json["limit"] = candidate.trial.cause;
+  json["limit"] = cause_name(candidate.trial.cause);
   return json;
 }
 

@@ -168,7 +168,7 @@ Plan traffic_answer(const ScaleSearch& search, std::optional<Jobs::Stop> stop) {
             .stop = stop,
             .candidates = search.tried,
             .chosen = search.trial_at(search.bracket.highest_pass),
-            .limit = miss   ? search.tried[*miss].trial.cause
+            .limit = miss   ? cause_name(search.tried[*miss].trial.cause)
                      : stop ? "stopped"
                             : "none",
             .trials = search.tried.size()};

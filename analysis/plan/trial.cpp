@@ -60,7 +60,7 @@ std::vector<double> blame_of(const RunResult& result) {
   };
   const double of_either = late_in(RequestStage::transfer) +
                            share(totals.count(Outcome::too_long) + totals.count(Outcome::lost));
-  const bool holds_prefill_back = result.limit.cause == "decode_memory";
+  const bool holds_prefill_back = result.limit.cause == Cause::decode_memory;
   const double decode = holds_prefill_back
                             ? missed - late_in(RequestStage::prefill) -
                                   late_in(RequestStage::cache_load) - of_either / 2
@@ -85,13 +85,6 @@ double worst_miss(const RunResult& result) {
   return worst;
 }
 
-/// The causes of misses that more instances in `pool` would not cure.
-std::vector<std::string> causes_beyond(Role pool) {
-  if (pool == Role::prefill) return {"decode_memory", "decode_speed", "stalls"};
-  if (pool == Role::decode) return {"prefill_capacity", "prompt_length", "cache_load"};
-  return {};
-}
-
 /// `blame_of`, scaled to the worst objective. An objective on a shorter percentile, or on ITL, can
 /// be missed although few requests count as misses. The pool behind the run's main cause then takes
 /// all the blame.
@@ -111,9 +104,8 @@ std::vector<double> blame_by_objectives(const RunResult& result) {
   const std::vector<Objective>& objectives = result.fleet.measured.objectives;
   const bool goes_by_cause = std::any_of(objectives.begin(), objectives.end(), is_beyond_misses);
   for (std::size_t pool = 0; pool < blames.size(); ++pool) {
-    const std::vector<std::string> beyond = causes_beyond(result.scenario.pools[pool].role);
     if (goes_by_cause) {
-      const bool is_own = std::count(beyond.begin(), beyond.end(), result.limit.cause) == 0;
+      const bool is_own = !is_beyond(result.limit.cause, result.scenario.pools[pool].role);
       blames[pool] = is_own ? worst_miss(result) : 0;
     } else if (blames[pool] != unknown_blame && missed > 0) {
       blames[pool] *= worst_miss(result) / missed;
@@ -152,12 +144,13 @@ Json trial_record(const Scenario& scenario, const TrialTraffic& traffic) {
   const Json all = run_record(result);
   Json record;
   for (const char* field : reported_fields) record[field] = all.value(field, Json());
-  for (const char* field : {"slo.met", "limit.cause", "limit.explanation", "warnings",
-                            "accuracy.statement", tpot_error_field, ttft_error_field})
+  for (const char* field : {"slo.met", "limit.explanation", "warnings", "accuracy.statement",
+                            tpot_error_field, ttft_error_field})
     record[field] = all.value(field, Json());
+  record["limit.cause"] = result.limit.cause;
   for (const PoolSettings& pool : scenario.pools) {
     record["peak_nodes"].push_back(result.fleet.bill.pool_peak_nodes[pool.role]);
-    const Limit own = find_limit(result, causes_beyond(pool.role));
+    const Limit own = find_limit(result, pool.role);
     record["pool_limits"].push_back({{"cause", own.cause}, {"explanation", own.explanation}});
   }
   const bool stopped_early = may_give_up && !result.meets_slo() && totals.arrived < requests;
@@ -184,7 +177,7 @@ std::string simulate_trial(const Scenario& scenario, const TrialTraffic& traffic
   try {
     return json_text(trial_record(scenario, traffic));
   } catch (const InputError& error) {
-    return json_text({{"limit.cause", "impossible"}, {"limit.explanation", error.what()}});
+    return json_text({{"limit.cause", Cause::impossible}, {"limit.explanation", error.what()}});
   }
 }
 

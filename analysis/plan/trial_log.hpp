@@ -8,6 +8,7 @@
 
 #include "analysis/plan/fleet_choice.hpp"
 #include "core/json.hpp"
+#include "results/cause.hpp"
 
 namespace epsim {
 
@@ -19,7 +20,7 @@ struct Trial {
   bool stopped_early = false;
   double attainment = 0;
   double unserved = 0;  // in an overload, the share of the arrivals that the backlog grows by
-  std::string cause;    // as in Limit, or "impossible"
+  Cause cause = Cause::none;
   std::string explanation;
   /// For each pool, the share of the requests that missed the SLO because of it, or
   /// `unknown_blame`. It is empty for a fleet that could not run.

@@ -47,7 +47,7 @@ std::vector<MissedObjective> missed_objectives(const RunResult& result) {
 }
 
 /// About how many requests `cause` can have cost the objective.
-double most_lost_to(const std::string& cause, const MissedObjective& missed) {
+double most_lost_to(Cause cause, const MissedObjective& missed) {
   const RequestTotals& totals = *missed.totals;
   const auto count = [&](Outcome outcome) { return static_cast<double>(totals.count(outcome)); };
   const auto over = [&](Latency measure, const Histogram& times, std::optional<Seconds> limit) {
@@ -55,15 +55,15 @@ double most_lost_to(const std::string& cause, const MissedObjective& missed) {
     return limit ? static_cast<double>(times.count()) * (1 - times.share_within(*limit)) : 0;
   };
   if (missed.percentile && missed.percentile->measure == Latency::itl) return 0;
-  if (cause == "request_length") return count(Outcome::too_long);
-  if (cause == "admission") return count(Outcome::turned_away) + count(Outcome::timed_out);
-  if (cause == "failures") return count(Outcome::lost);
-  if (cause == "overload") return count(Outcome::unfinished);
-  if (cause == "stalls") return missed.percentile ? 0 : count(Outcome::completed);
+  if (cause == Cause::request_length) return count(Outcome::too_long);
+  if (cause == Cause::admission) return count(Outcome::turned_away) + count(Outcome::timed_out);
+  if (cause == Cause::failures) return count(Outcome::lost);
+  if (cause == Cause::overload) return count(Outcome::unfinished);
+  if (cause == Cause::stalls) return missed.percentile ? 0 : count(Outcome::completed);
   const Slo slo = missed.percentile ? missed.slo : missed.slo.per_request();
   return over(Latency::e2e, totals.e2e, slo.e2e) +
-         (cause == "decode_speed" ? over(Latency::tpot, totals.tpot, slo.tpot)
-                                  : over(Latency::ttft, totals.ttft, slo.ttft));
+         (cause == Cause::decode_speed ? over(Latency::tpot, totals.tpot, slo.tpot)
+                                       : over(Latency::ttft, totals.ttft, slo.ttft));
 }
 
 /// Whether the counts of misses by cause say nothing about this objective. The recorder counts a
@@ -136,21 +136,21 @@ Limit limit_of_percentile(const RunResult& result, const MissedObjective& missed
                   : objective.traffic_class ? in_quotes(*objective.traffic_class) + " requests"
                                             : "requests",
                   objective.text);
-  if (measure == Latency::itl) return {"stalls", text};
-  if (measure == Latency::tpot) return {"decode_speed", text};
+  if (measure == Latency::itl) return {Cause::stalls, text};
+  if (measure == Latency::tpot) return {Cause::decode_speed, text};
   const PerStage<Seconds>& times = result.fleet.measured.stage_time;
   const auto stage =
       std::max_element(times.begin(), times.end() - (measure == Latency::ttft ? 1 : 0)) -
       times.begin();
   const bool had_no_room =
       result.scenario.is_colocated() ? colocated_had_no_room(result) : decode_held_back(result);
-  const PerStage<const char*> causes = {
-      "cache_load",
-      had_no_room ? "decode_memory" : "prefill_capacity",
-      prefill_was_saturated(result) ? "prefill_capacity" : "prompt_length",
-      "kv_transfer",
-      "decode_memory",
-      "decode_speed"};
+  const PerStage<Cause> causes = {
+      Cause::cache_load,
+      had_no_room ? Cause::decode_memory : Cause::prefill_capacity,
+      prefill_was_saturated(result) ? Cause::prefill_capacity : Cause::prompt_length,
+      Cause::kv_transfer,
+      Cause::decode_memory,
+      Cause::decode_speed};
   return {causes[stage], fmt::format("{}, and the mean request's longest stage is {}", text,
                                      request_stage_names[stage])};
 }
@@ -169,11 +169,11 @@ std::vector<Suspect> suspects(const RunResult& result) {
   const bool is_held_back = is_colocated ? colocated_had_no_room(result) : decode_held_back(result);
   std::vector<Suspect> all = {
       {(is_held_back ? 0 : queued) + in_full_steps,
-       {"prefill_capacity", in_full_steps > 0
-                                ? "waited too long in the prefill queue or in full prefill steps"
-                                : "waited too long in the prefill queue"}},
+       {Cause::prefill_capacity,
+        in_full_steps > 0 ? "waited too long in the prefill queue or in full prefill steps"
+                          : "waited too long in the prefill queue"}},
       {in_prefill - in_full_steps,
-       {"prompt_length",
+       {Cause::prompt_length,
         fmt::format("were late because of their own prefill: they have {} uncached tokens on "
                     "average, a prompt runs on one rank, and {}",
                     count_text(at(misses.computed_tokens, RequestStage::prefill) /
@@ -181,23 +181,23 @@ std::vector<Suspect> suspects(const RunResult& result) {
                     is_colocated ? "a step takes at most the token budget"
                                  : "a step goes at its slowest rank's pace")}},
       {at(misses.requests, RequestStage::cache_load),
-       {"cache_load", "waited too long for their cached prefixes"}},
+       {Cause::cache_load, "waited too long for their cached prefixes"}},
       {at(misses.requests, RequestStage::transfer),
-       {"kv_transfer", "waited too long for their KV to reach decode"}},
+       {Cause::kv_transfer, "waited too long for their KV to reach decode"}},
       {at(misses.requests, RequestStage::decode_wait) + (is_held_back ? queued : 0),
-       {"decode_memory",
+       {Cause::decode_memory,
         is_colocated
             ? "waited too long for KV memory or a place in the batch, which also run out when the "
               "GPUs cannot keep up"
             : "waited too long because decode had no room, which also holds prefill back"}},
-      {at(misses.requests, RequestStage::decode), {"decode_speed", "were decoded too slowly"}},
-      {misses.only_stalled, {"stalls", "waited longer than slo.itl between two tokens"}},
+      {at(misses.requests, RequestStage::decode), {Cause::decode_speed, "were decoded too slowly"}},
+      {misses.only_stalled, {Cause::stalls, "waited longer than slo.itl between two tokens"}},
       {totals.count(Outcome::too_long),
-       {"request_length", "were rejected as longer than " + length_limits_text(result)}},
+       {Cause::request_length, "were rejected as longer than " + length_limits_text(result)}},
       {totals.count(Outcome::turned_away) + totals.count(Outcome::timed_out),
-       {"admission", "were turned away or timed out"}},
-      {totals.count(Outcome::lost), {"failures", "were lost with their instances"}},
-      {totals.count(Outcome::unfinished), {"overload", "were unfinished when the run ended"}},
+       {Cause::admission, "were turned away or timed out"}},
+      {totals.count(Outcome::lost), {Cause::failures, "were lost with their instances"}},
+      {totals.count(Outcome::unfinished), {Cause::overload, "were unfinished when the run ended"}},
   };
   // Discount causes that hit only classes which still meet their SLO.
   if (const std::vector<MissedObjective> missed = missed_objectives(result); !missed.empty()) {
@@ -225,18 +225,17 @@ std::string failures_text(const RunResult& result) {
 
 }  // namespace
 
-Limit find_limit(const RunResult& result, const std::vector<std::string>& passed_over) {
+Limit find_limit(const RunResult& result, Role pool) {
   if (result.meets_slo()) return {};
   if (result.meets_objectives())
-    return {"overload",
+    return {Cause::overload,
             "the fleet cannot keep up, so its requests wait ever longer" + failures_text(result)};
   if (const std::vector<MissedObjective> missed = missed_objectives(result);
       !missed.empty() && std::all_of(missed.begin(), missed.end(), is_uncounted))
     return limit_of_percentile(result, missed.front());
   std::vector<Suspect> all = suspects(result);
   std::stable_partition(all.begin(), all.end(), [&](const Suspect& each) {
-    return each.weight > 0 &&
-           std::count(passed_over.begin(), passed_over.end(), each.limit.cause) == 0;
+    return each.weight > 0 && !is_beyond(each.limit.cause, pool);
   });
   const Suspect& worst = all.front();
   return {worst.limit.cause, fmt::format("{} of {} {}{}", count_text(worst.requests),
@@ -244,10 +243,10 @@ Limit find_limit(const RunResult& result, const std::vector<std::string>& passed
                                          worst.limit.explanation, failures_text(result))};
 }
 
-std::vector<std::string> main_causes(const RunResult& result) {
+std::vector<Cause> main_causes(const RunResult& result) {
   if (result.meets_objectives()) return {find_limit(result).cause};
   const std::vector<Suspect> all = suspects(result);
-  std::vector<std::string> causes;
+  std::vector<Cause> causes;
   for (const Suspect& suspect : all) {
     if (suspect.weight > all.front().weight / 4) causes.push_back(suspect.limit.cause);
   }

@@ -17,22 +17,21 @@ class RemedyList {
   explicit RemedyList(const RunResult& result) : result_(result), scenario_(result.scenario) {}
 
   /// A pool that is too small can delay any stage, so more instances are tried for every cause.
-  void add_for(const std::string& cause) {
-    const bool is_after_prefill =
-        cause == "decode_memory" || cause == "decode_speed" || cause == "stalls";
+  void add_for(Cause cause) {
+    const bool is_after_prefill = lies_in_decode(cause);
     add_units(is_after_prefill ? Role::decode : Role::prefill);
-    if (cause == "prefill_capacity") add_for_queue();
-    if (cause == "prompt_length") add_for_long_prompts();
-    if (cause == "cache_load") add_for_cache();
-    if (cause == "kv_transfer") halve_kv();
-    if (cause == "decode_memory") add_for_room();
-    if (cause == "decode_speed") add_for_slow_decode();
-    if (cause == "stalls") add_for_interruptions();
-    if (cause == "request_length") add_for_long_requests();
-    if (cause == "admission") add_for_admission();
-    if (cause == "failures")
+    if (cause == Cause::prefill_capacity) add_for_queue();
+    if (cause == Cause::prompt_length) add_for_long_prompts();
+    if (cause == Cause::cache_load) add_for_cache();
+    if (cause == Cause::kv_transfer) halve_kv();
+    if (cause == Cause::decode_memory) add_for_room();
+    if (cause == Cause::decode_speed) add_for_slow_decode();
+    if (cause == Cause::stalls) add_for_interruptions();
+    if (cause == Cause::request_length) add_for_long_requests();
+    if (cause == Cause::admission) add_for_admission();
+    if (cause == Cause::failures)
       add("allow more retries", "failures.retries", scenario_.failures.retries + 2);
-    if (cause == "overload" && !result_.fleet.overload && scenario_.fleet.run_out)
+    if (cause == Cause::overload && !result_.fleet.overload && scenario_.fleet.run_out)
       add("let the fleet run on for longer", "fleet.run_out",
           exact_text(std::max(hour, 4 * *scenario_.fleet.run_out)));
     add_units(is_after_prefill ? Role::prefill : Role::decode);
@@ -223,7 +222,7 @@ std::string rounded_up(Seconds time) {
 
 std::vector<Remedy> likely_remedies(const RunResult& result) {
   RemedyList list(result);
-  for (const std::string& cause : main_causes(result)) list.add_for(cause);
+  for (const Cause cause : main_causes(result)) list.add_for(cause);
   return list.take();
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fleet/fleet.hpp"
+#include "results/cause.hpp"
 #include "scenario/deployment.hpp"
 #include "training/released_training.hpp"
 
@@ -29,9 +30,7 @@ struct Advice {
 
 /// What keeps a run from meeting its SLO.
 struct Limit {
-  /// none, prefill_capacity, prompt_length, cache_load, kv_transfer, decode_memory, decode_speed,
-  /// stalls, request_length, admission, failures or overload.
-  std::string cause = "none";
+  Cause cause = Cause::none;
   std::string explanation;
   std::optional<Advice> advice;  // only an Adviser gives any
 };

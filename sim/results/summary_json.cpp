@@ -181,7 +181,7 @@ Json pool_json(const RunResult& result, const PoolOutcome& pool, const InstanceD
 }
 
 Json limit_json(const Limit& limit) {
-  Json json = {{"cause", limit.cause}, {"explanation", limit.explanation}};
+  Json json = {{"cause", cause_name(limit.cause)}, {"explanation", limit.explanation}};
   if (const std::optional<Advice>& advice = limit.advice) {
     json["advice"] = {{"set", advice->set},
                       {"excerpt", advice->excerpt},

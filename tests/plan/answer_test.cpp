@@ -58,8 +58,8 @@ TEST_CASE("each pool is given the cause of its own misses") {
       {"slo.tpot=1ms", "warm_up=0s"});
   const Trial trial =
       read_trial(run_forked([&] { fmt::print("{}", simulate_trial(scenario, {})); }).out);
-  CHECK(with_cause_in_pool(trial, 0).cause == "prefill_capacity");
-  CHECK(with_cause_in_pool(trial, 1).cause == "decode_speed");
+  CHECK(with_cause_in_pool(trial, 0).cause == Cause::prefill_capacity);
+  CHECK(with_cause_in_pool(trial, 1).cause == Cause::decode_speed);
 }
 
 TEST_CASE("a hopeless SLO is shown on a modest fleet and speculation is advised only for TPOT") {
