@@ -75,11 +75,23 @@ void OperatorList::small(const char* name, Bytes traffic) {
       calls * traffic;
 }
 
+void OperatorList::norm(const char* name, Bytes traffic) {
+  small(name, traffic);
+  last().kind = Operator::Kind::norm;
+}
+
+void OperatorList::up_projection(const char* name, double rows, double n, double k,
+                                 WeightPart part) {
+  projection(name, rows, n, k, part);
+  last().kind = Operator::Kind::up_projection;
+}
+
 void OperatorList::cast(double values, WeightPart part) {
   const Precision target = format(part).activations;
   if (target == Precision::bf16) return;
   small(target == Precision::fp8 ? "cast to FP8" : "cast to FP4",
         values * (bf16_size + element_size(target)));
+  last().kind = Operator::Kind::cast;
 }
 
 // So few bytes put no load on a link, which leaves only the all-reduce's latency.

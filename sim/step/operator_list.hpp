@@ -21,6 +21,9 @@ const char* category_name(Category category);
 
 /// One kernel on the compute stream.
 struct Operator {
+  /// What training must tell apart, to know which outputs it keeps for the backward pass.
+  enum class Kind : std::uint8_t { other, norm, up_projection, activation, cast };
+
   const char* name = "";
   Category category = Category::small_kernels;
   Seconds time;  // the gap before its launch included
@@ -29,6 +32,7 @@ struct Operator {
   Bytes bytes;       // read and written
   GemmShape gemm;    // all zero but `groups`, unless it is a matrix product
   double calls = 1;  // below 1 in the mean of layers that do not all have it
+  Kind kind = Kind::other;
 };
 
 /// Times kernels on one GPU, and keeps them in order.
@@ -59,6 +63,8 @@ class OperatorList : public KernelList {
   void per_group(const char* name, double groups, double rows, double n, double k,
                  WeightPart part) override;
   void small(const char* name, Bytes traffic) override;
+  void norm(const char* name, Bytes traffic) override;
+  void up_projection(const char* name, double rows, double n, double k, WeightPart part) override;
   void cast(double values, WeightPart part) override;
   void sum_over_heads(const char* name) override;
 

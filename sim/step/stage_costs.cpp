@@ -174,7 +174,7 @@ class StageCosts::StageKernels : public OperatorList {
     const InService& service = software_.in_service;
     const Seconds gap = service.draft_gap + rank_.decode.requests * service.draft_request_gap;
     if (gap > Seconds{}) add("scheduler", Category::overhead, {gap});
-    small("embedding and norms", tokens_ * inputs * 2 * bf16_size);
+    norm("embedding and norms", tokens_ * inputs * 2 * bf16_size);
     projection("draft projection", tokens_, hidden_, inputs, WeightPart::unquantised);
   }
 
@@ -233,11 +233,12 @@ class StageCosts::StageKernels : public OperatorList {
     constexpr double most_fused_rows = 2048;
     if (follows_all_reduce && software_.in_service.fused_all_reduce && rows <= most_fused_rows)
       return;
-    small("add and norm", rows * hidden_ * 3 * bf16_size);
+    norm("add and norm", rows * hidden_ * 3 * bf16_size);
   }
 
   void swiglu(double values, WeightPart part) {
     small("SwiGLU", values * (2 * bf16_size + element_size(format(part).activations)));
+    last().kind = Operator::Kind::activation;
   }
 
   void ffn(const char* up, const char* down, double whole_width, WeightPart part) {

@@ -15,10 +15,7 @@ constexpr double small_gradient_traffic = 1.5;
 constexpr Bytes attention_output_size{1.5};
 
 bool is_product(const Operator& kernel) { return kernel.gemm.n > 0; }
-bool is_named(const Operator& kernel, std::string_view part) {
-  return std::string_view(kernel.name).find(part) != std::string_view::npos;
-}
-bool is_cast(const Operator& kernel) { return is_named(kernel, "cast to"); }
+bool is_cast(const Operator& kernel) { return kernel.kind == Operator::Kind::cast; }
 
 /// Turns the stages of a prefill step into those of training, at one speed.
 class TrainingKernels {
@@ -93,7 +90,8 @@ class TrainingKernels {
       if (kind == StageKind::attention_in || kind == StageKind::attention_core ||
           kind == StageKind::head) {
         if (!is_recomputed(kernel)) part.activations += shape.bytes_written();
-      } else if (index + 1 < kernels.size() && is_named(kernels[index + 1], "SwiGLU")) {
+      } else if (index + 1 < kernels.size() &&
+                 kernels[index + 1].kind == Operator::Kind::activation) {
         part.activations += shape.rows * shape.n * operand;
       }
       if (kind == StageKind::head) continue;
@@ -107,8 +105,9 @@ class TrainingKernels {
  private:
   /// Published (the V3 report, sections 3.2.3 and 3.3.3).
   bool is_recomputed(const Operator& kernel) const {
-    return recomputes_ && (is_named(kernel, "norm") || is_named(kernel, "up-projection") ||
-                           is_named(kernel, "SwiGLU"));
+    using enum Operator::Kind;
+    return recomputes_ &&
+           (kernel.kind == norm || kernel.kind == up_projection || kernel.kind == activation);
   }
 
   /// The output's gradient times the weights.

@@ -50,6 +50,11 @@ class KernelList {
                          WeightPart part) = 0;
   /// A kernel that only reads and writes `traffic`.
   virtual void small(const char* name, Bytes traffic) = 0;
+  virtual void norm(const char* name, Bytes traffic) { small(name, traffic); }
+  /// A projection of a latent vector to its heads.
+  virtual void up_projection(const char* name, double rows, double n, double k, WeightPart part) {
+    projection(name, rows, n, k, part);
+  }
   /// Quantises the input of a product, if the part's format needs that.
   virtual void cast(double values, WeightPart part) = 0;
   /// Adds up a few numbers a token over the GPUs that split the heads.

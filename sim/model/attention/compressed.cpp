@@ -50,9 +50,9 @@ class CompressedAttention final : public Attention {
     const double tokens = batch.tokens;
     const double queries = local_heads(site) * head_size_;
     kernels.projection("q and kv down-projection", tokens, q_rank_ + head_size_, site.hidden, part);
-    kernels.small("latent norm", tokens * (q_rank_ + head_size_) * 2 * bf16_size);
+    kernels.norm("latent norm", tokens * (q_rank_ + head_size_) * 2 * bf16_size);
     kernels.cast(tokens * q_rank_, part);
-    kernels.projection("q up-projection", tokens, queries, q_rank_, part);
+    kernels.up_projection("q up-projection", tokens, queries, q_rank_, part);
     kernels.small("rope and KV write", tokens * (queries + head_size_) * 2 * bf16_size);
     if (ratio_ == 0) return;
     kernels.projection("compressor", tokens, compressor_width(), site.hidden,

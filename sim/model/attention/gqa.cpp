@@ -79,7 +79,7 @@ void GroupedQueryAttention::before_core(KernelList& kernels, const AttentionSite
     kernels.small("q and k variance", normed);
     kernels.sum_over_heads("all-reduce of the variance");
   }
-  if (qk_norm_) kernels.small("q and k norm", 2 * normed);
+  if (qk_norm_) kernels.norm("q and k norm", 2 * normed);
   kernels.small("rope and KV write", batch.tokens * (queries + keys_and_values) * 2 * bf16_size);
 }
 

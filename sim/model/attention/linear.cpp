@@ -39,7 +39,7 @@ class LinearAttention final : public Attention {
   void after_core(KernelList& kernels, const AttentionSite& site,
                   const AttentionBatch& batch) const override {
     const double width = local_heads(site) * value_size_;
-    kernels.small("gated norm", batch.tokens * width * 3 * bf16_size);
+    kernels.norm("gated norm", batch.tokens * width * 3 * bf16_size);
     kernels.cast(batch.tokens * width, part);
     kernels.projection("output projection", batch.tokens, site.hidden, width, part);
   }

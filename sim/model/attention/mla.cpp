@@ -44,10 +44,10 @@ void LatentAttention::before_core(KernelList& kernels, const AttentionSite& site
   const double heads = local_heads(site);
   const double latent = q_rank_ + kv_rank_ + rope_size_;
   kernels.projection("q and kv down-projection", tokens, latent, site.hidden, part);
-  kernels.small("latent norm", tokens * latent * 2 * bf16_size);
+  kernels.norm("latent norm", tokens * latent * 2 * bf16_size);
   kernels.cast(tokens * q_rank_, part);
-  kernels.projection("q up-projection", tokens, heads * (head_size_ + rope_size_),
-                     query_input(site), part);
+  kernels.up_projection("q up-projection", tokens, heads * (head_size_ + rope_size_),
+                        query_input(site), part);
   if (batch.decode_tokens)
     kernels.per_group("key absorption", heads, *batch.decode_tokens, kv_rank_, head_size_, part);
   kernels.small("rope and KV write", tokens * (heads * rope_size_ + kv_rank_) * 2 * bf16_size);
@@ -67,8 +67,9 @@ void LatentAttention::after_core(KernelList& kernels, const AttentionSite& site,
 
 void LatentAttention::expand_cache(KernelList& kernels, const AttentionSite& site,
                                    double kv_tokens) const {
-  kernels.projection("kv up-projection", kv_tokens, local_heads(site) * (head_size_ + value_size_),
-                     kv_rank_, WeightPart::attention);
+  kernels.up_projection("kv up-projection", kv_tokens,
+                        local_heads(site) * (head_size_ + value_size_), kv_rank_,
+                        WeightPart::attention);
 }
 
 std::vector<AttentionCore> LatentAttention::prefill_cores(const AttentionSite& site) const {
