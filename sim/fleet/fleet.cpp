@@ -58,6 +58,10 @@ class Fleet {
     while (true) {
       faults_.apply_due(time);
       count_units(time);
+      double restarting = 0;
+      for (const ManagedPool& pool : pools_)
+        restarting = std::max(restarting, pool.instances.restarting(time));
+      router_.set_restarting(restarting);
       time = router_.run_until(next_event(time));
       phases_.reach(time);
       if (time >= next_minute() || phases_.must_end()) {

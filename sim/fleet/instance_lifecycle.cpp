@@ -98,6 +98,15 @@ void InstanceLifecycle::reroute(ExpertRouting routing, Seconds pause, Seconds no
   }
 }
 
+double InstanceLifecycle::restarting(Seconds now) const {
+  const auto count =
+      std::count_if(slots_.begin(), slots_.begin() + size_.fed, [&](const Slot& slot) {
+        const bool has_node_again = slot.whole_at <= now && slot.up_at == slot.whole_at + startup_;
+        return slot.instance->is_up ? slot.instance->is_dead : has_node_again;
+      });
+  return static_cast<double>(count) / std::max(size_.fed, 1);
+}
+
 Seconds InstanceLifecycle::last_start() const {
   Seconds last;
   for (int slot = 0; slot < size_.fed; ++slot) last = std::max(last, slots_[slot].up_at);

@@ -42,6 +42,8 @@ class InstanceLifecycle {
   Role role() const { return design_.role; }
   PoolSize size() const { return size_; }
   Seconds startup() const { return startup_; }
+  /// The share of its instances that have failed, and that wait for nothing but their restart.
+  double restarting(Seconds now) const;
   /// When an instance last came up, or will.
   Seconds last_start() const;
   /// The sum of the instances' billed lives up to `horizon`, in node time.

@@ -65,7 +65,7 @@ void RunPhases::end_arrivals(Seconds time) {
   if (has_lasted) at_end_ = router_.work_done();
   is_batch_ = !has_lasted && (workload_.concurrency || router_.came_at_once());
   // A closed loop waits for the fleet, and so cannot outrun it.
-  if (!workload_.concurrency && !is_batch_) overload_ = router_.overload();
+  if (!workload_.concurrency && !is_batch_) overload_ = router_.overload(cools_down());
   if (overload_ && workload_.cool_down > Seconds{}) arrivals_.stop(time);
   if (cools_down()) recorder_.count_gaps(false);
 }

@@ -90,10 +90,17 @@ void Router::take_arrivals(Seconds until) {
 }
 
 void Router::note_backlog(Seconds now) {
-  if (now >= counted_.until) return;
+  if (now < counted_.until) backlog_.note(now, backlog(), handoffs_.waiting() > 0);
+}
+
+std::uint64_t Router::backlog() const {
   // What only the simulator's own limits turn away would have gone on waiting.
-  const std::uint64_t overflow = sheds_load_ ? 0 : requests_.turned_away();
-  backlog_.note(now, prompts_.queued() + handoffs_.waiting() + overflow, handoffs_.waiting() > 0);
+  return prompts_.queued() + handoffs_.waiting() + (sheds_load_ ? 0 : requests_.turned_away());
+}
+
+std::optional<Overload> Router::overload(bool goes_on) {
+  if (goes_on) backlog_.note_end(backlog());
+  return backlog_.overload(counted_.from, sheds_load_);
 }
 
 void Router::serve(Activity& activity, Seconds now) {

@@ -32,8 +32,11 @@ class Router {
   /// returns the time then. The caller is the fleet's operator (fleet/fleet.cpp), who scales the
   /// pools, lets failures happen and reads the gauges, all between two of these calls.
   Seconds run_until(Seconds time);
-  /// Whether a backlog keeps growing, going by the counted arrivals so far and their warm-up.
-  std::optional<Overload> overload() const { return backlog_.overload(counted_.from); }
+  /// Whether a backlog keeps growing, going by the counted arrivals so far and their warm-up. If
+  /// the traffic `goes_on`, the time since its last arrival is a lull in it.
+  std::optional<Overload> overload(bool goes_on);
+  /// The largest share of any pool that is starting again after a failure.
+  void set_restarting(double share) { backlog_.set_restarting(share); }
   /// Whether the last request arrived before the first had ended.
   bool came_at_once() const { return came_at_once_; }
 
@@ -79,6 +82,7 @@ class Router {
   /// Output tokens since the start, those of unfinished requests included.
   double produced() const;
   void note_backlog(Seconds now);
+  std::uint64_t backlog() const;
   /// Routes the requests that arrive before any instance is due, but none after `until`.
   void take_arrivals(Seconds until);
   /// Ends what the instance was doing, and begins what it does next.

@@ -21,7 +21,7 @@ std::optional<Overload> queue_under(const std::function<double(double)>& rate, d
     waiting = std::max(0.0, std::min(waiting + 1, limit) - service * gap);
     time += gap;
   }
-  return watch.overload({});
+  return watch.overload({}, limit < 1e18);
 }
 
 auto steady(double rate) {
@@ -48,6 +48,15 @@ TEST_CASE("a tenth too much traffic is an overload and a twentieth too little is
 TEST_CASE("an overload that begins late in a long run is found") {
   const auto rate = [](double time) { return time < 23.5 * 3600 ? 1.0 : 4.0; };
   CHECK(queue_under(rate, 2, day));
+}
+
+TEST_CASE("a mean rate over the service is an overload though the queue ends level") {
+  CHECK(queue_under([](double time) { return time < 240 ? 30.0 : 9.0; }, 10, 10 * minute));
+  // This one's mean is 8.6 a second.
+  CHECK_FALSE(queue_under([](double time) { return time < 300   ? 1.0
+                                                   : time < 360 ? 45.0
+                                                                : 9.0; },
+                          10, 10 * minute));
 }
 
 TEST_CASE("a burst and a queue at its limit are no overload") {

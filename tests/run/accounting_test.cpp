@@ -241,4 +241,31 @@ TEST_CASE("seeds give no interval where they cannot change the traffic") {
   CHECK_THAT(sweep["warnings"].dump(), Catch::Contains("every seed gives them the same traffic"));
 }
 
+TEST_CASE("a curve is an overload if its mean is over the capacity") {
+  const TwoGpus fleet;
+  const double capacity = fleet.capacity();
+  const auto is_overloaded = [&](double load, const char* curve) {
+    return fleet
+               .run({fmt::format("workload.synthetic.rate={}", load * capacity),
+                     "workload.synthetic.curve_step=75s",
+                     fmt::format("workload.synthetic.curve={}", curve)})
+               .summary["overloaded"] == true;
+  };
+  CHECK(is_overloaded(1.8, "[3, 3, 1, 1]"));
+  CHECK_FALSE(is_overloaded(0.65, "[1, 1, 0, 0]"));
+}
+
+TEST_CASE("what piles up while an instance restarts is no overload") {
+  const TwoGpus fleet;
+  const int at = GENERATE(range(5, 10));
+  CAPTURE(at);
+  const std::string loss =
+      fmt::format("failures.events=[{{kind: node_loss, pool: colocated, at: +{}min}}]", at);
+  CHECK(fleet.run({"workload.synthetic.duration=10min", loss}).summary["overloaded"] == false);
+  CHECK(fleet
+            .run({"workload.synthetic.duration=10min", loss,
+                  fmt::format("workload.synthetic.rate={}", 1.5 * fleet.capacity())})
+            .summary["overloaded"] == true);
+}
+
 }  // namespace epsim::testing
