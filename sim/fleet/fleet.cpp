@@ -89,7 +89,14 @@ class Fleet {
                         .ledger = ledger_,
                         .units = units_,
                         .faults = faults_.struck()};
-    const auto [horizon, work] = phases_.billed(result.measured);
+    if (workload_.warm_up > Seconds{} && workload_.cool_down == Seconds{} &&
+        !workload_.concurrency && result.measured.all.arrived == 0) {
+      throw SettingError("warm_up", "all of the traffic arrives in it, which leaves none to count",
+                         "shorten it, or give more requests");
+    }
+    result.measured.finish = phases_.finish(result.measured);
+    const auto [horizon, work, has_carried_work] = phases_.billed(result.measured);
+    if (has_carried_work) earn_on(work, result.measured);
     result.bill = settle_bill(ledger_, horizon, terms_, settings_.prices, result.measured.minutes);
     result.work = work;
     for (const ManagedPool& pool : pools_) {
@@ -128,6 +135,23 @@ class Fleet {
     PoolSizer sizer;
     LiveExperts experts;
   };
+
+  /// Revenue must be of the period that the cost is of. Assumed: the tokens of `work` have the
+  /// counted requests' tariffs and share of cache hits.
+  void earn_on(const WorkDone& work, Measurements& measured) const {
+    const Prices prices = settings_.prices.of_model(designs_.front().model.name);
+    const TokenCounts& counted = measured.all.tokens;
+    if (counted.input == 0) return;
+    const double of_input = work.input_tokens / static_cast<double>(counted.input);
+    const double of_output = work.output_tokens / static_cast<double>(counted.output);
+    const auto listed = [&](TokenCounts tokens) { return prices.revenue(tokens, {}, {}); };
+    const double input_share = listed({counted.input, counted.cache_hit, 0}) / listed(counted);
+    const double factor =
+        std::isnan(input_share) ? of_output : std::lerp(of_output, of_input, input_share);
+    measured.all.revenue = measured.all.revenue * factor;
+    for (RequestTotals& totals : measured.classes) totals.revenue = totals.revenue * factor;
+    for (MinuteRow& row : measured.minutes) row.revenue = row.revenue * factor;
+  }
 
   std::deque<StepTimers> make_timers() const {
     std::deque<StepTimers> timers;

@@ -75,8 +75,14 @@ Seconds RunPhases::deadline() const {
   return std::min(last_progress_ + longest_standstill, *arrivals_end_ + longest_run_out);
 }
 
+Seconds RunPhases::finish(const Measurements& measured) const {
+  const bool stood_still = has_run_out_ && !run_out_;
+  return stood_still ? std::min(measured.finish, last_progress_ - workload_.warm_up)
+                     : measured.finish;
+}
+
 BilledWork RunPhases::billed(const Measurements& measured) const {
-  BilledWork billed{std::max(measured.finish, arrivals_end()),
+  BilledWork billed{std::max(finish(measured), arrivals_end()),
                     router_.work_done().since(*at_start_)};
   if (at_end_ && !overload_) {
     const WorkDone in_duration = at_end_->since(*at_start_);
@@ -95,6 +101,8 @@ BilledWork RunPhases::billed(const Measurements& measured) const {
   if (have_same_tokens(billed.work, counted, by_chance)) {
     billed.work.input_tokens = counted.input_tokens;
     billed.work.output_tokens = counted.output_tokens;
+  } else {
+    billed.has_carried_work = workload_.warm_up > Seconds{};
   }
   return billed;
 }

@@ -9,6 +9,8 @@ namespace epsim {
 struct BilledWork {
   Seconds horizon;
   WorkDone work;
+  /// Its tokens differ from the counted requests', by a backlog that was carried in or out.
+  bool has_carried_work = false;
 };
 
 /// Takes a run through its warm-up, its counted arrivals and the wait for the last of those, and
@@ -35,6 +37,8 @@ class RunPhases {
   /// The work is a fixed amount, that was there from the start or that clients asked for in turn.
   bool is_batch() const { return is_batch_; }
   std::uint64_t sessions_begun() const { return sessions_begun_; }
+  /// When the last request ended. The wait for a fleet that stood still for good is no part of it.
+  Seconds finish(const Measurements& measured) const;
   BilledWork billed(const Measurements& measured) const;
 
  private:

@@ -110,6 +110,8 @@ Json money_json(const RunResult& result) {
   json.update(
       Json{{"idle_cost", bill.idle_cost.value},
            {"storage_cost", bill.storage_cost.value},
+           {"billed_input_tokens", work.input_tokens},
+           {"billed_output_tokens", work.output_tokens},
            {"cost_per_million_tokens", per_million(cost, work.input_tokens + work.output_tokens)},
            {"cost_per_million_output_tokens", per_million(cost, work.output_tokens)},
            {"prefill_part_per_million_input", prefill_part},

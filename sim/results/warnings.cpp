@@ -50,7 +50,16 @@ std::vector<std::string> find_warnings(const RunResult& result) {
     warnings.emplace_back(
         "no request arrived; check the workload's rate and window, and the duration");
   if (fleet.overload) warnings.push_back("overload: " + overload_text(*fleet.overload));
-  report(totals.count(Outcome::unfinished), "left unfinished at the end of fleet.run_out");
+  if (const auto counted = static_cast<double>(totals.tokens.output);
+      fleet.warm_up > Seconds{} && std::abs(fleet.work.output_tokens - counted) > counted / 4) {
+    warnings.push_back(fmt::format(
+        "throughput and money are those of the {} output tokens of the billed time, and not of the "
+        "counted requests' {}: work was carried into the run or out of it",
+        with_commas(fleet.work.output_tokens), with_commas(counted)));
+  }
+  report(totals.count(Outcome::unfinished), result.scenario.fleet.run_out
+                                                ? "left unfinished at the end of fleet.run_out"
+                                                : "left unfinished by a fleet that stood still");
   report(totals.count(Outcome::turned_away),
          "rejected in overload or an outage (admission.max_queued or max_wait, or the limit on "
          "queued hash ids)");

@@ -268,4 +268,35 @@ TEST_CASE("what piles up while an instance restarts is no overload") {
             .summary["overloaded"] == true);
 }
 
+TEST_CASE("revenue is that of the tokens that the billed time produced") {
+  const TwoGpus fleet;
+  // The first carries a backlog into its window, and the second serves its warm-up's as well.
+  const std::string window = GENERATE("+5min..+6min", "+2min..+4min");
+  const SmallRun run =
+      fleet.run({fmt::format("workload.synthetic.rate={}", 0.75 * fleet.capacity()),
+                 "workload.synthetic.duration=10min", "workload.synthetic.curve=[10, 1]",
+                 "workload.synthetic.curve_step=5min", "workload.window=" + window});
+  CHECK(run["money.billed_output_tokens"] > 1.25 * run["tokens.output"]);
+  CHECK(run["money.revenue"] ==
+        Approx((run["money.billed_input_tokens"] + 2 * run["money.billed_output_tokens"]) / 1e6));
+  CHECK(run["money.cost_per_million_output_tokens"] ==
+        Approx(run["money.cost"] / run["money.billed_output_tokens"] * 1e6));
+}
+
+TEST_CASE("the wait for a fleet that never comes back is not billed") {
+  const SmallRun run = TwoGpus().run(
+      {"failures={spares: 0, events: [{kind: node_loss, pool: colocated, at: +2min}]}"});
+  CHECK(run["requests.unfinished"] > 0);
+  CHECK(run["duration_s"] == 300);
+}
+
+TEST_CASE("a warm-up that leaves no request to count is refused") {
+  const TwoGpus fleet;
+  const auto run =
+      run_epsim({"run", fleet.dir / "two.yaml", "--set", "warm_up=1min", "--set",
+                 "workload.synthetic={rate: 10, requests: 50, input: 100, output: 10}"});
+  CHECK(run.status == 2);
+  CHECK_THAT(run.err, Catch::Contains("warm_up"));
+}
+
 }  // namespace epsim::testing
