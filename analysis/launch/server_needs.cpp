@@ -57,13 +57,22 @@ PoolDesign on_engine(const Scenario& scenario, const PoolDesign& simulated,
   if (prefills(pool.role))
     settings.token_budget = simulated.limits.token_budget * ranks_sharing_limits(profile, layout);
   PoolDesign design = parts.design(settings);
+  profile.rules.check_eplb(design.model, design.layout, scenario.experts.eplb);
   RankLimits& limits = design.limits;
-  if (simulated.limits.max_batch == RankLimits::none) return design;
-  limits.max_batch = std::min(simulated.limits.max_batch, limits.highest_max_batch);
+  // A batch without a limit gets the engine's own, but not the far lower one that it has for
+  // drafting, which would not carry the simulated load.
+  parts.software.rules.max_batch_with_drafts.reset();
+  const bool has_limit = simulated.limits.max_batch != RankLimits::none;
+  limits.max_batch =
+      std::min((has_limit ? simulated.limits : parts.design(settings).limits).max_batch,
+               limits.highest_max_batch);
   // Another engine's default is no reason to set gigabytes aside.
   if (const auto& tokens = profile.rules.low_latency_tokens;
-      tokens && limits.has_low_latency_buffer && !pool.max_batch && !pool.batch_limit)
-    limits.max_batch = std::min(limits.max_batch, tokens->batch_for(tokens->usual, layout));
+      tokens && limits.has_low_latency_buffer && !pool.max_batch && !pool.batch_limit) {
+    const int tokens_each = 1 + layout.mtp.draft_tokens;
+    limits.max_batch =
+        std::min(limits.max_batch, tokens->batch_for(tokens->usual * tokens_each, layout));
+  }
   return design;
 }
 

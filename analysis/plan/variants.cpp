@@ -85,7 +85,13 @@ Scenario on_gpus(Scenario scenario, const Path& prefill, const Path& decode) {
   if (prefill != decode && !scenario.pools.front().gpu) scenario.pools.front().gpu = prefill;
   choose_software(scenario);
   // A plan weighs redundant experts, which need EPLB.
-  if (scenario.source.find("experts.eplb") == nullptr) scenario.experts.eplb = true;
+  if (scenario.source.find("experts.eplb") == nullptr) {
+    scenario.experts.eplb =
+        std::all_of(scenario.pools.begin(), scenario.pools.end(), [&](const PoolSettings& pool) {
+          const PoolParts parts(scenario, pool.role);
+          return parts.software.rules.has_eplb_for(parts.model);
+        });
+  }
   return scenario;
 }
 

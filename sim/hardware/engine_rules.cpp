@@ -65,6 +65,10 @@ bool EngineRules::refuses(Refusal refusal) const {
   return std::find(refusals.begin(), refusals.end(), refusal) != refusals.end();
 }
 
+bool EngineRules::has_eplb_for(const Model& model) const {
+  return std::find(no_eplb.begin(), no_eplb.end(), model.model_type) == no_eplb.end();
+}
+
 Precision EngineRules::kv_format(const Model& model, const Gpu& gpu) const {
   if (has_attention_among(model, fp8_kv) ||
       (gpu.is_blackwell() && has_attention_among(model, fp8_kv_on_blackwell)))
@@ -85,6 +89,12 @@ void EngineRules::check_gpu(const Gpu& gpu, const std::string& key) const {
                      "use `software: vllm` or `sglang`, or a GPU of NVIDIA's");
 }
 
+void EngineRules::check_eplb(const Model& model, const Layout& layout, bool eplb) const {
+  if (!eplb || layout.ep == 1 || has_eplb_for(model)) return;
+  throw SettingError("experts.eplb", fmt::format("{} has no EPLB for {}", name, model.name),
+                     "set it to false, or use another engine");
+}
+
 void EngineRules::check_layout(const Model& model, const Gpu& gpu, const Layout& layout) const {
   const std::string engine = can_be_launched() ? name : "this software";
   if (refuses(Refusal::tp_within_dp) && layout.attention_tp > 1 && layout.ranks() > 1) {
@@ -103,6 +113,12 @@ void EngineRules::check_layout(const Model& model, const Gpu& gpu, const Layout&
     throw SettingError("all_to_all",
                        fmt::format("{} has an all-to-all only with DP attention", engine),
                        "set all_to_all to auto, or attention_tp to 1");
+  }
+  if (layout.redundant_experts > 0 && !has_eplb_for(model)) {
+    throw SettingError(
+        "redundant_experts",
+        fmt::format("they need EPLB, which {} lacks for {}", engine, model.name),
+        fmt::format("set it to 0, with an ep that divides {}", model.experts.routed));
   }
   if (refuses(Refusal::split_fp8_blocks) ||
       (refuses(Refusal::split_fp8_blocks_on_nvidia) && gpu.vendor == Vendor::nvidia))
@@ -133,6 +149,8 @@ void declare(Settings& settings, EngineRules& rules) {
                "The kinds of attention for which `kv_cache: auto` is FP8.");
   settings.add("fp8_kv_on_blackwell", rules.fp8_kv_on_blackwell, kinds,
                "Those for which it is FP8 only on NVIDIA's GPUs with FP4 units.");
+  settings.add("no_eplb", rules.no_eplb, values::list_of(values::text()),
+               "The model types whose experts it cannot balance or replicate.");
   settings.add("overlap", rules.overlapping,
                values::choice<Overlapping>({{"each_step", Overlapping::each_step},
                                             {"at_launch", Overlapping::at_launch},

@@ -52,6 +52,7 @@ struct EngineRules : SchedulerDefaults {
   bool follows_checkpoint_kv = false;
   std::vector<std::string> fp8_kv;  // kinds of attention
   std::vector<std::string> fp8_kv_on_blackwell;
+  std::vector<std::string> no_eplb;  // model types
   Overlapping overlapping = Overlapping::each_step;
   HostCopies host_copies = HostCopies::one;
   std::optional<LowLatencyTokens> low_latency_tokens;
@@ -59,6 +60,7 @@ struct EngineRules : SchedulerDefaults {
 
   bool can_be_launched() const { return !name.empty(); }
   bool refuses(Refusal refusal) const;
+  bool has_eplb_for(const Model& model) const;
 
   /// The format of the KV cache, where nothing asks for one.
   Precision kv_format(const Model& model, const Gpu& gpu) const;
@@ -67,6 +69,8 @@ struct EngineRules : SchedulerDefaults {
 
   /// Throws a SettingError under `key` if the engine does not run on the GPU.
   void check_gpu(const Gpu& gpu, const std::string& key) const;
+  /// Throws a SettingError if `eplb` is asked for where the engine has none.
+  void check_eplb(const Model& model, const Layout& layout, bool eplb) const;
   /// Throws a SettingError, with a key such as "ep", for a layout that the engine does not start.
   void check_layout(const Model& model, const Gpu& gpu, const Layout& layout) const;
 

@@ -54,6 +54,8 @@ struct Description {
 void declare(Settings& settings, Description& description) {
   Model& model = description.model;
   settings.require("name", model.name, values::text(), "The name shown in results.");
+  settings.add("model_type", model.model_type, values::text(),
+               "As in its config.json, for the engines' rules.");
   settings.require("context_limit", model.context_limit, values::integer(2, 1 << 27),
                    "Most tokens in a request, prompt and output together.");
   settings.require("layers", model.layers, values::integer(1, 512), "Transformer layers.");

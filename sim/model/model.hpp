@@ -44,6 +44,7 @@ struct EagleHead {
 /// is all of them.
 struct Model {
   std::string name;
+  std::string model_type;  // as in a config.json, by which an engine picks its implementation
   int context_limit = 0;
   int layers = 0;
   int dense_layers = 0;

@@ -139,7 +139,11 @@ PoolDesign PoolParts::design(InstanceSettings settings) const {
 
 PoolDesign design_pool(const Scenario& scenario, Role role) {
   const PoolParts parts(scenario, role);
-  return locating(scenario.source, [&] { return parts.design(scenario.pool(role)); });
+  return locating(scenario.source, [&] {
+    PoolDesign design = parts.design(scenario.pool(role));
+    parts.software.rules.check_eplb(parts.model, design.layout, scenario.experts.eplb);
+    return design;
+  });
 }
 
 TrainingDesign design_training(const Scenario& scenario) {

@@ -17,6 +17,7 @@ void check_room(const ServiceSettings& settings, const GpuAllocator& sites,
   needs.reserve(settings.pools.size());
   double needed = 0;
   for (const PoolSettings& pool : settings.pools) {
+    if (instances[pool.role] == 0) continue;
     needed += sites.nodes_for(pool.role, instances[pool.role]);
     needs.push_back(fmt::format("{:g} {}", sites.nodes_for(pool.role, instances[pool.role]),
                                 role_name(pool.role)));

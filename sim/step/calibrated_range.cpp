@@ -45,9 +45,9 @@ std::vector<std::string> calibration_warnings(const InstanceDesign& design, cons
     const AttentionCore core = layer->decode_cores({design.model.hidden}, 1).back();
     if (fits.has(core.family) || info_of(core.family).stand_in == core.family) continue;
     const std::string warning = fmt::format(
-        "{} has no fit for {} attention, so it is timed as full attention's kernels would do its "
-        "work; the profiles sglang, vllm and trtllm have one",
-        software.name, layer.kind);
+        "{} has no fit for {} attention on the GPU {}, so it is timed as full attention's kernels "
+        "would do its work (see epsim calibrate)",
+        software.name, layer.kind, gpu);
     if (std::count(warnings.begin(), warnings.end(), warning) == 0) warnings.push_back(warning);
   }
   return warnings;

@@ -227,4 +227,37 @@ TEST_CASE("a fleet that no command can start is refused") {
              Contains("set ep to 1 or 8"));
 }
 
+TEST_CASE("a batch without a limit does not get the engine's low one for drafting") {
+  const auto batch_with = [](int drafts) {
+    const Scenario scenario = lightly_loaded(
+        "model: deepseek-v3\nplatform: h800\nprefill: {}\ndecode: {mtp: {draft_tokens: " +
+        std::to_string(drafts) + "}}");
+    const std::string text = script_for("sglang", scenario).text;
+    return number_after(text.substr(text.rfind("--disaggregation-mode prefill")),
+                        "decode[^#]*--max-running-requests");
+  };
+  CHECK(batch_with(1) == 144 * 128);
+  CHECK(batch_with(0) == 144 * 128);
+}
+
+TEST_CASE("nothing turns EPLB on for a model that the engine cannot balance") {
+  const std::string minimax = "model: minimax-m2.5\nplatform: h200\nsoftware: vllm\n";
+  const auto refusal_of = [&](const std::string& keys) {
+    return refusal([&] { design_pool(lightly_loaded(minimax + keys), Role::colocated); });
+  };
+  CHECK_THAT(refusal_of("colocated: {gpus: 4, ep: 4}\nexperts: {eplb: true}"),
+             Contains("vllm has no EPLB"));
+  CHECK_THAT(refusal_of("colocated: {gpus: 4, ep: 4, redundant_experts: 4}"),
+             Contains("need EPLB"));
+
+  const TempDir dir;
+  const Path file = dir.write(
+      "s.yaml", minimax +
+                    "colocated: {gpus: 4, ep: 4}\n"
+                    "workload: {synthetic: {rate: 2, duration: 5s, output: 50, input: 500}}");
+  epsim_json({"plan", file, "--out", dir / "plan"});
+  const Scenario planned = load_scenario(dir / "plan/scenario.yaml", {});
+  CHECK_THAT(script_for("vllm", planned).text, !Contains("--enable-eplb"));
+}
+
 }  // namespace epsim::testing

@@ -1,5 +1,6 @@
 # Published: the config.json of deepseek-ai/DeepSeek-V3. R1 has the same shapes.
 name: deepseek-v3
+model_type: deepseek_v3
 context_limit: 163840
 layers: 61
 dense_layers: 3

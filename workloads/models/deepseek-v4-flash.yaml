@@ -1,5 +1,6 @@
 # Published: the config.json of deepseek-ai/DeepSeek-V4-Flash.
 name: deepseek-v4-flash
+model_type: deepseek_v4
 context_limit: 1048576
 layers: 43
 mtp_layers: 1

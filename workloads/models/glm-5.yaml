@@ -1,5 +1,6 @@
 # Published: the config.json of zai-org/GLM-5-FP8, and what NVIDIA's NVFP4 checkpoint leaves out.
 name: glm-5
+model_type: glm_moe_dsa
 context_limit: 202752
 layers: 78
 dense_layers: 3

@@ -1,5 +1,6 @@
 # Published: the config.json of openai/gpt-oss-120b.
 name: gpt-oss-120b
+model_type: gpt_oss
 context_limit: 131072
 layers: 36
 hidden: 2880

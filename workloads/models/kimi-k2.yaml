@@ -1,5 +1,6 @@
 # Published: the config.json of Moonshot AI's Kimi-K2.
 name: kimi-k2
+model_type: deepseek_v3
 context_limit: 131072
 layers: 61
 dense_layers: 1

@@ -1,6 +1,7 @@
 # Published: the config.json of meta-llama/Llama-3.1-70B, whose shapes 3.3 keeps. The checkpoint is
 # BF16; `weights: fp8` in a scenario serves it quantised.
 name: llama-3.3-70b
+model_type: llama
 context_limit: 131072
 layers: 80
 dense_width: 28672

@@ -1,5 +1,6 @@
 # Published: the config.json of MiniMaxAI/MiniMax-M2.5, and what NVIDIA's NVFP4 checkpoint leaves out.
 name: minimax-m2.5
+model_type: minimax_m2
 context_limit: 196608
 layers: 62
 mtp_layers: 3

@@ -1,5 +1,6 @@
 # Published: the config.json of Qwen/Qwen3-235B-A22B. Assumed: it is served with FP8 weights.
 name: qwen3-235b
+model_type: qwen3_moe
 context_limit: 40960
 layers: 94
 hidden: 4096

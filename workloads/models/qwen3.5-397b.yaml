@@ -1,6 +1,7 @@
 # Published: the config.json of Qwen/Qwen3.5-397B-A17B, without its vision tower, and what NVIDIA's
 # NVFP4 checkpoint leaves out.
 name: qwen3.5-397b
+model_type: qwen3_5_moe_text
 context_limit: 262144
 layers: 60
 mtp_layers: 1

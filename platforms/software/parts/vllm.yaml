@@ -22,6 +22,7 @@ engine:  # published
   name: vllm
   refuses: [split_fp8_blocks, partial_ep, all_to_all_without_dp, batch_over_budget,
             context_over_budget, context_over_memory]
+  no_eplb: [gpt_oss, minimax_m2]  # their classes are no MixtureOfExperts
   overlap: at_launch
   host_copies: one_within_a_node
   # `most` is assumed to be as in SGLang. An instance that also prefills gets another DeepEP mode.

@@ -90,6 +90,8 @@ ConfigJson::Entries shapes_of(const ConfigJson& config) {
   const bool is_dense = type == "llama" || type == "qwen2" || type == "qwen3";
   const bool has_dense = is_dense || config.number("first_k_dense_replace", 0) > 0;
   ConfigJson::Entries keys = {
+      // Engines run Kimi K2 on DeepSeek-V3's code.
+      {"model_type", config.made(type == "kimi_k2" ? "deepseek_v3" : type)},
       {"context_limit", context_limit_of(config)},
       {"layers", config.value("num_hidden_layers")},
       {"dense_layers", config.value(is_dense ? "num_hidden_layers" : "first_k_dense_replace", 0)},
