@@ -61,7 +61,7 @@ PoolDesign on_engine(const Scenario& scenario, const PoolDesign& simulated,
   RankLimits& limits = design.limits;
   // A batch without a limit gets the engine's own, but not the far lower one that it has for
   // drafting, which would not carry the simulated load.
-  parts.software.rules.max_batch_with_drafts.reset();
+  settings.mtp.draft_tokens = 0;
   const bool has_limit = simulated.limits.max_batch != RankLimits::none;
   limits.max_batch =
       std::min((has_limit ? simulated.limits : parts.design(settings).limits).max_batch,

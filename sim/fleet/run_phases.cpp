@@ -1,8 +1,9 @@
 // Work and time must be counted over the same period, or a fleet could seem to do more than it can.
 //
 // Traffic that goes on has a warm-up and a cool-down. The fleet then carries as much work into the
-// duration as out of it, and is billed for the duration. A fleet that starts empty, or that falls
-// behind, carries work out that nothing makes up for, and so is billed until it has done that too.
+// duration as out of it, and is billed for the duration. If it falls behind, it is billed until its
+// queues are empty again. A fleet that starts empty carries work out that nothing makes up for, and
+// so is billed until it has done that too.
 
 #include "fleet/run_phases.hpp"
 
@@ -35,7 +36,9 @@ Seconds RunPhases::next_time() const {
   if (!at_start_) return workload_.warm_up;
   if (!arrivals_end_) return workload_.end();
   // A cool-down is not simulated for longer than the counted requests need it.
-  return cools_down() ? std::min(time_ + second, deadline()) : deadline();
+  if (cools_down()) return std::min(time_ + second, deadline());
+  if (!catches_up()) return deadline();
+  return std::min(time_ + std::max(second, (time_ - *arrivals_end_) / 100), deadline());
 }
 
 void RunPhases::reach(Seconds time) {
@@ -52,6 +55,7 @@ void RunPhases::reach(Seconds time) {
   if (!arrivals_end_) return;
 
   const WorkDone done = router_.work_done();
+  if (catches_up() && router_.waiting() == 0) at_end_ = {time - workload_.warm_up, done};
   const double tokens = done.input_tokens + done.output_tokens;
   if (std::exchange(tokens_seen_, tokens) != tokens) last_progress_ = time;
   has_run_out_ = time >= deadline();
@@ -62,10 +66,10 @@ void RunPhases::end_arrivals(Seconds time) {
   const bool has_lasted = time >= workload_.end();
   arrivals_end_ = last_progress_ = time;
   sessions_begun_ = arrivals_.sessions().begun();
-  if (has_lasted) at_end_ = router_.work_done();
   is_batch_ = !has_lasted && (workload_.concurrency || router_.came_at_once());
   // A closed loop waits for the fleet, and so cannot outrun it.
   if (!workload_.concurrency && !is_batch_) overload_ = router_.overload(cools_down());
+  if (has_lasted && !overload_) at_end_ = {*workload_.duration, router_.work_done()};
   if (overload_ && workload_.cool_down > Seconds{}) arrivals_.stop(time);
   if (cools_down()) recorder_.count_gaps(false);
 }
@@ -84,10 +88,10 @@ Seconds RunPhases::finish(const Measurements& measured) const {
 BilledWork RunPhases::billed(const Measurements& measured) const {
   BilledWork billed{std::max(finish(measured), arrivals_end()),
                     router_.work_done().since(*at_start_)};
-  if (at_end_ && !overload_) {
-    const WorkDone in_duration = at_end_->since(*at_start_);
-    if (cools_down() || have_same_tokens(in_duration, billed.work, negligible_share))
-      billed = {*workload_.duration, in_duration};
+  if (at_end_) {
+    const WorkDone so_far = at_end_->work.since(*at_start_);
+    if (workload_.cool_down > Seconds{} || have_same_tokens(so_far, billed.work, negligible_share))
+      billed = {at_end_->horizon, so_far};
   }
   // What is carried into a duration and out of it differs by chance, and from fleet to fleet. Where
   // that is all, the counted requests' own tokens are the steadier figure, and add up with the

@@ -43,6 +43,7 @@ class RunPhases {
 
  private:
   bool cools_down() const { return workload_.cool_down > Seconds{} && !overload_; }
+  bool catches_up() const { return workload_.cool_down > Seconds{} && overload_ && !at_end_; }
   void end_arrivals(Seconds time);
   Seconds deadline() const;
 
@@ -53,7 +54,8 @@ class RunPhases {
   Recorder& recorder_;
   Seconds time_;
   std::optional<WorkDone> at_start_;
-  std::optional<WorkDone> at_end_;  // of the duration, if the traffic lasted for it
+  /// At the end of the duration, if the traffic lasted for it, or else of an overload's backlog.
+  std::optional<BilledWork> at_end_;
   std::optional<Seconds> arrivals_end_;
   std::optional<Overload> overload_;
   bool is_batch_ = false;

@@ -27,6 +27,7 @@ class BacklogWatch {
   /// While that share of a pool restarts after a failure, as much of the arrivals may pile up.
   void set_restarting(double share) { restarting_ = share; }
 
+  std::uint64_t arrivals() const { return arrivals_; }
   /// The times before `counted_from` are a warm-up. A queue that `is_bounded` by admission control
   /// may fill up to its limit.
   std::optional<Overload> overload(Seconds counted_from, bool is_bounded) const;

@@ -90,17 +90,26 @@ void Router::take_arrivals(Seconds until) {
 }
 
 void Router::note_backlog(Seconds now) {
-  if (now < counted_.until) backlog_.note(now, backlog(), handoffs_.waiting() > 0);
+  if (now >= counted_.until) return;
+  backlog_.note(now, backlog(), handoffs_.waiting() > 0);
+  population_.note(now, in_flight(), true);
 }
 
 std::uint64_t Router::backlog() const {
   // What only the simulator's own limits turn away would have gone on waiting.
-  return prompts_.queued() + handoffs_.waiting() + (sheds_load_ ? 0 : requests_.turned_away());
+  return waiting() + (sheds_load_ ? 0 : requests_.turned_away());
 }
 
 std::optional<Overload> Router::overload(bool goes_on) {
-  if (goes_on) backlog_.note_end(backlog());
-  return backlog_.overload(counted_.from, sheds_load_);
+  if (goes_on) {
+    backlog_.note_end(backlog());
+    population_.note_end(in_flight());
+  }
+  const std::optional<Overload> found = backlog_.overload(counted_.from, sheds_load_);
+  // A fleet that preempts all the time now and then takes in its whole queue, only to put it back.
+  // Its memory is full, so any growth in the number of its requests is a backlog.
+  const bool thrashes = 10 * work_done().incidents.preemptions > backlog_.arrivals();
+  return found || !thrashes ? found : population_.overload(counted_.from, true);
 }
 
 void Router::serve(Activity& activity, Seconds now) {

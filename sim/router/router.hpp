@@ -35,8 +35,12 @@ class Router {
   /// Whether a backlog keeps growing, going by the counted arrivals so far and their warm-up. If
   /// the traffic `goes_on`, the time since its last arrival is a lull in it.
   std::optional<Overload> overload(bool goes_on);
+  std::uint64_t waiting() const { return prompts_.queued() + handoffs_.waiting(); }
   /// The largest share of any pool that is starting again after a failure.
-  void set_restarting(double share) { backlog_.set_restarting(share); }
+  void set_restarting(double share) {
+    backlog_.set_restarting(share);
+    population_.set_restarting(share);
+  }
   /// Whether the last request arrived before the first had ended.
   bool came_at_once() const { return came_at_once_; }
 
@@ -127,7 +131,8 @@ class Router {
   std::vector<RequestId> preempted_;
   Period counted_;
   BacklogWatch backlog_;
-  bool sheds_load_;  // by the scenario's choice
+  BacklogWatch population_;  // of all the requests in the fleet, at the same samples
+  bool sheds_load_;          // by the scenario's choice
   bool arrivals_have_ended_ = false;
   bool came_at_once_ = false;
   std::uint64_t prefilled_tokens_ = 0;

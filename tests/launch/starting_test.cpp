@@ -232,9 +232,9 @@ TEST_CASE("a batch without a limit does not get the engine's low one for draftin
     const Scenario scenario = lightly_loaded(
         "model: deepseek-v3\nplatform: h800\nprefill: {}\ndecode: {mtp: {draft_tokens: " +
         std::to_string(drafts) + "}}");
-    const std::string text = script_for("sglang", scenario).text;
-    return number_after(text.substr(text.rfind("--disaggregation-mode prefill")),
-                        "decode[^#]*--max-running-requests");
+    const std::string text = script_for("sglang", scenario).text();
+    return number_after(text.substr(text.find("--disaggregation-mode decode")),
+                        "--max-running-requests");
   };
   CHECK(batch_with(1) == 144 * 128);
   CHECK(batch_with(0) == 144 * 128);
@@ -257,7 +257,7 @@ TEST_CASE("nothing turns EPLB on for a model that the engine cannot balance") {
                     "workload: {synthetic: {rate: 2, duration: 5s, output: 50, input: 500}}");
   epsim_json({"plan", file, "--out", dir / "plan"});
   const Scenario planned = load_scenario(dir / "plan/scenario.yaml", {});
-  CHECK_THAT(script_for("vllm", planned).text, !Contains("--enable-eplb"));
+  CHECK_THAT(script_for("vllm", planned).text(), !Contains("--enable-eplb"));
 }
 
 }  // namespace epsim::testing

@@ -69,7 +69,7 @@ TEST_CASE("an overloaded fleet meets no SLO and has the cost and margin of a ful
        {"throughput.tokens_per_s_per_gpu", "money.cost_per_million_output_tokens"})
     CHECK(run[field] == Approx(full[field]).epsilon(0.05));
   CHECK(run["money.break_even.price_factor"] >= 0.95 * full["money.break_even.price_factor"]);
-  CHECK(run["duration_s"] == run["finish_s"]);
+  CHECK(run["duration_s"] == Approx(run["finish_s"]).epsilon(0.01));
   check_totals_agree(run);
 }
 
@@ -271,7 +271,7 @@ TEST_CASE("what piles up while an instance restarts is no overload") {
 TEST_CASE("revenue is that of the tokens that the billed time produced") {
   const TwoGpus fleet;
   // The first carries a backlog into its window, and the second serves its warm-up's as well.
-  const std::string window = GENERATE("+5min..+6min", "+2min..+4min");
+  const std::string window = GENERATE("+5min..+6min", "+4min..+5min");
   const SmallRun run =
       fleet.run({fmt::format("workload.synthetic.rate={}", 0.75 * fleet.capacity()),
                  "workload.synthetic.duration=10min", "workload.synthetic.curve=[10, 1]",
@@ -297,6 +297,38 @@ TEST_CASE("a warm-up that leaves no request to count is refused") {
                  "workload.synthetic={rate: 10, requests: 50, input: 100, output: 10}"});
   CHECK(run.status == 2);
   CHECK_THAT(run.err, Catch::Contains("warm_up"));
+}
+
+TEST_CASE("an overload is found in a fleet whose preemptions empty its queue now and then") {
+  const TwoGpus fleet;
+  const std::vector<std::string> long_answers = {
+      "colocated={gpus: 2, max_batch: 1024}",
+      "workload.synthetic={input: 500, output: 4000, duration: 10min}"};
+  const auto run_with = [&](const std::string& key, int seed) {
+    std::vector<std::string> keys = long_answers;
+    keys.insert(keys.end(), {key, fmt::format("seed={}", seed)});
+    return fleet.run(keys);
+  };
+  const double capacity =
+      run_with("workload.synthetic.concurrency=400", 1)["throughput.output_per_s_per_gpu"] * 2 /
+      4000;
+  const int seed = GENERATE(range(1, 7));
+  const SmallRun run = run_with(fmt::format("workload.synthetic.rate={}", 1.6 * capacity), seed);
+  CHECK(run["incidents.preemptions"] > 100);
+  CHECK(run.summary["overloaded"] == true);
+}
+
+TEST_CASE("an overload is not billed for the wait for its longest answers") {
+  const TwoGpus fleet;
+  const std::string uneven = "workload.synthetic.output={mean: 200, max: 20000}";
+  const SmallRun full = fleet.run({uneven, "workload.concurrency=512"});
+  const double capacity = full["requests.completed"] / full["duration_s"];
+  const SmallRun run =
+      fleet.run({uneven, fmt::format("workload.synthetic.rate={}", 1.2 * capacity)});
+  CHECK(run.summary["overloaded"] == true);
+  CHECK(run["duration_s"] < run["finish_s"]);
+  CHECK(run["money.cost_per_million_output_tokens"] ==
+        Approx(full["money.cost_per_million_output_tokens"]).epsilon(0.05));
 }
 
 }  // namespace epsim::testing
