@@ -94,6 +94,7 @@ TEST_CASE("each release's files give its answers with every field and column") {
     }
   }
   write_file(proposal, json_text(all_moved));
+  std::filesystem::current_path(folder.path().parent_path());
 }
 
 TEST_CASE("every flag of each release is still there") {
