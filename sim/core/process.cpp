@@ -20,13 +20,20 @@
 
 namespace epsim {
 
-ForkedProcess::ForkedProcess(const std::function<void()>& work) {
+pid_t fork_child() {
   copy_expected_pipes();
-  std::fflush(nullptr);
-  child_ = fork();
-  if (child_ < 0) fail_with_errno("start a process");
-  if (child_ > 0) return;
+  std::fflush(nullptr);  // or both would write what is buffered
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) fail_with_errno("start a process");
+  if (child > 0) return child;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);  // it ended before that
+  return 0;
+}
+
+ForkedProcess::ForkedProcess(const std::function<void()>& work) : child_(fork_child()) {
+  if (child_ > 0) return;
   out_.take_over(STDOUT_FILENO);
   err_.take_over(STDERR_FILENO);
   _exit(exit_status_of(work));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <string>
 #include <vector>
@@ -13,6 +15,9 @@ struct ProcessResult {
   std::string out;
   std::string err;
 };
+
+/// As `fork`, for a child that ends with this process. It throws if there can be none.
+pid_t fork_child();
 
 /// Runs `work` in a forked copy of this process and captures what it prints. SimGrid runs once in
 /// a process, so every simulation after the first needs one. Exceptions become exit statuses as

@@ -1,16 +1,12 @@
 #include "core/standby.hpp"
 
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
-#include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "core/pipes.hpp"
 #include "core/process.hpp"
 #include "core/system_failure.hpp"
 
@@ -34,17 +30,13 @@ std::string receive_all(int socket) {
 }  // namespace
 
 Standby::Standby(const std::function<Json(const Json&)>& answer) {
-  copy_expected_pipes();
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     fail_with_errno("connect to a process");
-  std::fflush(nullptr);
-  copy_ = fork();
-  if (copy_ < 0) fail_with_errno("start a process");
+  copy_ = fork_child();
   socket_ = ends[copy_ == 0 ? 1 : 0];
   close(ends[copy_ == 0 ? 0 : 1]);
   if (copy_ > 0) return;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   _exit(exit_status_of([&] {
     const std::string question = receive_all(socket_);
     if (!question.empty()) send_last(socket_, json_text(answer(Json::parse(question))));

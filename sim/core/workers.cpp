@@ -2,20 +2,18 @@
 
 #include <fmt/core.h>
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <csignal>
 #include <memory>
-#include <system_error>
 #include <thread>
 #include <vector>
 
 #include "core/failure_text.hpp"
+#include "core/process.hpp"
 #include "core/shared_array.hpp"
 
 namespace epsim {
@@ -54,18 +52,10 @@ void share_among_workers(std::size_t count, int workers,
                          const std::function<void(std::size_t)>& progress) {
   const SharedArray<WorkBoard> shared(1);
   WorkBoard* const board = shared.data();
-  std::fflush(nullptr);
-  const pid_t parent = getpid();
   std::vector<pid_t> running;
   while (running.size() < std::min<std::size_t>(workers, count)) {
-    const pid_t worker = fork();
-    if (worker < 0)
-      throw std::system_error(errno, std::generic_category(), "cannot start a worker");
-    if (worker == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      if (getppid() != parent) _exit(1);
-      work_until_done(*board, count, work);
-    }
+    const pid_t worker = fork_child();
+    if (worker == 0) work_until_done(*board, count, work);
     running.push_back(worker);
   }
   while (!running.empty()) {
