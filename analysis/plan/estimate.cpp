@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "instance/instance.hpp"
+#include "instance/decode_capacity.hpp"
+#include "instance/prefill_costs.hpp"
 
 namespace epsim {
 namespace {
@@ -82,9 +83,7 @@ Seconds Estimator::tpot_limit() const {
 }
 
 double Estimator::most_requests() const {
-  const MemoryBudget& memory = design_.memory;
-  return std::max(1.0, memory.kv_tokens_per_rank * (1 - kv_headroom) /
-                           (demand_.kv_length + memory.state_tokens + memory.exchange_tokens()));
+  return std::max(1.0, requests_in_memory(design_.memory, demand_.kv_length));
 }
 
 // The time of a step in which the whole instance prefills `tokens`. A prompt runs on one rank, so

@@ -23,11 +23,9 @@ double capacity_within(StepModel& model, const DecodeDemand& demand, Seconds tpo
 
   double fits = 1;
   if (step_time(fits) / tokens_per_step > tpot) return 0;
-  const double room = design.memory.kv_tokens_per_rank * (1 - kv_headroom) - extra.decode.kv_tokens;
-  double too_many = std::max(
-      fits, std::min<double>(room / (std::max(length, demand.reserved) +
-                                     design.memory.state_tokens + design.memory.exchange_tokens()),
-                             max_batch));
+  const double in_memory =
+      requests_in_memory(design.memory, std::max(length, demand.reserved), extra.decode.kv_tokens);
+  double too_many = std::max(fits, std::min<double>(in_memory, max_batch));
   while (too_many - fits > 0.05) {
     const double batch = (fits + too_many) / 2;
     (step_time(batch) / tokens_per_step <= tpot ? fits : too_many) = batch;
@@ -39,6 +37,11 @@ double capacity_within(StepModel& model, const DecodeDemand& demand, Seconds tpo
 
 double longest_request(const InstanceDesign& design) {
   return std::min<double>(design.limits.max_model_len, design.memory.longest_context());
+}
+
+double requests_in_memory(const MemoryBudget& memory, double context, double other_tokens) {
+  return (memory.kv_tokens_per_rank * (1 - kv_headroom) - other_tokens) /
+         (context + memory.state_tokens + memory.exchange_tokens());
 }
 
 double decode_capacity(StepModel& model, const DecodeDemand& demand, Seconds tpot) {

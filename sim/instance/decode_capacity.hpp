@@ -16,6 +16,9 @@ struct DecodeDemand {
 /// its KV memory holds.
 double longest_request(const InstanceDesign& design);
 
+/// The requests with that mean context that a rank takes in, beside `other_tokens` of KV.
+double requests_in_memory(const MemoryBudget& memory, double context, double other_tokens = 0);
+
 /// What an operator's profile of an instance gives: the output tokens per second at the largest
 /// batch that keeps TPOT within `tpot` and fits in memory. It is 0 if even one request per rank is
 /// too slow.
