@@ -53,7 +53,6 @@ void Instance::end_stride(int done) {
 }
 
 double Instance::finish_decodes(Seconds now) {
-  memory_freed();
   kv_balancer_is_stale_ = true;
   if (caches_on_gpus_) [[unlikely]]
     evict_prefixes();  // several steps may have passed since the last plan
@@ -108,7 +107,6 @@ std::vector<RequestId> Instance::evacuate_prompts() {
 }
 
 std::vector<RequestId> Instance::evacuate_decodes() {
-  memory_freed();
   std::vector<RequestId> left = decodes_.interrupt_all();
   for (const Incoming& incoming : std::exchange(inbox_, {})) {
     reserved_.release(requests_[incoming.id].rank, requests_[incoming.id].context());

@@ -78,7 +78,6 @@ class Instance final : public EngineClient {
   /// Frees the memory of a completed prompt that had `context` tokens.
   void release(int rank, std::uint32_t context) {
     reserved_.release(rank, context + first_token_room_);
-    memory_freed();
     if (waits_for_memory_) wakeup.ring();
   }
   /// When an idle instance will have something to run; infinite if that is not known.
@@ -178,7 +177,6 @@ class Instance final : public EngineClient {
   bool has_room_for_kv(int rank, RequestId id) const;
   /// Shows the balancer `rank_loads_` without the full ranks. Returns whether any rank has room.
   bool close_full_ranks(RequestId id);
-  void memory_freed() { most_room_ = std::numeric_limits<double>::infinity(); }
   Seconds handoff_delay() const;
   void start_arrived(Seconds now);
 
@@ -280,9 +278,6 @@ class Instance final : public EngineClient {
   std::vector<double> memory_use_;  // by rank, for `close_full_ranks`
   float mean_length_ = 0;
   bool kv_balancer_is_stale_ = true;
-  // No rank has room for a longer KV cache until memory is freed. In a full pool, this spares most
-  // requests a look at every rank of every instance.
-  double most_room_ = std::numeric_limits<double>::infinity();
 
   std::vector<PromptAllowance> allowances_;  // by rank, in this step
   std::vector<int> preempted_ranks_;

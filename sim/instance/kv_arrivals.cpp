@@ -73,7 +73,6 @@ bool Instance::close_full_ranks(RequestId id) {
   // With the cache in GPU memory, requests share prefixes, and that pass says nothing.
   const double most_use =
       caches_on_gpus_ ? std::numeric_limits<double>::infinity() : usable - tokens;
-  if (!caches_on_gpus_) most_room_ = usable - least_use;
   if (least_use > most_use) return false;
   bool has_open = false;
   for (int rank = 0; rank < ranks_; ++rank) {
@@ -96,8 +95,6 @@ Seconds Instance::handoff_delay() const {
 bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now) {
   RequestState& request = requests_[id];
   const double tokens = request.context();
-  if (tokens > most_room_) [[unlikely]]
-    return false;
   if (stride_steps_ > 0) look_ahead_to(now);
   const bool is_freshly_shown = kv_balancer_is_stale_;
   if (kv_balancer_is_stale_) show_kv_balancer(tokens);

@@ -12,7 +12,6 @@ bool Instance::plan_step(Seconds now, StepLoad& load, std::vector<RequestId>& pr
   if (!decodes(site.pool)) {
     load = {};
   } else {
-    memory_freed();  // it may preempt
     start_arrived(now);
     load = decodes_.load();
     // No rank can hold more than this after the step, so mostly none has to be looked at.
