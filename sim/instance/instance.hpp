@@ -213,9 +213,6 @@ class Instance final : public EngineClient {
   void requeue(RequestId id);
   double attention_budget(Seconds now) const;
   void plan_prompts(Seconds now, std::vector<RequestId>& preempted);
-  /// `is_plain` compiles out priorities and the cache in GPU memory, for the runs that have
-  /// neither.
-  template <bool is_plain>
   void start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Seconds now,
                      std::vector<RequestId>& preempted);
   /// What the running requests may fill if the prompt begins on the rank.

@@ -148,20 +148,18 @@ void Instance::plan_prompts(Seconds now, std::vector<RequestId>& preempted) {
     open_ranks += is_open ? 1 : 0;
   }
   prompt_balancer_->observe(rank_loads_);
-  if (!counts_waiting_) return start_prompts<true>(queue_.at(0), open_ranks, now, preempted);
   for (std::size_t level = queue_.levels(); level-- > 0;) {
     Fifo<RequestId>& ready = queue_.at(level);
-    start_prompts<false>(ready, open_ranks, now, preempted);
+    start_prompts(ready, open_ranks, now, preempted);
     for (; !passed_over_.empty(); passed_over_.pop_back()) ready.push_front(passed_over_.back());
   }
 }
 
 // In order of arrival: a prompt that fits on no rank holds up those behind it. One that is bound to
 // a rank holds up only that rank's.
-template <bool is_plain>
 void Instance::start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Seconds now,
                              std::vector<RequestId>& preempted) {
-  const bool is_bound = !is_plain && caches_on_gpus_;
+  const bool is_bound = caches_on_gpus_;
   constexpr std::size_t ahead = 8;
   for (const RequestId id : ready.items().first(std::min(ahead, ready.size())))
     requests_.prefetch(id);
@@ -172,7 +170,7 @@ void Instance::start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Se
     const Work work = work_of(request);
     if (requests_.drop_if_timed_out(id, now)) {
       backlog_.add(work, -1);
-      if (!is_plain) count_waiting(request, -1);
+      if (counts_waiting_) count_waiting(request, -1);
       ready.pop();
       continue;
     }
@@ -189,8 +187,8 @@ void Instance::start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Se
     const double taken = prompts_.work(rank).tokens;
     const bool fits_step = (allowance.cuts_prompts || taken == 0 ||
                             taken + request.context() - request.hit <= allowance.tokens) &&
-                           (is_plain || prompts_.admits(rank, request.level));
-    const bool may_preempt = !is_plain && request.level > 0 && (open_ranks == 1 || is_bound);
+                           (!counts_waiting_ || prompts_.admits(rank, request.level));
+    const bool may_preempt = request.level > 0 && (open_ranks == 1 || is_bound);
     const bool fits =
         fits_step && (has_room_for(id, rank) || (may_preempt && preempt_for(id, rank, preempted)));
     if (fits) {
@@ -203,7 +201,7 @@ void Instance::start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Se
       }
       reserved_.reserve(rank, request.context() + first_token_room_);
       if (request.generated == 0) request.prefill_start = request.age(now);
-      if (!is_plain) {
+      if (counts_waiting_) {
         count_waiting(request, -1);
         if (is_bound) hold_prefix(id);
       }

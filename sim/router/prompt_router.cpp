@@ -73,16 +73,9 @@ void PromptRouter::admit(RequestId id, Seconds now) {
   if ((!has_open_instance_ && admission_.would_wait_too_long(Seconds::infinite())) ||
       (is_full && !shed_below(requests_[id].level, now))) [[unlikely]]
     return requests_.drop(id, Outcome::turned_away, now);
-  if (pool_.follows_prefixes) [[unlikely]]
-    return route_in_general(id, now, true);
-  route<true>(id, now, true);
+  route(id, now, true);
 }
 
-[[gnu::noinline]] void PromptRouter::route_in_general(RequestId id, Seconds now, bool is_new) {
-  route<false>(id, now, is_new);
-}
-
-template <bool is_plain>
 void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
   if (!has_open_instance_) [[unlikely]]
     return unrouted_.push_back(id);
@@ -91,14 +84,12 @@ void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
   Work work = costs_.work(state.hit, state.context() - state.hit);
   Assignment assignment{work};
   if (wants_savings_) assignment.cache_savings = cache_savings(requests_.request_of(id));
-  if (!is_plain && pool_.follows_prefixes)
-    assignment.previous = requests_.place(id, false).instance;
+  if (pool_.follows_prefixes) assignment.previous = requests_.place(id, false).instance;
   // The samples of a prompt are one call to one server.
-  const bool follows = !is_plain && is_new && pool_.follows_prefixes &&
-                       requests_.prefix(id).is_later_sample &&
+  const bool follows = is_new && pool_.follows_prefixes && requests_.prefix(id).is_later_sample &&
                        pool_.instances[newest_slot_]->takes_requests;
   const std::size_t slot = follows ? newest_slot_ : balancer_->choose(assignment);
-  if (!is_plain && is_new) newest_slot_ = slot;
+  if (is_new) newest_slot_ = slot;
   if (follows) balancer_is_stale_ = true;
   Instance& instance = *pool_.instances[slot];
   Status& status = statuses_[slot];
@@ -110,7 +101,7 @@ void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
   }
   const std::uint32_t expected_hit = state.hit;
   const Seconds ready =
-      is_plain
+      is_new && !pool_.follows_prefixes
           ? note_load(state, cache_.load_stated(instance.cache_port, state.input, state.hit, now),
                       now)
           : load_prefix(id, instance, now);

@@ -21,7 +21,7 @@ class PromptRouter {
   /// For a new request, which may be turned away.
   void admit(RequestId id, Seconds now);
   /// For a request that starts again. It keeps its cached prefix and computes the rest.
-  void route(RequestId id, Seconds now) { route_in_general(id, now, false); }
+  void route(RequestId id, Seconds now) { route(id, now, false); }
 
   /// Call when an instance has planned or finished a step, or was emptied.
   void instance_changed(const Instance& instance);
@@ -47,10 +47,7 @@ class PromptRouter {
     std::uint32_t queued = 0;
   };
 
-  /// `is_plain` is for a new request without hash ids or a session, and compiles out the rest.
-  template <bool is_plain>
-  [[gnu::always_inline]] inline void route(RequestId id, Seconds now, bool is_new);
-  void route_in_general(RequestId id, Seconds now, bool is_new);
+  void route(RequestId id, Seconds now, bool is_new);
   /// Starts loading what is cached of a prompt, and returns when that will be on the GPUs.
   Seconds load_prefix(RequestId id, Instance& instance, Seconds now);
   /// For a request that starts over, and so has its cached prefix on no GPU. Returns when it will.
