@@ -134,10 +134,10 @@ TEST_CASE("a window of a trace is those minutes of the longer run") {
   const TwoGpus fleet;
   const int seed = GENERATE(1, 2, 3);
   const Path trace = fleet.dir / "trace.csv";
+  const std::string traffic =
+      "{rate: 2.5, duration: 30min, input: {mean: 2000}, output: {mean: 400}}";
   epsim_json({"trace", "generate", fleet.dir / "two.yaml", "--out", trace, "--set",
-              fmt::format("seed={}", seed), "--set",
-              "workload.synthetic={rate: 2.5, duration: 30min, input: {mean: 2000}, output: {mean: "
-              "400}}"});
+              fmt::format("seed={}", seed), "--set", "workload.synthetic=" + traffic});
   const std::string replay = "workload={trace: " + trace.string() + "}";
   const SmallRun whole = fleet.run({replay});
   const SmallRun window = fleet.run({replay, "workload.window=+20min..+22min"});
@@ -210,7 +210,7 @@ TEST_CASE("a closed loop that ends early is billed while it ran") {
                      "requests: 16, input: 500, output: 500}"});
   // Two rounds of requests, one after the other.
   CHECK(run["duration_s"] == Approx(2 * run["e2e_ms.mean"] / 1000).epsilon(0.02));
-  CHECK(run["throughput.tokens_per_s_per_gpu"] == Approx(16 * 1000 / 2 / run["duration_s"]));
+  CHECK(run["throughput.tokens_per_s_per_gpu"] == Approx(16 * 1000.0 / 2 / run["duration_s"]));
   CHECK_FALSE(run.warns("overload"));
 }
 
