@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 
+#include "analysis/launch/shell_text.hpp"
 #include "core/text.hpp"
 
 namespace epsim::launch {
@@ -95,9 +95,8 @@ class Calculator {
     }
     const bool has_braces = take("${");
     const bool is_variable = has_braces || take("$");
-    const std::string word(rest_.begin(), std::find_if(rest_.begin(), rest_.end(), [](char c) {
-                             return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '_';
-                           }));
+    const std::string word(rest_.begin(),
+                           std::find_if_not(rest_.begin(), rest_.end(), is_name_letter));
     rest_.remove_prefix(word.size());
     if (has_braces && !take("}")) return {};
     const auto known = variables_.find(word);

@@ -222,8 +222,7 @@ InstanceEstimate Estimator::estimate() const {
   }
   // Requests that are too long are rejected whatever the fleet's size, so one instance is enough to
   // show it.
-  const double longest =
-      std::min<double>(design_.memory.longest_context(), design_.limits.max_model_len);
+  const double longest = longest_request(design_);
   if (requests_.long_context > longest) {
     estimate.slowness = std::max(estimate.slowness, 1 + requests_.long_context / longest);
     estimate.units = std::min(estimate.units, 1.0);

@@ -155,8 +155,7 @@ void add_traffic_warnings(Plan& plan) {
       plan.chosen && span < lasting_traffic) {
     plan.warnings.push_back(
         fmt::format("the scenario limits its traffic to {}, too short to be sure of a rate that "
-                    "lasts; give it a "
-                    "longer duration, or more requests",
+                    "lasts; give it a longer duration, or more requests",
                     rounded_text(span)));
   }
 }

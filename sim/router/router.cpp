@@ -108,7 +108,7 @@ std::optional<Overload> Router::overload(bool goes_on) {
   const std::optional<Overload> found = backlog_.overload(counted_.from, sheds_load_);
   // A fleet that preempts all the time now and then takes in its whole queue, only to put it back.
   // Its memory is full, so any growth in the number of its requests is a backlog.
-  const bool thrashes = 10 * work_done().incidents.preemptions > backlog_.arrivals();
+  const bool thrashes = 10 * incidents_.preemptions > backlog_.arrivals();
   return found || !thrashes ? found : population_.overload(counted_.from, true);
 }
 
