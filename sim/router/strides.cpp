@@ -14,9 +14,7 @@ namespace epsim {
 
 bool Router::begin_stride(Activity& activity, Seconds now) {
   Instance& instance = *activity.instance;
-  // Interpolated times differ by microseconds, which can move a request to another batch. Profiles
-  // without host costs must keep their released results, so they take no strides.
-  if (!takes_strides_ || instance.site.design->software.host == HostCosts{}) return false;
+  if (!takes_strides_) return false;
   // A waiting request's timeout is noticed between two steps.
   if (has_timeout_ && (instance.queued_prompts() > 0 || handoffs_.waiting() > 0)) return false;
   constexpr int fewest_steps = 3;
