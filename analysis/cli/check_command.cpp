@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -7,6 +7,8 @@
 #include "core/text.hpp"
 #include "results/training_report.hpp"
 #include "scenario/deployment.hpp"
+#include "scenario/notes.hpp"
+#include "scenario/routing.hpp"
 
 namespace epsim {
 namespace {
@@ -28,7 +30,7 @@ std::string budget_text(const std::vector<PoolDesign>& designs) {
       {"per GPU", "instance", "experts", "memory", "weights", "buffers", "KV", "KV tokens/rank"}};
   for (const PoolDesign& design : designs) {
     const MemoryBudget& memory = design.memory;
-    rows.push_back({role_name(design.role),
+    rows.push_back({design.name,
                     fmt::format("{} {}", parallelism_text(design.layout), design.gpu.name),
                     std::to_string(design.layout.slots_per_gpu), rounded_text(memory.total),
                     rounded_text(memory.weights), rounded_text(memory.buffers),
@@ -60,6 +62,20 @@ void resolve(PoolSettings& pool, const PoolDesign& design) {
   pool.max_model_len = design.limits.max_model_len;
 }
 
+std::string size_text(const Model& model) {
+  const ModelSize size = size_of(model);
+  return fmt::format("# {}: {} parameters, {} of them active; {} in {}, without MTP\n", model.name,
+                     abbreviated(size.parameters), abbreviated(size.active_parameters),
+                     rounded_text(size.weights), format_of(model.formats.weights).name);
+}
+
+Json size_json(const Model& model) {
+  const ModelSize size = size_of(model);
+  return {{"parameters", std::llround(size.parameters)},
+          {"active_parameters", std::llround(size.active_parameters)},
+          {"weights_gb", size.weights / gigabyte}};
+}
+
 class CheckCommand : public Command {
  public:
   std::vector<Argument> arguments() override { return scenario_.before({}); }
@@ -68,7 +84,8 @@ class CheckCommand : public Command {
     Scenario scenario = scenario_.load();
     Json memory;
     std::string budgets;
-    Model model;
+    Json sizes;
+    std::vector<std::string> size_texts;
     if (scenario.training) {
       const TrainingDesign design = design_training(scenario);
       if (scenario.only_trains()) platform_for_training(scenario, design);
@@ -76,30 +93,28 @@ class CheckCommand : public Command {
       const TrainingJob job(design);
       memory["training"] = training_memory_json(design, job);
       budgets = "# training, per GPU: " + training_memory_text(design, job) + "\n";
-      model = design.group.model;
+      sizes = size_json(design.group.model);
+      if (scenario.only_trains()) size_texts.push_back(size_text(design.group.model));
     }
     if (!scenario.only_trains()) {
       Deployment deployment(scenario);
       if (!deployment.platform.path.empty()) Platform{deployment.platform};
       deployment.workload.source->next_batch();
+      locating(scenario.source, [&] { check_all_are_served(scenario, deployment.routes); });
       for (const std::string& note : deployment.notes) log_warning(note);
+      sizes = size_json(deployment.designs.front().model);
       for (const PoolDesign& design : deployment.designs) {
-        resolve(scenario.pool(design.role), design);
-        scenario.kv_cache = design.layout.kv;
-        memory[role_name(design.role)] = budget_json(design);
+        PoolSettings& pool = scenario.pools[design.id];
+        resolve(pool, design);
+        if (decodes(pool.role))
+          (pool.is_named() ? pool.kv_cache : scenario.kv_cache) = design.layout.kv;
+        (pool.is_named() ? memory["pools"] : memory)[design.name] = budget_json(design);
+        if (pool.is_named()) sizes["pools"][design.name] = size_json(design.model);
+        note_once(size_texts, size_text(design.model));
       }
       budgets = budget_text(deployment.designs) + budgets;
-      model = deployment.designs.front().model;
     }
-    const ModelSize size = size_of(model);
-    const std::string size_text =
-        fmt::format("# {}: {} parameters, {} of them active; {} in {}, without MTP\n", model.name,
-                    abbreviated(size.parameters), abbreviated(size.active_parameters),
-                    rounded_text(size.weights), format_of(model.formats.weights).name);
-    const Json sizes{{"parameters", std::llround(size.parameters)},
-                     {"active_parameters", std::llround(size.active_parameters)},
-                     {"weights_gb", size.weights / gigabyte}};
-    return {scenario_yaml(scenario) + "\n" + size_text + budgets,
+    return {fmt::format("{}\n{}{}", scenario_yaml(scenario), fmt::join(size_texts, ""), budgets),
             json_text({{"scenario", to_json(show_settings(scenario))},
                        {"sizes", sizes},
                        {"memory", memory}})};

@@ -90,6 +90,12 @@ class PlanCommand : public Command {
 
   /// Refuses flags that could have no effect on this scenario.
   void check_against(const Scenario& scenario, const PlanRequest& request) const {
+    if (scenario.has_named_pools()) {
+      throw InputError(
+          scenario.source.locate("pools"), "`plan` cannot search named pools",
+          "plan each model in a scenario of its own, with `colocated` or `prefill` and "
+          "`decode`, or sweep pools.NAME.units");
+    }
     const bool has_two_pools =
         request.modes.empty()
             ? !scenario.is_colocated()

@@ -66,7 +66,7 @@ class RunCommand : public Command {
                    options);
     std::optional<RequestLog> request_log;
     if (requests_)
-      options.observers.push_back(&request_log.emplace(*requests_, deployment.workload.classes));
+      options.observers.push_back(&request_log.emplace(*requests_, scenario, deployment));
     if (out_) check_result_folder(*out_, ResultKind::run);
     std::optional<RunProgress> progress(std::in_place, deployment.workload.starts_at);
     options.observers.push_back(&*progress);

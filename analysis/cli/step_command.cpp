@@ -24,6 +24,7 @@ class StepCommand : public Command {
          {"--per-rank", &per_rank_, "Count --batch for a whole tensor-parallel group, not per GPU"},
          {"--context N", &context_,
           "In tokens: the prompt's length in prefill, and otherwise each request's KV length"},
+         {"--pool NAME", &pool_, "The pool, if the scenario has several that take such steps"},
          {"--chunk N", &chunk_, "In a mixed step: the tokens of a prompt that each rank computes"}},
         "all"));
   }
@@ -38,7 +39,7 @@ class StepCommand : public Command {
     require_for(engine_.gpus, "--gpus", engine_.timeline.has_value(), "--timeline");
 
     const Scenario scenario = scenario_.load();
-    const LoneInstance instance(scenario, role_for(query.phase));
+    const LoneInstance instance(scenario, role_for(query.phase), pool_);
     if (per_rank_) query.batch /= instance.design.layout.attention_tp;
     const StepView view{parse_gpu_list(engine_.gpus, instance.design.layout.gpus)};
     std::optional<TraceWriter> timeline;
@@ -91,6 +92,7 @@ class StepCommand : public Command {
   bool per_rank_ = false;
   std::string context_;
   std::optional<std::string> chunk_;
+  std::optional<std::string> pool_;
 };
 
 const Registered<StepCommand> step_command(

@@ -44,8 +44,7 @@ PoolDesign on_engine(const Scenario& scenario, const PoolDesign& simulated,
   const Layout& layout = simulated.layout;
   PoolParts parts(scenario, simulated.role);
   parts.software = profile;
-  profile.rules.check_gpu(parts.gpu,
-                          pool.gpu ? fmt::format("{}.gpu", role_name(pool.role)) : "platform");
+  profile.rules.check_gpu(parts.gpu, pool.gpu_key());
   InstanceSettings settings = pool;
   settings.gpus = layout.gpus;
   settings.attention_tp = layout.attention_tp;

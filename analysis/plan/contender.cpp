@@ -78,7 +78,7 @@ Scenario Contender::with_units(const std::vector<PlannedPool>& pools) const {
     const int per_node = pools_[pool].menu.parts().gpu.gpus_per_node;
     const int gpus = pools[pool].units * pools[pool].unit.gpus;
     for (Fault& fault : scenario.failures.events) {
-      if (fault.pool != settings.role || fault.gpu >= per_node) continue;
+      if (scenario.find_pool(fault.pool) != pool || fault.gpu >= per_node) continue;
       fault.node %= (gpus + per_node - 1) / per_node;
       fault.gpu %= gpus - fault.node * per_node;
     }

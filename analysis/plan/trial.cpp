@@ -149,7 +149,7 @@ Json trial_record(const Scenario& scenario, const TrialTraffic& traffic) {
     record[field] = all.value(field, Json());
   record["limit.cause"] = result.limit.cause;
   for (const PoolSettings& pool : scenario.pools) {
-    record["peak_nodes"].push_back(result.fleet.bill.pool_peak_nodes[pool.role]);
+    record["peak_nodes"].push_back(result.fleet.bill.role_peak_nodes[pool.role]);
     const Limit own = find_limit(result, pool.role);
     record["pool_limits"].push_back({{"cause", own.cause}, {"explanation", own.explanation}});
   }

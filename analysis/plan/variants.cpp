@@ -32,7 +32,7 @@ Scenario in_mode(Scenario scenario, Mode mode) {
   scenario.pools = mode == Mode::colocated
                        ? std::vector{pool_for(Role::colocated)}
                        : std::vector{pool_for(Role::prefill), pool_for(Role::decode)};
-  for (Fault& fault : scenario.failures.events) fault.pool = scenario.pools.back().role;
+  for (Fault& fault : scenario.failures.events) fault.pool = scenario.pools.back().name();
   return scenario;
 }
 

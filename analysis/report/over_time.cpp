@@ -171,10 +171,10 @@ Json series_json(const RunResult& result, const std::vector<Interval>& intervals
       add(flows_of({rows, {}, horizon}, misses));
     }
     const UnitCount units = fleet.units.fewest(in.from, std::min(in.to, horizon));
-    for (const PoolOutcome& pool : fleet.pools) {
-      const std::string name = role_name(pool.role);
-      series[name + "_billed"].push_back(in.from < horizon ? units.billed[pool.role] : no_value);
-      series[name + "_serving"].push_back(in.from < horizon ? units.serving[pool.role] : no_value);
+    for (const PoolDesign& pool : result.designs) {
+      const std::string& name = pool.name;
+      series[name + "_billed"].push_back(in.from < horizon ? units.billed[pool.id] : no_value);
+      series[name + "_serving"].push_back(in.from < horizon ? units.serving[pool.id] : no_value);
     }
     if (result.training) {
       series["training_nodes"].push_back(result.training->node_time(in.from, in.to) /

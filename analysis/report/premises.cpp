@@ -113,7 +113,7 @@ void state_point(Json& premises, const Grid& grid, std::size_t index) {
   }
   for (const PoolSettings& pool : scenario.pools) {
     if (step && &pool != &scenario.pool(role_for(step->phase))) continue;
-    const Gpu gpu = PoolParts(scenario, pool.role).gpu;
+    const Gpu gpu = PoolParts(scenario, pool).gpu;
     state_gpu_price(premises, gpu.name, scenario.prices.gpu_hour_of(gpu));
   }
 }

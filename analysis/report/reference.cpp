@@ -64,7 +64,9 @@ class ReferenceWriter {
   std::string inner_rows(const SettingInfo& info, const std::string& key) {
     if (is_list(info)) return inner_rows(info.children[0], key + ".N");
     std::string text;
-    for (const SettingInfo& child : info.children) text += rows(child, key + "." + child.key);
+    for (const SettingInfo& child : info.children) {
+      if (!child.is_listed_elsewhere) text += rows(child, key + "." + child.key);
+    }
     return text;
   }
 

@@ -17,6 +17,8 @@ Json typed_schema(const SettingInfo& info, const std::string& type) {
   } else if (type == "array") {
     if (!info.children.empty() && info.children[0].key.empty())
       schema["items"] = setting_schema(info.children[0]);
+  } else if (type == "object" && !info.children.empty() && info.children[0].key == any_name) {
+    schema["additionalProperties"] = setting_schema(info.children[0]);
   } else if (type == "object") {
     for (const SettingInfo& child : info.children) {
       schema["properties"][child.key] = setting_schema(child);

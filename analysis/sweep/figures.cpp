@@ -37,8 +37,12 @@ Json flat_record(Dollars per_token, double speed, const Json& fields) {
 
 Json run_record(const RunResult& result) {
   const RequestTotals& totals = result.totals();
+  Json summary = summary_json(result);
+  // These would only repeat other columns.
+  if (!result.scenario.has_named_pools()) summary.erase("pools");
+  if (!result.scenario.has_several_models) summary.erase("models");
   return flat_record(result.fleet.bill.cost() / result.fleet.work.output_tokens,
-                     totals.output_speed(), summary_json(result));
+                     totals.output_speed(), summary);
 }
 
 Json step_record(const StepResult& result, const Prices& prices) {

@@ -17,17 +17,19 @@ std::string offset_text(Seconds time) { return fmt::format("+{:.3f}s", time / se
 }  // namespace
 
 FleetTimeline::FleetTimeline(TraceWriter& writer, TimelineWindow window,
-                             std::vector<std::string> classes, std::size_t max_events)
+                             std::vector<std::string> classes, std::vector<PoolLabel> pools,
+                             std::size_t max_events)
     : writer_(writer),
       window_(window),
       classes_(std::move(classes)),
+      pools_(std::move(pools)),
       max_events_(max_events),
       fleet_(writer.add_process("fleet", 0)) {}
 
 FleetTimeline::InstanceTrack& FleetTimeline::track_of(const InstanceSite& site, Seconds start) {
   const auto [entry, is_new] = instances_.try_emplace({site.pool, site.slot});
   if (is_new) {
-    const int position = 2 + site.slot + (prefills(site.pool) ? 0 : max_platform_gpus);
+    const int position = 2 + site.slot + site.pool * max_platform_gpus;
     const int process = writer_.add_process(site.name(), position);
     entry->second = {writer_.add_thread(process, "steps"), start};
   }
@@ -77,15 +79,14 @@ void FleetTimeline::on_request(std::uint64_t number, const RequestRecord& reques
   if (samples_.size() > timeline_requests) samples_.erase(std::prev(samples_.end()));
 }
 
-void FleetTimeline::on_nodes(Seconds time, const PerRole<double>& nodes) {
+void FleetTimeline::on_nodes(Seconds time, const std::vector<double>& nodes) {
   if (time <= window_.from) nodes_.clear();
   if (time < window_.to) nodes_.push_back({time, nodes});
 }
 
 void FleetTimeline::write_nodes(const NodeCount& count) {
-  for (const Role pool : all_roles) {
-    if (count.nodes[pool] == 0) continue;  // the fleet has no such pool
-    writer_.counter(fleet_, fmt::format("{} nodes", role_name(pool)),
+  for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
+    writer_.counter(fleet_, fmt::format("{} nodes", pools_[pool].name),
                     std::max(count.time, window_.from), count.nodes[pool]);
   }
 }
@@ -97,10 +98,14 @@ void FleetTimeline::write_request(int process, const Sample& sample) {
   TraceArguments arguments;
   arguments.add("number", static_cast<double>(sample.number))
       .add("class", classes_[request.traffic_class])
+      .add("model", pools_[request.pool].model)
+      .add("pool", pools_[request.pool].name)
       .add("outcome", outcome)
       .add("input_tokens", static_cast<double>(request.tokens.input))
       .add("cache_hit_tokens", static_cast<double>(request.tokens.cache_hit))
       .add("output_tokens", static_cast<double>(request.tokens.output));
+  if (request.decode_pool != request.pool)
+    arguments.add("decode_pool", pools_[request.decode_pool].name);
   if (completed) arguments.add("ttft_ms", request.ttft / millisecond);
   const std::string name = completed ? "request" : fmt::format("request ({})", outcome);
   writer_.begin_span(process, sample.number, name, request.arrival, arguments);

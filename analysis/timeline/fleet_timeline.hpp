@@ -23,7 +23,12 @@ class StepNumbers {
   }
 
  private:
-  PerRole<std::vector<std::uint64_t>> counts_;
+  std::array<std::vector<std::uint64_t>, max_pools> counts_;
+};
+
+struct PoolLabel {
+  std::string name;
+  std::string model;
 };
 
 /// Writes the steps that overlap a window as they end, with counters, and at the end an even sample
@@ -31,11 +36,11 @@ class StepNumbers {
 class FleetTimeline final : public Observer {
  public:
   FleetTimeline(TraceWriter& writer, TimelineWindow window, std::vector<std::string> classes,
-                std::size_t max_events = max_timeline_events);
+                std::vector<PoolLabel> pools, std::size_t max_events = max_timeline_events);
 
   void on_step(const Instance& instance, const StepLoad& load, Seconds start, Seconds end) override;
   void on_request(std::uint64_t number, const RequestRecord& request) override;
-  void on_nodes(Seconds time, const PerRole<double>& nodes) override;
+  void on_nodes(Seconds time, const std::vector<double>& nodes) override;
   bool wants_requests() const override { return true; }
 
   /// After the run. Returns warnings.
@@ -48,7 +53,7 @@ class FleetTimeline final : public Observer {
   };
   struct NodeCount {
     Seconds time;
-    PerRole<double> nodes;
+    std::vector<double> nodes;
   };
   struct Sample {
     std::uint64_t number = 0;
@@ -62,10 +67,11 @@ class FleetTimeline final : public Observer {
   TraceWriter& writer_;
   TimelineWindow window_;
   std::vector<std::string> classes_;
+  std::vector<PoolLabel> pools_;
   std::size_t max_events_;
   int fleet_;
   StepNumbers numbers_;
-  std::map<std::pair<Role, int>, InstanceTrack> instances_;
+  std::map<std::pair<PoolId, int>, InstanceTrack> instances_;
   std::map<std::uint64_t, Sample> samples_;  // those whose numbers hash lowest
   std::vector<NodeCount> nodes_;             // the last before the window, and those in it
   Seconds last_step_end_;

@@ -55,11 +55,11 @@ void StepRecorder::on_step(const Instance& instance, const StepLoad& load, Secon
                       step_input_of(instance, load)};
 }
 
-std::optional<ReplayedStep> StepRecorder::replay(const InstanceDesign& design, MessageDetail detail,
+std::optional<ReplayedStep> StepRecorder::replay(const PoolDesign& design, MessageDetail detail,
                                                  std::uint64_t seed) const {
   if (!longest_) return {};
   return ReplayedStep{
-      InstanceSite::name_of(choice_.pool, longest_->slot),
+      InstanceSite::name_of(design.name, longest_->slot),
       longest_->number,
       longest_->start,
       longest_->duration,

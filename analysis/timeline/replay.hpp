@@ -32,7 +32,7 @@ class StepRecorder final : public Observer {
   void on_step(const Instance& instance, const StepLoad& load, Seconds start, Seconds end) override;
 
   /// After the run. Nothing if no such step ran.
-  std::optional<ReplayedStep> replay(const InstanceDesign& design, MessageDetail detail,
+  std::optional<ReplayedStep> replay(const PoolDesign& design, MessageDetail detail,
                                      std::uint64_t seed) const;
 
  private:

@@ -22,41 +22,37 @@ RunViews::RunViews(const ViewRequest& request, const Scenario& scenario,
         "choose a window within the run");
   }
   if (request.replay) {
-    const StepChoice choice = parse_step_choice(*request.replay);
-    const PoolDesign* design = find_pool(deployment.designs, choice.pool);
-    if (design == nullptr) {
-      throw InputError({},
-                       fmt::format("--replay names a {} pool, which the scenario does not have",
-                                   role_name(choice.pool)),
-                       fmt::format("try --replay {}", role_name(scenario.pools.back().role)));
-    }
-    const int instances = scenario.pool(choice.pool).units.most();
+    const StepChoice choice = parse_step_choice(*request.replay, scenario.pool_names());
+    const PoolDesign& design = deployment.designs[choice.pool];
+    const int instances = design.most_units;
     if (choice.instance >= instances) {
       throw InputError({},
                        fmt::format("--replay names {}, but the last instance of that pool is {}",
-                                   InstanceSite::name_of(choice.pool, *choice.instance),
-                                   InstanceSite::name_of(choice.pool, instances - 1)),
+                                   InstanceSite::name_of(design.name, *choice.instance),
+                                   InstanceSite::name_of(design.name, instances - 1)),
                        "instances are numbered from 0");
     }
     replayed_pool_ = choice.pool;
-    const Layout& layout = design->layout;
+    const Layout& layout = design.layout;
     detail_ =
-        detail_for_step(*design, costliest_execution(*design), request.replay_options,
-                        static_cast<double>(design->limits.token_budget) / layout.attention_tp);
+        detail_for_step(design, costliest_execution(design), request.replay_options,
+                        static_cast<double>(design.limits.token_budget) / layout.attention_tp);
     gpus_ = parse_gpu_list(request.gpus, layout.gpus);
     recorder_.emplace(choice, window, options);
   }
   if (request.timeline) {
-    options.observers.push_back(
-        &fleet_.emplace(writer_.emplace(*request.timeline), window, workload.classes));
+    std::vector<PoolLabel> pools;
+    pools.reserve(deployment.designs.size());
+    for (const PoolDesign& pool : deployment.designs) pools.push_back({pool.name, pool.model_name});
+    options.observers.push_back(&fleet_.emplace(writer_.emplace(*request.timeline), window,
+                                                workload.classes, std::move(pools)));
   }
 }
 
 std::optional<ReplayedStep> RunViews::finish(RunResult& result) {
   std::optional<ReplayedStep> step;
   if (recorder_) {
-    step = recorder_->replay(*find_pool(result.designs, replayed_pool_), detail_,
-                             result.scenario.seed);
+    step = recorder_->replay(result.designs[replayed_pool_], detail_, result.scenario.seed);
     if (!step) result.warnings.emplace_back("nothing is replayed: no such step ran in the window");
   }
   if (!writer_) return step;

@@ -30,7 +30,7 @@ class RunViews {
   std::optional<TraceWriter> writer_;
   std::optional<FleetTimeline> fleet_;
   std::optional<StepRecorder> recorder_;
-  Role replayed_pool_ = Role::decode;
+  PoolId replayed_pool_ = 0;
   MessageDetail detail_;
   std::vector<int> gpus_;
 };

@@ -1,6 +1,6 @@
 #include "analysis/timeline/selection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>
@@ -8,7 +8,6 @@
 
 #include "config/values.hpp"
 #include "core/text.hpp"
-#include "fleet/operations.hpp"
 #include "hardware/platform_file.hpp"
 
 namespace epsim {
@@ -59,10 +58,21 @@ TimelineWindow parse_window(const std::string& text, Seconds starts_at) {
   return window;
 }
 
-StepChoice parse_step_choice(const std::string& text) {
-  const std::size_t dash = text.find('-');
-  StepChoice choice{read_part("the pool in --replay", text.substr(0, dash), role_value())};
-  if (dash == std::string::npos) return choice;
+StepChoice parse_step_choice(const std::string& text, const std::vector<std::string>& pools) {
+  const auto find = [&](std::string_view name) {
+    return std::ranges::find(pools, lower_case(trimmed(name)), lower_case) - pools.begin();
+  };
+  // A pool's own name may have dashes.
+  if (find(text) < std::ssize(pools)) return {static_cast<PoolId>(find(text))};
+  const std::size_t dash = text.rfind('-', text.find(':'));
+  const std::string name = text.substr(0, dash);
+  if (find(name) == std::ssize(pools)) {
+    throw InputError(
+        {},
+        fmt::format("--replay names a pool {}, which the scenario does not have", in_quotes(name)),
+        fmt::format("try --replay {}", fmt::join(pools, ", or ")));
+  }
+  StepChoice choice{static_cast<PoolId>(find(name))};
   const std::size_t colon = text.find(':');
   choice.instance = read_part("the instance in --replay", text.substr(0, colon).substr(dash + 1),
                               values::integer(0, max_platform_gpus));

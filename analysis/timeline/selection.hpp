@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/units.hpp"
-#include "metrics/pool_role.hpp"
+#include "metrics/pool_set.hpp"
 
 // The parts of a step or a run that the user asks to see. Bad text is an InputError.
 
@@ -27,12 +27,12 @@ TimelineWindow parse_window(const std::string& text, Seconds starts_at);
 
 /// A pool's steps, or one instance's, or one step by its number in the fleet timeline.
 struct StepChoice {
-  Role pool = Role::decode;
+  PoolId pool = 0;
   std::optional<int> instance;
   std::optional<std::uint64_t> step;
 };
 
-/// "decode", "decode-3" or "decode-3:1200".
-StepChoice parse_step_choice(const std::string& text);
+/// "decode", "decode-3" or "decode-3:1200", among the names of the `pools`.
+StepChoice parse_step_choice(const std::string& text, const std::vector<std::string>& pools);
 
 }  // namespace epsim

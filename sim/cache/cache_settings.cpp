@@ -25,7 +25,8 @@ void declare(Settings& s, HostTierSettings& host) {
 
 void declare(Settings& s, DiskTierSettings& disk) {
   s.add("capacity", disk.capacity, tier_capacity(),
-        "The size of the whole store. 0 is no such tier, as is auto with any profile but "
+        "The size of the whole store, of which each model has one. 0 is no such tier, as is auto "
+        "with any profile but "
         "DeepSeek's.");
   s.add("node_bandwidth", disk.node_bandwidth, tier_bandwidth(),
         "Bandwidth between one node and the store, in each direction.");

@@ -13,7 +13,7 @@ KvStore::KvStore(const CacheSettings& settings, Bytes kv_per_token, Period count
       all_traffic_(all_reads_),
       disk_(has_disk_ ? *settings.disk.capacity / kv_per_token : 0) {}
 
-int KvStore::open_instance(double nodes) {
+int KvStore::open_instance(double nodes, double host_copies) {
   if (closed_.empty()) {
     closed_.push_back(static_cast<int>(ports_.size()));
     ports_.emplace_back();
@@ -24,7 +24,8 @@ int KvStore::open_instance(double nodes) {
       .reads = {node_token_time_ / nodes},
       .writes = {node_token_time_ / nodes},
       .host_reads = {kv_per_token_ / settings_.host.bandwidth / nodes},
-      .host = BlockIndex(has_host_ ? *settings_.host.capacity / kv_per_token_ * nodes : 0)};
+      .host = BlockIndex(has_host_ ? *settings_.host.capacity / host_copies / kv_per_token_ * nodes
+                                   : 0)};
   return instance;
 }
 

@@ -38,6 +38,15 @@ struct CacheHits {
   std::uint64_t host_tokens = 0;
   std::uint64_t disk_tokens = 0;
   std::uint64_t ideal_tokens = 0;  // the hits of an unbounded cache filled in order of arrival
+
+  CacheHits& operator+=(const CacheHits& other) {
+    input_tokens += other.input_tokens;
+    gpu_tokens += other.gpu_tokens;
+    host_tokens += other.host_tokens;
+    disk_tokens += other.disk_tokens;
+    ideal_tokens += other.ideal_tokens;
+    return *this;
+  }
 };
 
 /// Sums since the start.
@@ -61,8 +70,9 @@ class KvStore {
   bool has_tiers() const { return has_host_ || has_disk_; }
 
   /// Adds an instance and returns its number, which may be that of a closed one. `nodes` is
-  /// fractional for an instance that shares a node, and scales its host memory and its links.
-  int open_instance(double nodes);
+  /// fractional for an instance that shares a node, and scales its host memory and its links. The
+  /// host holds each token's KV `host_copies` times.
+  int open_instance(double nodes, double host_copies = 1);
   /// The instance's host tier is lost; its writes under way still finish.
   void close_instance(int instance);
 

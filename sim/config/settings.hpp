@@ -17,6 +17,9 @@
 
 namespace epsim {
 
+/// The key, in a SettingInfo, that stands for any name that the user chooses.
+inline constexpr const char* any_name = "NAME";
+
 /// What a setting accepts, for documentation and editors.
 struct SettingInfo {
   std::string key;
@@ -27,6 +30,7 @@ struct SettingInfo {
   std::optional<double> minimum;
   std::optional<double> maximum;
   bool required = false;
+  bool is_listed_elsewhere = false;  // so that a reference need not repeat it
   Node initial;
   std::vector<SettingInfo> children;  // an object's keys, or an array's one kind of item
 };

@@ -7,6 +7,7 @@
 #include "engine/agenda.hpp"
 #include "engine/simgrid/platform.hpp"
 #include "metrics/pool_role.hpp"
+#include "metrics/pool_set.hpp"
 #include "step/step_model.hpp"
 
 namespace epsim {
@@ -29,18 +30,20 @@ void for_each_shard(KvPlace from, KvPlace to, Bytes bytes, const Send& send) {
   }
 }
 
-/// Where an instance stands. A slot of a pool keeps its GPUs for the whole run, in use or not.
+/// Where an instance stands. It may get other GPUs each time that its slot is used.
 struct InstanceSite {
-  Role pool = Role::colocated;
+  Role role = Role::colocated;
   int slot = 0;
   InstanceGpus gpus;
   const InstanceDesign* design = nullptr;
   std::shared_ptr<StepModel> timer;  // for its fabric as it is now
+  PoolId pool = 0;
+  std::string pool_name;
 
   /// Such as "decode-3".
-  std::string name() const { return name_of(pool, slot); }
-  static std::string name_of(Role pool, int slot) {
-    return role_name(pool) + ("-" + std::to_string(slot));
+  std::string name() const { return name_of(pool_name, slot); }
+  static std::string name_of(const std::string& pool, int slot) {
+    return pool + "-" + std::to_string(slot);
   }
 };
 

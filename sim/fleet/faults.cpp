@@ -15,20 +15,24 @@ void set_part_speed(Platform& platform, const Fault& fault, int gpu, double spee
   }
 }
 
-FaultInjector::FaultInjector(const FailureSettings& settings, const GpuAllocator& sites,
+FaultInjector::FaultInjector(const ServiceSettings& service, GpuAllocator& sites,
                              Platform& platform, std::vector<InstanceLifecycle*> pools,
-                             const Workload& workload, std::uint64_t seed)
-    : settings_(settings),
+                             const Workload& workload)
+    : service_(service),
+      settings_(service.failures),
       sites_(sites),
       platform_(platform),
       pools_(std::move(pools)),
       starts_at_(workload.starts_at),
       warm_up_(workload.warm_up),
-      random_(seed, "failures"),
-      struck_(settings.events.size()),
-      spares_(settings) {
-  for (std::size_t event = 0; event < settings.events.size(); ++event) {
-    const Fault& fault = settings.events[event];
+      random_(service.seed, "failures"),
+      struck_(settings_.events.size()),
+      gpus_(settings_.events.size()),
+      spares_(settings_) {
+  for (const InstanceLifecycle* pool : pools_)
+    shortest_mtbf_ = std::min(shortest_mtbf_, mtbf_of(pool->pool()));
+  for (std::size_t event = 0; event < settings_.events.size(); ++event) {
+    const Fault& fault = settings_.events[event];
     script_.push_back({time_of(fault.at), event});
     if (fault.until) script_.push_back({time_of(*fault.until), event});
   }
@@ -47,21 +51,20 @@ void FaultInjector::apply_due(Seconds now) {
   for (; !script_.empty() && script_.back().time <= now; script_.pop_back())
     strike(script_.back().event, now);
   while (next_loss_ <= now) {
-    lose(platform_.gpus_of(static_cast<int>(random_.below(platform_.file().nodes()))), now);
+    lose_at_random(now);
     draw_next_loss(next_loss_);
   }
 }
 
 void FaultInjector::strike(std::size_t event, Seconds now) {
   const Fault& fault = settings_.events[event];
-  InstanceLifecycle& pool = **std::find_if(
-      pools_.begin(), pools_.end(), [&](const auto* each) { return each->role() == fault.pool; });
-  const int gpu = sites_.gpu_of(fault);
-  const int slot = sites_.slot_of(fault);
-  const bool is_in_use = slot < pool.size().billed;
+  const PoolId pool = service_.find_pool(fault.pool).value();
+  const int gpu = gpus_[event].value_or(sites_.gpu_of(pool, fault));
+  gpus_[event] = gpu;
+  const bool is_in_use = sites_.slot_of(pool, fault) < sites_.instances(pool);
   if (is_in_use) struck_[event] = true;
   if (!fault.is_loss()) {
-    update_speed(fault, now);
+    update_speed(event, now);
   } else if (is_in_use) {
     lose(fault.kind == Fault::Kind::gpu_loss ? GpuRange{gpu, 1}
                                              : platform_.gpus_of(platform_.node_of(gpu)),
@@ -86,38 +89,52 @@ void FaultInjector::notice_losses(Seconds now) {
     const GpuRange gpus = unnoticed_.front().gpus;
     const auto [node, is_first] = replaced_at_.try_emplace(platform_.node_of(gpus.first));
     if (is_first || node->second < now - settings_.detection) node->second = spares_.replace(now);
+    sites_.note_outage(gpus, node->second, now);
     for (InstanceLifecycle* pool : pools_) pool->cut_off(gpus);
     for (InstanceLifecycle* pool : pools_) pool->lose(gpus, std::max(now, node->second));
   }
 }
 
-bool FaultInjector::is_same_part(const Fault& a, const Fault& b) const {
-  const auto part = [&](const Fault& fault) {
-    const int gpu = sites_.gpu_of(fault);
-    return fault.kind == Fault::Kind::slow_nic ? platform_.nic_of(gpu) : gpu;
-  };
-  return a.kind == b.kind && part(a) == part(b);
+int FaultInjector::part_of(std::size_t event) const {
+  const int gpu = gpus_[event].value();
+  return settings_.events[event].kind == Fault::Kind::slow_nic ? platform_.nic_of(gpu) : gpu;
 }
 
-void FaultInjector::update_speed(const Fault& changed, Seconds now) {
+void FaultInjector::update_speed(std::size_t changed, Seconds now) {
   double speed = 1;
-  for (const Fault& fault : settings_.events) {
-    const bool is_active =
-        time_of(fault.at) <= now && (!fault.until || now < time_of(*fault.until));
-    if (is_active && is_same_part(fault, changed)) speed = std::min(speed, *fault.speed);
+  for (std::size_t event = 0; event < gpus_.size(); ++event) {
+    const Fault& fault = settings_.events[event];
+    const bool is_active = gpus_[event] && (!fault.until || now < time_of(*fault.until));
+    if (is_active && fault.kind == settings_.events[changed].kind &&
+        part_of(event) == part_of(changed))
+      speed = std::min(speed, *fault.speed);
   }
-  const int gpu = sites_.gpu_of(changed);
-  set_part_speed(platform_, changed, gpu, speed);
+  const int gpu = gpus_[changed].value();
+  set_part_speed(platform_, settings_.events[changed], gpu, speed);
   // The pools may use the same node at different times, and instances may share a NIC.
   for (InstanceLifecycle* pool : pools_)
     pool->reread_fabric(platform_.gpus_of(platform_.node_of(gpu)));
 }
 
-// Every node of the platform fails at the same rate, and one that is not in use harms nothing.
+Seconds FaultInjector::mtbf_of(PoolId pool) const {
+  return service_.pools[pool].node_mtbf.value_or(settings_.node_mtbf.value_or(Seconds::infinite()));
+}
+
+// Losses are drawn for every node of the platform at the highest rate that any pool has, and then
+// thinned to the rate of the node's own pools. A node that is not in use harms nothing.
 void FaultInjector::draw_next_loss(Seconds now) {
-  if (!settings_.node_mtbf) return;
-  next_loss_ =
-      now - *settings_.node_mtbf / platform_.file().nodes() * std::log1p(-random_.uniform());
+  if (shortest_mtbf_ == Seconds::infinite()) return;
+  next_loss_ = now - shortest_mtbf_ / platform_.file().nodes() * std::log1p(-random_.uniform());
+}
+
+void FaultInjector::lose_at_random(Seconds now) {
+  const GpuRange node =
+      platform_.gpus_of(static_cast<int>(random_.below(platform_.file().nodes())));
+  double chance = 0;
+  for (const InstanceLifecycle* pool : pools_) {
+    if (pool->uses(node)) chance = std::max(chance, shortest_mtbf_ / mtbf_of(pool->pool()));
+  }
+  if (chance == 1 || (chance > 0 && random_.uniform() < chance)) lose(node, now);
 }
 
 std::vector<Fault> FaultInjector::struck() const {

@@ -15,9 +15,8 @@ void set_part_speed(Platform& platform, const Fault& fault, int gpu, double spee
 /// Scripted and random failures, carried out as they fall due. A warm-up has none.
 class FaultInjector {
  public:
-  FaultInjector(const FailureSettings& settings, const GpuAllocator& sites, Platform& platform,
-                std::vector<InstanceLifecycle*> pools, const Workload& workload,
-                std::uint64_t seed);
+  FaultInjector(const ServiceSettings& service, GpuAllocator& sites, Platform& platform,
+                std::vector<InstanceLifecycle*> pools, const Workload& workload);
 
   Seconds next_time() const;
   void apply_due(Seconds now);
@@ -41,12 +40,17 @@ class FaultInjector {
   void strike(std::size_t event, Seconds now);
   void lose(GpuRange gpus, Seconds now);
   void notice_losses(Seconds now);
-  bool is_same_part(const Fault& a, const Fault& b) const;
-  void update_speed(const Fault& changed, Seconds now);
+  /// The GPU, or the NIC, that an event slows.
+  int part_of(std::size_t event) const;
+  void update_speed(std::size_t changed, Seconds now);
+  /// Infinite for a pool whose nodes are never lost at random.
+  Seconds mtbf_of(PoolId pool) const;
+  void lose_at_random(Seconds now);
   void draw_next_loss(Seconds now);
 
+  const ServiceSettings& service_;
   const FailureSettings& settings_;
-  const GpuAllocator& sites_;
+  GpuAllocator& sites_;
   Platform& platform_;
   std::vector<InstanceLifecycle*> pools_;
   Seconds starts_at_;
@@ -54,9 +58,11 @@ class FaultInjector {
   Random random_;
   std::vector<Change> script_;  // the next one last
   std::vector<bool> struck_;
+  std::vector<std::optional<int>> gpus_;  // by event, the one that it named when it began
   Spares spares_;
   std::deque<Loss> unnoticed_;
   std::map<int, Seconds> replaced_at_;  // by the nodes that have been lost
+  Seconds shortest_mtbf_ = Seconds::infinite();
   Seconds next_loss_ = Seconds::infinite();
 };
 

@@ -6,36 +6,42 @@ namespace epsim {
 
 InstanceLifecycle::InstanceLifecycle(const PoolDesign& design, StepTimers& timers,
                                      const GpuAllocator& sites, const Platform& platform,
-                                     Router& router, Seconds startup)
+                                     Simulation& simulation, Seconds startup)
     : design_(design),
       timers_(timers),
       sites_(sites),
       platform_(platform),
-      router_(router),
+      simulation_(simulation),
       startup_(startup) {}
 
-void InstanceLifecycle::add_slot() {
-  const auto slot = static_cast<int>(slots_.size());
-  const InstanceGpus gpus = sites_.gpus_of(role(), slot);
-  slots_.push_back(
-      {&router_.add_instance({role(), slot, gpus, &design_, timers_.on(platform_.fabric(gpus))})});
+void InstanceLifecycle::place(int slot) {
+  const InstanceGpus gpus = sites_.gpus_of(pool(), slot);
+  if (slot == std::ssize(slots_)) {
+    slots_.push_back(
+        {&simulation_.add_instance({design_.role, slot, gpus, &design_,
+                                    timers_.on(platform_.fabric(gpus)), pool(), design_.name})});
+  } else if (InstanceSite& site = slots_[slot].instance->site; site.gpus != gpus) {
+    site.gpus = gpus;
+    site.timer = timers_.on(platform_.fabric(gpus));
+  }
+  slots_[slot].whole_at = sites_.whole_at(gpus);
 }
 
 void InstanceLifecycle::resize(PoolSize size, Seconds now) {
   for (int slot = size_.billed; slot < size.billed; ++slot) {
-    if (slot == std::ssize(slots_)) add_slot();
+    place(slot);
     slots_[slot].up_at = now == Seconds{} ? now : std::max(now, slots_[slot].whole_at) + startup_;
     lives_.push_back({slot, now});
   }
   for (int slot = size_.billed - 1; slot >= size.fed; --slot)
-    router_.set_feeding(*slots_[slot].instance, false);
+    simulation_.set_feeding(*slots_[slot].instance, false);
   for (int slot = 0; slot < size.fed; ++slot) {
     Instance& instance = *slots_[slot].instance;
-    if (!instance.is_up && slots_[slot].up_at <= now) router_.bring_up(instance);
-    router_.set_feeding(instance, instance.is_up);
+    if (!instance.is_up && slots_[slot].up_at <= now) simulation_.bring_up(instance);
+    simulation_.set_feeding(instance, instance.is_up);
   }
   for (int slot = size.billed; slot < size_.billed; ++slot) {
-    if (slots_[slot].instance->is_up) router_.take_down(*slots_[slot].instance, false);
+    if (slots_[slot].instance->is_up) simulation_.take_down(*slots_[slot].instance, false);
     std::find_if(lives_.rbegin(), lives_.rend(), [&](const Life& life) {
       return life.slot == slot;
     })->until = now;
@@ -60,7 +66,7 @@ void InstanceLifecycle::halt(GpuRange gpus) {
   for (Slot& slot : slots_) {
     if (!slot.instance->site.gpus.overlaps(gpus)) continue;
     if (slot.instance->is_up) {
-      router_.halt(*slot.instance);
+      simulation_.halt(*slot.instance);
     } else {
       slot.up_at = Seconds::infinite();  // it was starting, and `lose` will start it again
     }
@@ -69,14 +75,14 @@ void InstanceLifecycle::halt(GpuRange gpus) {
 
 void InstanceLifecycle::cut_off(GpuRange gpus) {
   for (const Slot& slot : slots_) {
-    if (slot.instance->site.gpus.overlaps(gpus)) router_.set_feeding(*slot.instance, false);
+    if (slot.instance->site.gpus.overlaps(gpus)) simulation_.set_feeding(*slot.instance, false);
   }
 }
 
 void InstanceLifecycle::lose(GpuRange gpus, Seconds replaced) {
   for (Slot& slot : std::span(slots_).first(size_.billed)) {
     if (!slot.instance->site.gpus.overlaps(gpus)) continue;
-    if (slot.instance->is_up) router_.take_down(*slot.instance, true);
+    if (slot.instance->is_up) simulation_.take_down(*slot.instance, true);
     slot.whole_at = std::max(slot.whole_at, replaced);
     slot.up_at = slot.whole_at + startup_;
   }
@@ -85,17 +91,20 @@ void InstanceLifecycle::lose(GpuRange gpus, Seconds replaced) {
 void InstanceLifecycle::reread_fabric(GpuRange gpus) {
   for (const Slot& slot : slots_) {
     const InstanceGpus& own = slot.instance->site.gpus;
-    if (own.overlaps(gpus)) router_.set_timer(*slot.instance, timers_.on(platform_.fabric(own)));
+    if (own.overlaps(gpus))
+      simulation_.set_timer(*slot.instance, timers_.on(platform_.fabric(own)));
   }
 }
 
-void InstanceLifecycle::reroute(ExpertRouting routing, Seconds pause, Seconds now) {
+void InstanceLifecycle::reroute(ExpertRouting routing, Seconds pause) {
   timers_.reroute(std::move(routing));
   if (pause == Seconds{}) return;
-  for (const Slot& slot : slots_) {
-    slot.instance->pause = pause;
-    slot.instance->pause_from = now;
-  }
+  for (const Slot& slot : slots_) simulation_.pause(*slot.instance, pause);
+}
+
+int InstanceLifecycle::serving() const {
+  return static_cast<int>(std::ranges::count_if(
+      slots_, [](const Slot& slot) { return slot.instance->is_up && !slot.instance->is_dead; }));
 }
 
 double InstanceLifecycle::restarting(Seconds now) const {
@@ -117,7 +126,7 @@ Seconds InstanceLifecycle::node_time(Seconds horizon) const {
   Seconds total;
   for (const Life& life : lives_)
     total += std::min(life.until, horizon) - std::min(life.from, horizon);
-  return total * sites_.nodes_for(role(), 1);
+  return total * design_.layout.gpus / design_.gpu.gpus_per_node;
 }
 
 }  // namespace epsim

@@ -2,7 +2,7 @@
 
 #include "fleet/gpu_allocator.hpp"
 #include "fleet/step_timers.hpp"
-#include "router/router.hpp"
+#include "router/simulation.hpp"
 
 namespace epsim {
 
@@ -17,9 +17,10 @@ struct PoolSize {
 class InstanceLifecycle {
  public:
   InstanceLifecycle(const PoolDesign& design, StepTimers& timers, const GpuAllocator& sites,
-                    const Platform& platform, Router& router, Seconds startup);
+                    const Platform& platform, Simulation& simulation, Seconds startup);
 
-  /// Instances billed from time 0 are already up.
+  /// The allocator must have given the pool its billed instances. Those billed from time 0 are
+  /// already up.
   void resize(PoolSize size, Seconds now);
   /// When the next instance finishes starting, at which time `resize` must be called again.
   Seconds next_start() const;
@@ -37,10 +38,12 @@ class InstanceLifecycle {
   /// Call when one of `gpus`, or a NIC of theirs, has changed speed.
   void reread_fabric(GpuRange gpus);
   /// Applies new expert loads and placement. Every instance that is up stops for `pause`.
-  void reroute(ExpertRouting routing, Seconds pause, Seconds now);
+  void reroute(ExpertRouting routing, Seconds pause);
 
-  Role role() const { return design_.role; }
+  PoolId pool() const { return design_.id; }
   PoolSize size() const { return size_; }
+  /// Those that are up and have not failed.
+  int serving() const;
   Seconds startup() const { return startup_; }
   /// The share of its instances that have failed, and that wait for nothing but their restart.
   double restarting(Seconds now) const;
@@ -61,13 +64,14 @@ class InstanceLifecycle {
     Seconds until = Seconds::infinite();
   };
 
-  void add_slot();
+  /// Gives the slot's instance, which is made if need be, the GPUs that the slot has now.
+  void place(int slot);
 
   const PoolDesign& design_;
   StepTimers& timers_;
   const GpuAllocator& sites_;
   const Platform& platform_;
-  Router& router_;
+  Simulation& simulation_;
   Seconds startup_;
   std::vector<Slot> slots_;
   std::vector<Life> lives_;

@@ -9,11 +9,11 @@ constexpr Seconds longest_period = 10 * minute;  // of unchanging popularity
 
 }  // namespace
 
-ExpertRouting initial_routing(const ServiceSettings& settings, const InstanceDesign& design) {
-  return route_experts(design.model, design.layout, settings.experts, settings.seed);
+ExpertRouting initial_routing(const ServiceSettings& settings, const PoolDesign& design) {
+  return route_experts(design.model, design.layout, design.experts, settings.seed);
 }
 
-LiveExperts::LiveExperts(const ServiceSettings& settings, const InstanceDesign& design,
+LiveExperts::LiveExperts(const ServiceSettings& settings, const PoolDesign& design,
                          StepTimers& timers, InstanceLifecycle& instances, Seconds warm_up)
     : settings_(settings),
       design_(design),
@@ -24,7 +24,7 @@ LiveExperts::LiveExperts(const ServiceSettings& settings, const InstanceDesign& 
       period_(settings.fleet.rebalance.value_or(longest_period) /
               static_cast<double>(periods_per_rebalance_)),
       warm_up_(warm_up),
-      next_(settings.experts.drift && !design.model.is_dense() ? period_ : Seconds::infinite()) {
+      next_(design.experts.drift && !design.model.is_dense() ? period_ : Seconds::infinite()) {
   if (next_ < Seconds::infinite()) {
     placed_for_ = popularity_at({});
     popularity_ = popularity_at(period_ / 2);
@@ -33,7 +33,7 @@ LiveExperts::LiveExperts(const ServiceSettings& settings, const InstanceDesign& 
 }
 
 LoadMatrix LiveExperts::popularity_at(Seconds time) const {
-  return expert_popularity(design_.model, settings_.experts, settings_.seed, time);
+  return expert_popularity(design_.model, design_.experts, settings_.seed, time);
 }
 
 // Each period runs on the popularity at its middle. EPLB knows only the period before, whose mean
@@ -41,18 +41,18 @@ LoadMatrix LiveExperts::popularity_at(Seconds time) const {
 void LiveExperts::apply_due(Seconds now) {
   if (now < next_time()) return;
   const bool rebalances =
-      settings_.fleet.rebalance && settings_.experts.eplb && periods_ % periods_per_rebalance_ == 0;
+      settings_.fleet.rebalance && design_.experts.eplb && periods_ % periods_per_rebalance_ == 0;
   if (rebalances) placed_for_ = std::move(popularity_);
   popularity_ = popularity_at(next_ + period_ / 2);
   ExpertRouting routing =
-      route_experts(design_.model, design_.layout, settings_.experts, placed_for_, popularity_);
+      route_experts(design_.model, design_.layout, design_.experts, placed_for_, popularity_);
   const Gpu& gpu = design_.gpu;
   const Bandwidth per_gpu = gpu.has_racks() && design_.layout.domains == 1
                                 ? gpu.nvlink_bandwidth
                                 : gpu.nic_bandwidth * gpu.nics_per_node / gpu.gpus_per_node;
   const Seconds pause = moved_weights(design_.model, timers_.routing(), routing) /
                         design_.layout.expert_tp() / per_gpu;
-  instances_.reroute(std::move(routing), pause, now);
+  instances_.reroute(std::move(routing), pause);
   rebalances_ += rebalances ? 1 : 0;
   pause_time_ += pause;
   next_ += period_;

@@ -5,13 +5,13 @@
 namespace epsim {
 
 /// The expert loads and placement at the start of a run.
-ExpertRouting initial_routing(const ServiceSettings& settings, const InstanceDesign& design);
+ExpertRouting initial_routing(const ServiceSettings& settings, const PoolDesign& design);
 
 /// Follows the drift of the experts' popularity in one pool, and EPLB's answer to it.
 class LiveExperts {
  public:
   /// The drift begins after the warm-up.
-  LiveExperts(const ServiceSettings& settings, const InstanceDesign& design, StepTimers& timers,
+  LiveExperts(const ServiceSettings& settings, const PoolDesign& design, StepTimers& timers,
               InstanceLifecycle& instances, Seconds warm_up);
 
   Seconds next_time() const { return warm_up_ + next_; }
@@ -30,7 +30,7 @@ class LiveExperts {
   void count_period();
 
   const ServiceSettings& settings_;
-  const InstanceDesign& design_;
+  const PoolDesign& design_;
   StepTimers& timers_;
   InstanceLifecycle& instances_;
   std::int64_t periods_per_rebalance_;

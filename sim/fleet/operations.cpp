@@ -1,13 +1,51 @@
 #include "fleet/operations.hpp"
 
 #include "config/values.hpp"
+#include "core/text.hpp"
+#include "hardware/platform_file.hpp"
 
 namespace epsim {
+namespace {
 
-Value<Role> role_value() {
-  return values::choice<Role>(
-      {{"prefill", Role::prefill}, {"decode", Role::decode}, {"colocated", Role::colocated}});
+Value<std::map<std::string, int>> inventory_value() {
+  using Inventory = std::map<std::string, int>;
+  const Value<int> count = values::integer(0, max_platform_gpus);
+  return {[=](const Node& node, const std::string& key, Inventory& inventory) {
+            inventory.clear();
+            if (node.kind == Node::Kind::empty || values::is_word(node, "none")) return;
+            if (node.kind != Node::Kind::map) {
+              throw InputError(node.where, key + " must hold a number of GPUs for each type",
+                               "write {h100: 96, b200: 64}");
+            }
+            for (const Node& type : node.children) {
+              const auto [entry, is_new] = inventory.try_emplace(lower_case(type.key));
+              if (!is_new)
+                throw InputError(type.where, in_quotes(type.key) + " is given twice", "keep one");
+              count.read(type, key + "." + type.key, entry->second);
+            }
+          },
+          [=](const Inventory& inventory) {
+            if (inventory.empty()) return Node{.kind = Node::Kind::text, .text = "none"};
+            Node map{.kind = Node::Kind::map};
+            for (const auto& [gpu, gpus] : inventory)
+              map.children.emplace_back(count.show(gpus)).key = gpu;
+            return map;
+          },
+          [](const Inventory& /*inventory*/) {
+            return SettingInfo{.accepts = "GPUs by type, as {h100: 96, b200: 64}, or none",
+                               .json_types = {"object"},
+                               .words = {"none"}};
+          }};
 }
+
+}  // namespace
+
+std::optional<int> FleetSettings::inventory_of(const std::string& gpu) const {
+  const auto found = inventory.find(lower_case(gpu));
+  return found == inventory.end() ? std::nullopt : std::optional(found->second);
+}
+
+Value<Seconds> mtbf_value() { return values::quantity(minute, 36500 * day); }
 
 void declare(Settings& settings, FleetSettings& fleet) {
   settings.add(
@@ -18,6 +56,8 @@ void declare(Settings& settings, FleetSettings& fleet) {
                "running at its release move to another instance. Assumed.");
   settings.add("max_nodes", fleet.max_nodes, values::or_word("none", values::integer(1, 65536)),
                "The most nodes that all pools may use together.");
+  settings.add("inventory", fleet.inventory, inventory_value(),
+               "The stock of GPUs that the pools share. What one releases, another can start on.");
   settings.add(
       "rebalance", fleet.rebalance, values::or_word("never", values::quantity(minute, 30 * day)),
       "How often EPLB places the experts anew when `experts.drift` is set. Published by DeepSeek.");
@@ -36,7 +76,7 @@ void declare(Settings& settings, Fault& fault) {
                             {"slow_gpu", Kind::slow_gpu},
                             {"slow_nic", Kind::slow_nic}}),
       "A loss takes down every instance that has the part. They start again with a spare.");
-  settings.require("pool", fault.pool, role_value(), "The pool that it strikes.");
+  settings.require("pool", fault.pool, values::text(), "The name of the pool that it strikes.");
   settings.add("node", fault.node, values::integer(0, 65535),
                "The node, counted from 0 through the pool's instances in order.");
   settings.add("gpu", fault.gpu, values::integer(0, 127),
@@ -51,8 +91,7 @@ void declare(Settings& settings, Fault& fault) {
 void declare(Settings& settings, FailureSettings& failures) {
   settings.add("events", failures.events, values::list_of(values::record<Fault>()),
                "Scripted losses and slow parts.");
-  settings.add("node_mtbf", failures.node_mtbf,
-               values::or_word("none", values::quantity(minute, 36500 * day)),
+  settings.add("node_mtbf", failures.node_mtbf, values::or_word("none", mtbf_value()),
                "One node's mean time between random losses.");
   settings.add("retries", failures.retries, values::integer(0, 100),
                "How many times a request is retried after its instance is lost.");

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "config/settings.hpp"
 #include "core/quantities.hpp"
-#include "metrics/pool_role.hpp"
 
 // The settings for running a fleet, as opposed to those of its instances.
 
@@ -19,15 +20,19 @@ struct FleetSettings {
   Seconds startup = 2 * minute;
   Seconds drain = minute;
   std::optional<int> max_nodes;
+  std::map<std::string, int> inventory;  // GPUs, by the lower-case name of their type
   std::optional<Seconds> rebalance = 10 * minute;
   std::optional<Seconds> run_out;
+
+  /// Empty without an inventory, or for a type that it lacks.
+  std::optional<int> inventory_of(const std::string& gpu) const;
 };
 
 struct Fault {
   enum class Kind { node_loss, gpu_loss, slow_gpu, slow_nic };
 
   Kind kind = Kind::node_loss;
-  Role pool = Role::decode;
+  std::string pool;  // its name
   int node = 0;
   int gpu = 0;
   std::optional<double> speed;
@@ -46,7 +51,7 @@ struct FailureSettings {
   std::optional<Seconds> repair;
 };
 
-Value<Role> role_value();
+Value<Seconds> mtbf_value();
 
 void declare(Settings& settings, FleetSettings& fleet);
 void declare(Settings& settings, Fault& fault);

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "config/values.hpp"
+#include "fleet/operations.hpp"
 #include "hardware/gpu.hpp"
+#include "model/model.hpp"
 #include "policy/balancer.hpp"
 
 namespace epsim {
@@ -62,7 +64,40 @@ Value<InstanceCount> instance_count() {
           }};
 }
 
+void declare_entry(Settings& settings, PoolSettings& pool) {
+  const auto format = values::or_word("scenario", precision_value());
+  settings.add("role", pool.role, role_value(), "What its instances do.");
+  settings.add("model", pool.model,
+               values::or_word("scenario", values::builtin_or_file(model_folder)),
+               "The model that it serves.");
+  settings.add(
+      "served_name", pool.served_name, values::or_word("auto", values::text()),
+      "The name by which requests ask for that model. auto is that of its file or folder.");
+  settings.add("serves", pool.serves, values::record<Serves>(),
+               "The requests of its model that it is for. With none of these keys, it takes those "
+               "that no other pool is for.");
+  if (pool.role == Role::prefill) {
+    settings.add("decode_in", pool.decode_in, names_value("auto"),
+                 "For a prefill pool: the decode pools that it hands its requests to. auto is all "
+                 "of its model.");
+  }
+  settings.add("weights", pool.weights, format, "The format of its weights.");
+  settings.add("activations", pool.activations, format, "The format of its activations.");
+  settings.add("kv_cache", pool.kv_cache, format,
+               "The format of its KV cache. A prefill pool has that of its decode pools.");
+  settings.add("experts", pool.experts,
+               values::or_word("scenario", values::record<ExpertSettings>()),
+               "Where its experts' load and placement differ from the scenario's.");
+  settings.add("node_mtbf", pool.node_mtbf, values::or_word("scenario", mtbf_value()),
+               "The mean time between random losses of one of its nodes.");
+}
+
 }  // namespace
+
+Value<Role> role_value() {
+  return values::choice<Role>(
+      {{"prefill", Role::prefill}, {"decode", Role::decode}, {"colocated", Role::colocated}});
+}
 
 int InstanceCount::most() const {
   if (autoscaler) return autoscaler->max;
@@ -72,10 +107,13 @@ int InstanceCount::most() const {
 }
 
 void declare(Settings& settings, PoolSettings& pool) {
+  if (pool.is_named()) declare_entry(settings, pool);
   declare(settings, static_cast<InstanceSettings&>(pool));
   settings.add("units", pool.units, instance_count(), "The number of instances, or how it varies.");
-  settings.add("gpu", pool.gpu, values::or_word("platform", values::builtin_or_file(gpu_folder)),
-               "This pool's GPU type, where it is not the platform's.");
+  settings.add(
+      "gpu", pool.gpu, values::or_word("platform", values::builtin_or_file(gpu_folder)),
+      "This pool's GPU type, where it is not the platform's. A platform file must have a "
+      "cluster of that name; its own are the last cluster for decode, and else the first.");
   settings.add(
       "software", pool.software, values::or_word("scenario", software_value()),
       "This pool's software profile. Keys without a `base` override the scenario's profile.");

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "experts/popularity.hpp"
 #include "instance/instance_settings.hpp"
 #include "policy/autoscaler.hpp"
 #include "policy/schedule.hpp"
+#include "router/routes.hpp"
 #include "step/instance_design.hpp"
 
 namespace epsim {
@@ -28,6 +29,19 @@ struct PoolSettings : InstanceSettings {
   PolicyChoice balancer{"least_loaded"};
   std::optional<Seconds> attention_cap;  // of a pool that prefills
 
+  // Only an entry of `pools` has these. What it leaves empty is the scenario's.
+  std::optional<Path> model;
+  std::optional<std::string> served_name;
+  std::optional<Precision> weights;
+  std::optional<Precision> activations;
+  std::optional<Precision> kv_cache;
+  std::optional<ExpertSettings> experts;
+  std::optional<Seconds> node_mtbf;
+  Serves serves;
+  std::vector<std::string> decode_in;
+
+  /// The key that gives it its GPU.
+  std::string gpu_key() const { return gpu ? key("gpu") : "platform"; }
   /// The attention cap to give PrefillCosts: infinite for no cap, and unset for the automatic one.
   /// `auto` means no cap in a colocated pool, and with vLLM, SGLang or TensorRT-LLM.
   std::optional<Seconds> attention_limit(const SchedulerDefaults& scheduler) const {
@@ -36,18 +50,19 @@ struct PoolSettings : InstanceSettings {
   }
 };
 
+Value<Role> role_value();
+/// Its keys depend on its role, and on whether it is named.
 void declare(Settings& settings, PoolSettings& pool);
 
+/// A pool with every `auto` decided.
 struct PoolDesign : InstanceDesign {
   Role role = Role::colocated;
+  PoolId id = 0;  // its place among the scenario's pools
+  std::string name;
+  std::string key;         // see InstanceSettings
+  std::string model_name;  // by which requests ask for it
+  ExpertSettings experts;
+  int most_units = 1;
 };
-
-/// The entry of `role` in a list with one for each pool, or null.
-template <class List>
-auto* find_pool(List& pools, Role role) {
-  const auto found =
-      std::find_if(pools.begin(), pools.end(), [&](const auto& pool) { return pool.role == role; });
-  return found == pools.end() ? nullptr : &*found;
-}
 
 }  // namespace epsim

@@ -21,27 +21,32 @@ double mean_reserved(const Pool& pool) {
 
 }  // namespace
 
-PoolSizer::PoolSizer(const ServiceSettings& settings, Role role, std::shared_ptr<StepModel> profile,
-                     DemandPreview* preview, const Workload& workload)
-    : pool_(settings.pool(role)),
+PoolSizer::PoolSizer(const ServiceSettings& settings, const Routes& routes, PoolId id,
+                     std::shared_ptr<StepModel> profile, DemandPreview* preview,
+                     const Workload& workload)
+    : id_(id),
+      pool_(settings.pools[id]),
       profile_(std::move(profile)),
       preview_(preview),
       drain_(settings.fleet.drain),
       schedule_(schedule_of(pool_, workload.starts_at, workload.warm_up)) {
   if (!pool_.units.autoscaler) return;
+  const Role role = pool_.role;
   const AutoscalerSettings& scaling = *pool_.units.autoscaler;
   // Prompts queue, so a pool that takes them needs slack.
   autoscaler_.emplace(scaling, scaling.utilisation.value_or(prefills(role) ? 0.7 : 1));
   if (decodes(role) && settings.slo.tpot) latency_target_ = 0.9 * *settings.slo.tpot;
-  for (const ClassRules& rules : settings.classes.rules) {  // the classes share their steps
-    const std::optional<Seconds> tpot = settings.classes.slo_of(rules.name, settings.slo).tpot;
+  for (std::size_t index = 0; index < workload.classes.size(); ++index) {  // they share their steps
+    if (!routes.may_bring(id, index)) continue;
+    const std::optional<Seconds> tpot =
+        settings.classes.slo_of(workload.classes[index], settings.slo).tpot;
     if (decodes(role) && tpot) latency_target_ = std::min(latency_target_, 0.9 * *tpot);
   }
   latency_target_ = scaling.latency.value_or(latency_target_);
   if (decodes(role) &&
       decode_capacity(*profile_, {even_load(decode_batch(profile_->design().model, 1, 1))},
                       latency_target_) == 0) {
-    throw SettingError(fmt::format("{}.units.autoscaler.latency", role_name(role)),
+    throw SettingError(pool_.key("units.autoscaler.latency"),
                        fmt::format("no number of these instances reaches a TPOT of {}",
                                    rounded_text(latency_target_)),
                        "raise it, or choose a faster layout with `epsim step`");
@@ -80,7 +85,7 @@ double PoolSizer::capacity(const DecodeDemand& demand) const {
 }
 
 double PoolSizer::yesterdays_load(Seconds time) {
-  const DemandPreview::Minute& demand = preview_->at(static_cast<std::size_t>(time / minute));
+  const DemandPreview::Minute& demand = preview_->at(id_, static_cast<std::size_t>(time / minute));
   const Seconds prefill_work = prefills(pool_.role) ? demand.prefill_work : Seconds{};
   if (!decodes(pool_.role) || demand.output_tokens == 0) return prefill_work / minute;
   const InstanceDesign& design = profile_->design();
@@ -96,35 +101,35 @@ double PoolSizer::yesterdays_load(Seconds time) {
 }
 
 PoolReading PoolSizer::read_prefill(const Router& router) {
-  const Seconds work = router.prefill_work() - std::exchange(work_, router.prefill_work());
-  const Seconds latency =
-      router.prefill_latency() - std::exchange(latency_, router.prefill_latency());
-  const std::uint64_t prefilled =
-      router.prefilled() - std::exchange(prefilled_, router.prefilled());
+  const RoutedPool& pool = router.pool(id_);
+  const Seconds work = pool.done.prefill_work - std::exchange(work_, pool.done.prefill_work);
+  const Seconds latency = pool.prefill_latency - std::exchange(latency_, pool.prefill_latency);
+  const std::uint64_t prefilled = pool.prefilled - std::exchange(prefilled_, pool.prefilled);
   // While decode holds prefill back, more prefill instances would not help.
-  if (!decodes(pool_.role) && router.handoffs().waiting() > 0) return {.load = work / minute};
+  if (!decodes(pool_.role) && router.waiting_handoffs(router.routes().decoders_of(id_)) > 0)
+    return {.load = work / minute};
   return {
       .load = work / minute,
-      .backlog = router.prompts().queued_work() / settling_time,
+      .backlog = pool.prompts->queued_work() / settling_time,
       .latency = prefilled > 0 ? latency / static_cast<double>(prefilled) / latency_target_ : 0};
 }
 
 /// `prompts` is the same pool's prefill reading if it is colocated, and otherwise empty.
 PoolReading PoolSizer::read_decode(const Router& router, const PoolReading& prompts) {
-  const StepTally total = router.pool(pool_.role).tally.all();
+  const StepTally total = router.pool(id_).done.steps.all();
   const StepTally last = total.since(std::exchange(tally_, total));
   const Layout& layout = profile_->design().layout;
   const double tokens = last.request_steps * layout.mtp.tokens_per_step();
   if (last.steps == 0 || tokens < 1) return {.load = prompts.load, .backlog = prompts.backlog};
   const Seconds request_time =
       Seconds{last.load_time.mean.decode.requests * layout.ranks()} + last.paused_time;
-  const double load = tokens / minute.value /
-                      capacity({last.mean_load(), prompts.load * minute / tokens,
-                                mean_reserved(router.pool(pool_.role))});
+  const double load =
+      tokens / minute.value /
+      capacity({last.mean_load(), prompts.load * minute / tokens, mean_reserved(router.pool(id_))});
   const double running = request_time / minute;
   // Assume that each waiting request will add as much load as a running one does.
-  const std::size_t waiting =
-      router.handoffs().waiting() + (prefills(pool_.role) ? router.prompts().queued() : 0);
+  const std::uint64_t waiting =
+      router.waiting_handoffs(PoolSet::of(id_)) + router.queued_prompts(PoolSet::of(id_));
   return {.load = load,
           .backlog = std::max(prompts.backlog,
                               load * std::min(1.0, static_cast<double>(waiting) / running)),
@@ -132,7 +137,7 @@ PoolReading PoolSizer::read_decode(const Router& router, const PoolReading& prom
 }
 
 void PoolSizer::decide(Seconds now, const Router& router, const InstanceLifecycle& instances,
-                       int room) {
+                       const GpuAllocator& sites, const std::vector<int>& claims) {
   if (!autoscaler_) return;
   int units = 0;
   if (decisions_.empty()) {
@@ -143,14 +148,19 @@ void PoolSizer::decide(Seconds now, const Router& router, const InstanceLifecycl
     reading.time = now;
     reading.units = decisions_.back().units;
     if (now < instances.last_start() + settling_time) reading.latency = 0;
-    reading.is_stalled = router.prompts().is_down() || router.handoffs().waiting() > 0;
+    const PoolSet feeding = router.routes().prefillers_of(id_);
+    reading.is_stalled =
+        feeding.where([&](PoolId pool) { return !router.pool(pool).prompts->is_down(); }).empty() ||
+        router.waiting_handoffs(router.routes().decoders_of(id_)) > 0;
     if (autoscaler_->looks_ahead()) {
       const Seconds lead = instances.startup() + minute;
-      reading.coming_growth = preview_->growth(pool_.role, now, lead);
+      reading.coming_growth = preview_->growth(id_, now, lead);
       if (reading.load == 0) reading.coming_load = yesterdays_load(now + lead);
     }
     units = autoscaler_->decide(reading);
   }
+  const int least = pool_.units.autoscaler->min;
+  const int room = std::max(sites.room(id_, claims, least), least);
   ran_out_of_nodes_ |= units > room;
   units = std::min(units, room);
   if (decisions_.empty() || units != decisions_.back().units) decisions_.push_back({now, units});
@@ -158,13 +168,17 @@ void PoolSizer::decide(Seconds now, const Router& router, const InstanceLifecycl
 }
 
 std::string PoolSizer::note() const {
-  const char* name = role_name(pool_.role);
-  if (ran_out_of_nodes_)
+  const std::string name = pool_.name();
+  if (ran_out_of_nodes_) {
     return fmt::format(
-        "the {} autoscaler wanted more nodes than the platform or fleet.max_nodes has", name);
-  if (autoscaler_ && autoscaler_->was_capped())
-    return fmt::format("the {0} autoscaler wanted more instances than {0}.units.autoscaler.max",
-                       name);
+        "the {} autoscaler wanted more nodes than the platform, fleet.inventory or fleet.max_nodes "
+        "left it",
+        name);
+  }
+  if (autoscaler_ && autoscaler_->was_capped()) {
+    return fmt::format("the {} autoscaler wanted more instances than {}", name,
+                       pool_.key("units.autoscaler.max"));
+  }
   if (autoscaler_ && autoscaler_->gave_up_on_latency()) {
     return fmt::format(
         "the {} pool was over its autoscaler's latency target while nearly idle, so no instances "

@@ -14,16 +14,18 @@ class PoolSizer {
  public:
   /// `profile` times the steps of an instance with no faults. `preview` may be null unless the pool
   /// has an autoscaler.
-  PoolSizer(const ServiceSettings& settings, Role role, std::shared_ptr<StepModel> profile,
-            DemandPreview* preview, const Workload& workload);
+  PoolSizer(const ServiceSettings& settings, const Routes& routes, PoolId id,
+            std::shared_ptr<StepModel> profile, DemandPreview* preview, const Workload& workload);
 
   PoolSize size_at(Seconds time) const;
   Seconds next_change(Seconds time) const;
-  /// The instances that the other pool must leave room for, until it can next give some up.
+  /// The instances that the other pools must leave room for, until it can next give some up.
   int claim(Seconds time) const;
 
-  /// Lets an autoscaler read the last minute and choose a size of at most `room`.
-  void decide(Seconds now, const Router& router, const InstanceLifecycle& instances, int room);
+  /// Lets an autoscaler read the last minute and choose a size, within what the other pools'
+  /// `claims` leave it.
+  void decide(Seconds now, const Router& router, const InstanceLifecycle& instances,
+              const GpuAllocator& sites, const std::vector<int>& claims);
   /// Empty unless a limit kept the autoscaler from the size that it wanted.
   std::string note() const;
 
@@ -38,6 +40,7 @@ class PoolSizer {
   double yesterdays_load(Seconds time);
   double capacity(const DecodeDemand& demand) const;
 
+  PoolId id_;
   const PoolSettings& pool_;
   std::shared_ptr<StepModel> profile_;
   DemandPreview* preview_;

@@ -23,13 +23,14 @@ bool have_same_tokens(const WorkDone& one, const WorkDone& other, double toleran
 }  // namespace
 
 RunPhases::RunPhases(const Workload& workload, std::optional<Seconds> run_out, Arrivals& arrivals,
-                     Router& router, Recorder& recorder)
+                     Simulation& simulation, Recorder& recorder)
     : workload_(workload),
       run_out_(run_out),
       arrivals_(arrivals),
-      router_(router),
-      recorder_(recorder) {
-  if (workload.warm_up == Seconds{}) at_start_.emplace();
+      simulation_(simulation),
+      recorder_(recorder),
+      overloads_(all_pools().size()) {
+  if (workload.warm_up == Seconds{}) at_start_.emplace(all_pools().size());
 }
 
 Seconds RunPhases::next_time() const {
@@ -42,10 +43,11 @@ Seconds RunPhases::next_time() const {
 }
 
 void RunPhases::reach(Seconds time) {
+  const Router& router = simulation_.router();
   time_ = time;
   if (!at_start_) {
     if (time < workload_.warm_up) return;
-    at_start_ = router_.work_done();
+    at_start_ = router.work_done();
     recorder_.count_gaps(true);
   }
   // An open loop's duration passes even if its requests end sooner.
@@ -54,23 +56,31 @@ void RunPhases::reach(Seconds time) {
     end_arrivals(time);
   if (!arrivals_end_) return;
 
-  const WorkDone done = router_.work_done();
-  if (catches_up() && router_.waiting() == 0) at_end_ = {time - workload_.warm_up, done};
-  const double tokens = done.input_tokens + done.output_tokens;
+  const std::vector<WorkDone> done = router.work_done();
+  if (catches_up() &&
+      router.queued_prompts(all_pools()) + router.waiting_handoffs(all_pools()) == 0)
+    at_end_ = {time - workload_.warm_up, done};
+  const WorkDone total = total_of(done, all_pools());
+  const double tokens = total.input_tokens + total.output_tokens;
   if (std::exchange(tokens_seen_, tokens) != tokens) last_progress_ = time;
   has_run_out_ = time >= deadline();
-  if (has_run_out_) router_.abandon();
+  if (has_run_out_) simulation_.finish();
 }
 
 void RunPhases::end_arrivals(Seconds time) {
   const bool has_lasted = time >= workload_.end();
   arrivals_end_ = last_progress_ = time;
   sessions_begun_ = arrivals_.sessions().begun();
-  is_batch_ = !has_lasted && (workload_.concurrency || router_.came_at_once());
+  is_batch_ = !has_lasted && (workload_.concurrency || simulation_.came_at_once());
   // A closed loop waits for the fleet, and so cannot outrun it.
-  if (!workload_.concurrency && !is_batch_) overload_ = router_.overload(cools_down());
-  if (has_lasted && !overload_) at_end_ = {*workload_.duration, router_.work_done()};
-  if (overload_ && workload_.cool_down > Seconds{}) arrivals_.stop(time);
+  if (!workload_.concurrency && !is_batch_) {
+    for (const PoolId pool : simulation_.router().routes().prefilling())
+      overloads_[pool] = simulation_.overloads().overload(pool, cools_down());
+  }
+  is_overloaded_ = overload(all_pools()).has_value();
+  if (has_lasted && !is_overloaded_)
+    at_end_ = {*workload_.duration, simulation_.router().work_done()};
+  if (is_overloaded_ && workload_.cool_down > Seconds{}) arrivals_.stop(time);
   if (cools_down()) recorder_.count_gaps(false);
 }
 
@@ -85,30 +95,44 @@ Seconds RunPhases::finish(const Measurements& measured) const {
                      : measured.finish;
 }
 
+std::optional<Overload> RunPhases::overload(PoolSet pools) const {
+  std::optional<Overload> worst;
+  for (const PoolId pool : pools) {
+    const std::optional<Overload>& own = overloads_[pool];
+    if (own && (!worst || own->unserved_share > worst->unserved_share)) worst = own;
+  }
+  return worst;
+}
+
+std::vector<WorkDone> RunPhases::since_start(std::vector<WorkDone> work) const {
+  for (const PoolId pool : all_pools()) work[pool] = work[pool].since((*at_start_)[pool]);
+  return work;
+}
+
 BilledWork RunPhases::billed(const Measurements& measured) const {
   BilledWork billed{std::max(finish(measured), arrivals_end()),
-                    router_.work_done().since(*at_start_)};
-  if (at_end_) {
-    const WorkDone so_far = at_end_->work.since(*at_start_);
-    if (workload_.cool_down > Seconds{} || have_same_tokens(so_far, billed.work, negligible_share))
-      billed = {at_end_->horizon, so_far};
-  }
-  // What is carried into a duration and out of it differs by chance, and from fleet to fleet. Where
-  // that is all, the counted requests' own tokens are the steadier figure, and add up with the
-  // rest.
-  const RequestTotals& all = measured.all;
-  const double by_chance = cools_down()
-                               ? std::clamp(2 / std::sqrt(all.arrived + 1), negligible_share, 0.1)
-                               : negligible_share;
-  const WorkDone counted{static_cast<double>(all.tokens.input),
-                         static_cast<double>(all.tokens.output)};
-  if (have_same_tokens(billed.work, counted, by_chance)) {
-    billed.work.input_tokens = counted.input_tokens;
-    billed.work.output_tokens = counted.output_tokens;
-  } else {
-    billed.has_carried_work = workload_.warm_up > Seconds{};
-  }
+                    since_start(simulation_.router().work_done())};
+  if (!at_end_) return billed;
+  const std::vector<WorkDone> so_far = since_start(at_end_->work);
+  if (workload_.cool_down > Seconds{} ||
+      have_same_tokens(total_of(so_far, all_pools()), total_of(billed.work, all_pools()),
+                       negligible_share))
+    billed = {at_end_->horizon, so_far};
   return billed;
+}
+
+// What is carried into a duration and out of it differs by chance, and from fleet to fleet. Where
+// that is all, the counted requests' own tokens are the steadier figure, and add up with the rest.
+bool RunPhases::settle_tokens(WorkDone& work, const RequestTotals& counted) const {
+  const double by_chance =
+      cools_down() ? std::clamp(2 / std::sqrt(counted.arrived + 1), negligible_share, 0.1)
+                   : negligible_share;
+  const WorkDone own{static_cast<double>(counted.tokens.input),
+                     static_cast<double>(counted.tokens.output)};
+  if (!have_same_tokens(work, own, by_chance)) return workload_.warm_up > Seconds{};
+  work.input_tokens = own.input_tokens;
+  work.output_tokens = own.output_tokens;
+  return false;
 }
 
 }  // namespace epsim

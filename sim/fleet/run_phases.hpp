@@ -1,16 +1,14 @@
 #pragma once
 
 #include "fleet/operations.hpp"
-#include "router/router.hpp"
+#include "router/simulation.hpp"
 
 namespace epsim {
 
-/// The time that is billed, from the end of the warm-up, and what the fleet did in it.
+/// The time that is billed, from the end of the warm-up, and what each pool did in it.
 struct BilledWork {
   Seconds horizon;
-  WorkDone work;
-  /// Its tokens differ from the counted requests', by a backlog that was carried in or out.
-  bool has_carried_work = false;
+  std::vector<WorkDone> work;
 };
 
 /// Takes a run through its warm-up, its counted arrivals and the wait for the last of those, and
@@ -18,11 +16,11 @@ struct BilledWork {
 class RunPhases {
  public:
   RunPhases(const Workload& workload, std::optional<Seconds> run_out, Arrivals& arrivals,
-            Router& router, Recorder& recorder);
+            Simulation& simulation, Recorder& recorder);
 
   /// When `reach` must next be called.
   Seconds next_time() const;
-  /// Call whenever the router has run until `time`.
+  /// Call whenever the simulation has reached `time`.
   void reach(Seconds time);
 
   /// Every counted request has arrived, and has left or been given up.
@@ -33,31 +31,38 @@ class RunPhases {
   // Once it is done. Times are from the end of the warm-up.
 
   Seconds arrivals_end() const { return *arrivals_end_ - workload_.warm_up; }
-  const std::optional<Overload>& overload() const { return overload_; }
+  /// Of those of `pools` that take prompts, the one that leaves the largest share unserved.
+  std::optional<Overload> overload(PoolSet pools) const;
   /// The work is a fixed amount, that was there from the start or that clients asked for in turn.
   bool is_batch() const { return is_batch_; }
   std::uint64_t sessions_begun() const { return sessions_begun_; }
   /// When the last request ended. The wait for a fleet that stood still for good is no part of it.
   Seconds finish(const Measurements& measured) const;
   BilledWork billed(const Measurements& measured) const;
+  /// Gives billed work the counted requests' own tokens, if it differs from them only by chance.
+  /// Returns whether it is left different by a backlog that was carried in or out.
+  bool settle_tokens(WorkDone& work, const RequestTotals& counted) const;
 
  private:
-  bool cools_down() const { return workload_.cool_down > Seconds{} && !overload_; }
-  bool catches_up() const { return workload_.cool_down > Seconds{} && overload_ && !at_end_; }
+  bool cools_down() const { return workload_.cool_down > Seconds{} && !is_overloaded_; }
+  bool catches_up() const { return workload_.cool_down > Seconds{} && is_overloaded_ && !at_end_; }
   void end_arrivals(Seconds time);
   Seconds deadline() const;
+  PoolSet all_pools() const { return simulation_.router().routes().all(); }
+  std::vector<WorkDone> since_start(std::vector<WorkDone> work) const;
 
   const Workload& workload_;
   std::optional<Seconds> run_out_;
   Arrivals& arrivals_;
-  Router& router_;
+  Simulation& simulation_;
   Recorder& recorder_;
   Seconds time_;
-  std::optional<WorkDone> at_start_;
+  std::optional<std::vector<WorkDone>> at_start_;
   /// At the end of the duration, if the traffic lasted for it, or else of an overload's backlog.
   std::optional<BilledWork> at_end_;
   std::optional<Seconds> arrivals_end_;
-  std::optional<Overload> overload_;
+  std::vector<std::optional<Overload>> overloads_;  // by pool
+  bool is_overloaded_ = false;
   bool is_batch_ = false;
   bool has_run_out_ = false;
   std::uint64_t sessions_begun_ = 0;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cache/cache_settings.hpp"
@@ -24,7 +25,8 @@ struct ServiceSettings {
   WorkloadSettings workload;
   std::optional<Seconds> duration;
   std::optional<Seconds> warm_up;
-  /// In the order in which a request meets them: prefill and decode, or one that is colocated.
+  /// Those that take prompts come first. So where every request takes the same way, the first
+  /// pool prefills it and the last decodes it.
   std::vector<PoolSettings> pools{{default_instance(Role::prefill)},
                                   {default_instance(Role::decode)}};
   ExpertSettings experts;
@@ -36,9 +38,8 @@ struct ServiceSettings {
   TrafficClasses classes;
   Prices prices;
 
-  /// Whether one share of all the requests decides if the SLO is met.
-  bool has_one_objective() const { return classes.rules.empty() && slo.percentiles.empty(); }
-  bool is_colocated() const { return pools.front().role == Role::colocated; }
+  bool has_named_pools() const { return pools.front().is_named(); }
+  bool is_colocated() const { return pools.back().role == Role::colocated; }
   bool is_autoscaled() const {
     return std::any_of(pools.begin(), pools.end(),
                        [](const PoolSettings& pool) { return pool.units.autoscaler.has_value(); });
@@ -51,10 +52,17 @@ struct ServiceSettings {
         });
     return warm_up || !has_beginning ? warm_up : Seconds{};
   }
-  /// The pool that does what `role` does: a colocated one stands for both of the others.
-  PoolSettings& pool(Role role) { return prefills(role) ? pools.front() : pools.back(); }
-  const PoolSettings& pool(Role role) const {
-    return prefills(role) ? pools.front() : pools.back();
+  const ExpertSettings& experts_of(const PoolSettings& pool) const {
+    return pool.experts ? *pool.experts : experts;
+  }
+  std::vector<std::string> pool_names() const;
+  /// In any letter case.
+  std::optional<PoolId> find_pool(const std::string& name) const;
+  /// The pool that does what `role` does: a colocated one stands for both of the others. Throws a
+  /// SettingError if there are several.
+  const PoolSettings& pool(Role role) const;
+  PoolSettings& pool(Role role) {
+    return const_cast<PoolSettings&>(std::as_const(*this).pool(role));
   }
 };
 

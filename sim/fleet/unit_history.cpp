@@ -13,10 +13,9 @@ void UnitHistory::note(const UnitCount& count) {
 UnitCount UnitHistory::fewest(Seconds from, Seconds to) const {
   auto next = std::partition_point(changes_.begin(), changes_.end(),
                                    [&](const UnitCount& count) { return count.time <= from; });
-  if (next == changes_.begin()) return {};
   UnitCount least = *std::prev(next);
   for (; next != changes_.end() && next->time < to; ++next) {
-    for (const Role pool : all_roles) {
+    for (std::size_t pool = 0; pool < least.billed.size(); ++pool) {
       least.billed[pool] = std::min(least.billed[pool], next->billed[pool]);
       least.serving[pool] = std::min(least.serving[pool], next->serving[pool]);
     }

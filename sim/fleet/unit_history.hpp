@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "core/units.hpp"
-#include "metrics/pool_role.hpp"
 
 namespace epsim {
 
@@ -11,8 +10,8 @@ namespace epsim {
 /// serve.
 struct UnitCount {
   Seconds time;
-  PerRole<int> billed;
-  PerRole<int> serving;
+  std::vector<int> billed;
+  std::vector<int> serving;
 };
 
 /// Every change in a fleet's instances, from time 0.
@@ -21,6 +20,7 @@ class UnitHistory {
   void note(const UnitCount& count);
   const std::vector<UnitCount>& changes() const { return changes_; }
   /// The least of each count between two times, so that a short loss shows in a long interval.
+  /// There must be an entry by `from`.
   UnitCount fewest(Seconds from, Seconds to) const;
 
  private:

@@ -56,6 +56,7 @@ struct InstanceGpus {
     }
     return false;
   }
+  bool operator==(const InstanceGpus&) const = default;
 };
 
 /// The hardware under one instance, as read from the platform. GPUs are numbered from 0 within the

@@ -190,8 +190,6 @@ class PlatformReader {
 
   void read_gpus(pugi::xml_node cluster) {
     if (!cluster.attribute("topology").empty()) require(cluster, "topology", "FLAT");
-    if (file_.groups.size() == 2)
-      fail(cluster, "there is a third cluster of GPUs", "keep one for prefill and one for decode");
     Node sheet = properties_of(cluster);
     has_own_nics_.push_back(sheet.find("nic_bandwidth") != nullptr);
     add(sheet, cluster, "nvlink_bandwidth", bandwidth_text(cluster));

@@ -34,9 +34,10 @@ std::uint32_t steps_done(const RequestState& request, const FinishWheel& wheel) 
 
 }  // namespace
 
-DecodeBatch::DecodeBatch(const InstanceDesign& design, RequestTable& requests, Random random,
-                         bool ranks_pause, bool reserves_output)
+DecodeBatch::DecodeBatch(const InstanceDesign& design, PoolId pool, RequestTable& requests,
+                         Random random, bool ranks_pause, bool reserves_output)
     : requests_(requests),
+      pool_(pool),
       speculation_(design.layout.mtp.draft_tokens, design.layout.mtp.acceptance),
       random_(random),
       block_(design.limits.kv_block),
@@ -146,7 +147,7 @@ void DecodeBatch::record_later_gaps(Cohort& cohort, const StepSeries& series, in
   for (int first = 1; first < steps; first += group) {
     const auto count = static_cast<std::uint64_t>(std::min(group, steps - first));
     const Seconds gap = series.time_of(first + static_cast<double>(count - 1) / 2);
-    const bool is_stall = requests_.record_gap(gap, count * cohort.running);
+    const bool is_stall = requests_.record_gap(pool_, gap, count * cohort.running);
     cohort.steps_since_stall = is_stall ? 0 : cohort.steps_since_stall + count;
   }
   cohort.last_tokens = series.end_of(steps);
@@ -155,10 +156,10 @@ void DecodeBatch::record_later_gaps(Cohort& cohort, const StepSeries& series, in
 // A request has stalled if the cohort has since it joined, which `leave` tells from one counter.
 void DecodeBatch::record_gaps(Cohort& cohort, Seconds now) {
   const Seconds gap = now - std::exchange(cohort.last_tokens, now);
-  const bool is_stall = requests_.record_gap(gap, cohort.running - cohort.late.size());
+  const bool is_stall = requests_.record_gap(pool_, gap, cohort.running - cohort.late.size());
   cohort.steps_since_stall = is_stall ? 0 : cohort.steps_since_stall + 1;
   for (const LateJoiner& joiner : cohort.late)
-    requests_[joiner.id].has_stalled |= requests_.record_gap(now - joiner.last_token);
+    requests_[joiner.id].has_stalled |= requests_.record_gap(pool_, now - joiner.last_token);
   cohort.late.clear();
 }
 

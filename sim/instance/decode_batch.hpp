@@ -20,8 +20,8 @@ namespace epsim {
 class DecodeBatch {
  public:
   /// With `ranks_pause`, a rank may sit out a step in which the others decode.
-  DecodeBatch(const InstanceDesign& design, RequestTable& requests, Random random, bool ranks_pause,
-              bool reserves_output);
+  DecodeBatch(const InstanceDesign& design, PoolId pool, RequestTable& requests, Random random,
+              bool ranks_pause, bool reserves_output);
 
   /// Draws the steps of a request that is about to `join`. It is apart so that a caller can do it
   /// for many requests in a row, none of which then waits for the one before.
@@ -118,6 +118,7 @@ class DecodeBatch {
   void stop_early(RequestId id);
 
   RequestTable& requests_;
+  PoolId pool_;
   Speculation speculation_;
   Random random_;
   double block_;

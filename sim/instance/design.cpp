@@ -155,8 +155,8 @@ InstanceDesign design_instance(const Model& model, const Gpu& gpu, const Softwar
     // Where `ep` gives the size, that is the line to point at.
     const bool blames_ep =
         error.key == "gpus" && !settings.gpus && settings.role != Role::colocated;
-    throw SettingError(fmt::format("{}.{}", role_name(settings.role), blames_ep ? "ep" : error.key),
-                       error.problem, error.remedy + (working.empty() ? "" : "; or " + working));
+    throw SettingError(settings.key(blames_ep ? "ep" : error.key), error.problem,
+                       error.remedy + (working.empty() ? "" : "; or " + working));
   }
   if (design.layout.all_to_all && prefills(settings.role) && software.normal.sms >= gpu.sms) {
     throw SettingError("software",

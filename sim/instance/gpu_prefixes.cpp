@@ -7,7 +7,7 @@ namespace epsim {
 
 /// `weight` turns a token's saving into the unit of `work`; 0 asks for the time to compute it.
 Assignment Instance::with_prefixes(Work work, RequestId id, float weight) {
-  const int previous = requests_.place(id, !prefills(site.pool)).rank;
+  const int previous = requests_.place(id, !prefills(site.role)).rank;
   if (!prompt_balancer_->wants_cache_savings()) return {work, {}, previous};
   const Request request = requests_.request_of(id);
   savings_.clear();
@@ -30,7 +30,7 @@ std::size_t Instance::bind_to_rank(RequestId id) {
       load = costs_->work(request.cursor, request.context() - request.cursor);
     }
     load.size += static_cast<float>(std::max(waiting_by_rank_[rank], 0.0)) +
-                 (decodes(site.pool) ? costs_->token_work(residence * kv_on(rank)) : 0);
+                 (decodes(site.role) ? costs_->token_work(residence * kv_on(rank)) : 0);
   }
   prompt_balancer_->observe(rank_loads_);
   RequestState& request = requests_[id];
@@ -128,7 +128,7 @@ void Instance::hold_prefix(RequestId id) {
 }
 
 std::uint32_t Instance::hold_for_transfer(RequestId id) {
-  const int rank = requests_.place(id, !prefills(site.pool)).rank = requests_[id].rank;
+  const int rank = requests_.place(id, !prefills(site.role)).rank = requests_[id].rank;
   RequestPrefix& prefix = requests_.prefix(id);
   prefix.hold(cached_[rank], cached_[rank].match(prefix.prompt()));
   evict_prefixes(rank);

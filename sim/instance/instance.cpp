@@ -19,17 +19,17 @@ Instance::Instance(InstanceSite where, Agenda& agenda, RequestTable& requests,
       policy_(make_policy<BatchPolicy>(rules.batching)),
       ranks_(site.design->layout.ranks()),
       capacity_(site.design->memory.kv_tokens_per_rank),
-      exchange_tokens_(decodes(site.pool) ? site.design->memory.exchange_tokens() : 0),
+      exchange_tokens_(decodes(site.role) ? site.design->memory.exchange_tokens() : 0),
       max_batch_(static_cast<float>(site.design->limits.max_batch)),
-      first_token_room_(decodes(site.pool) ? 1 : 0),
-      reserves_output_(decodes(site.pool) && policy_->reserves_output()),
+      first_token_room_(decodes(site.role) ? 1 : 0),
+      reserves_output_(decodes(site.role) && policy_->reserves_output()),
       kv_place_{.gpus = static_cast<std::int16_t>(site.design->layout.attention_tp),
                 .shards = static_cast<std::int16_t>(
                     kv_shards(site.design->model, site.design->layout.attention_tp))},
       reserved_(*site.design),
       prompts_(ranks_, requests, costs_, rules.level_budgets),
-      decodes_(*site.design, requests, Random(rules.seed, "speculation", site.slot),
-               site.pool == Role::colocated && !policy_->mixes(), reserves_output_),
+      decodes_(*site.design, site.pool, requests, Random(rules.seed, "speculation", site.slot),
+               site.role == Role::colocated && !policy_->mixes(), reserves_output_),
       prompt_balancer_(make_policy<Balancer>(rules.balancer)),
       kv_balancer_(make_policy<Balancer>(rules.balancer)),
       rank_loads_(ranks_),
@@ -80,7 +80,7 @@ void Instance::keep(RequestId id, Seconds now) {
   if (request.generated++ == 0) {
     request.first_token = request.prefill_end;
   } else {
-    request.has_stalled |= requests_.record_gap(now - requests_.last_token(id));
+    request.has_stalled |= requests_.record_gap(site.pool, now - requests_.last_token(id));
   }
   if (request.generated == request.output) return requests_.complete(id, now);
   decodes_.draw_steps(request);

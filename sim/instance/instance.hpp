@@ -160,8 +160,6 @@ class Instance final : public EngineClient {
   std::vector<RequestId> stranded;  // prefilled here, with KV that can then no longer leave
   int cache_port = 0;               // its number in the KvStore while it is up
   Seconds step_start;               // of the step or stride that it runs, or ran last
-  Seconds pause;                    // owed before the next step, for moving weights
-  Seconds pause_from;               // when it was ordered, or the step that was running then ended
 
  private:
   struct Incoming {

@@ -154,9 +154,4 @@ void declare(Settings& settings, InstanceSettings& instance) {
   }
 }
 
-void drop_replaced_defaults(InstanceSettings& instance, const Node& stated) {
-  if (instance.gpus && instance.role != Role::colocated && stated.find("ep") == nullptr)
-    instance.ep.reset();
-}
-
 }  // namespace epsim

@@ -12,6 +12,7 @@ namespace epsim {
 /// A pool's instance as the scenario describes it. What is empty is `auto`.
 struct InstanceSettings : LayoutOptions {
   Role role = Role::colocated;
+  std::string given_name;  // under `pools`; any other pool is named by its role
   std::optional<int> gpus;
   std::optional<int> attention_tp;
   std::optional<int> ep;
@@ -25,6 +26,12 @@ struct InstanceSettings : LayoutOptions {
   std::optional<int> kv_block;
   std::optional<int> max_model_len;
   std::optional<PolicyChoice> batching;  // colocated only
+
+  bool is_named() const { return !given_name.empty(); }
+  std::string name() const { return is_named() ? given_name : role_name(role); }
+  /// Where a scenario has the pool, as "pools.chat" or "decode", or has one of its settings.
+  std::string key() const { return is_named() ? "pools." + given_name : name(); }
+  std::string key(const std::string& setting) const { return key() + "." + setting; }
 
   /// The pool's own batch policy, or else its engine's.
   const PolicyChoice& batching_on(const Software& software) const {
@@ -40,10 +47,6 @@ InstanceSettings default_instance(Role role);
 
 void declare(Settings& settings, MtpSettings& mtp);
 void declare(Settings& settings, InstanceSettings& instance);
-
-/// Drops the default EP size where `gpus` is given. `stated` is the map that `instance` was read
-/// from.
-void drop_replaced_defaults(InstanceSettings& instance, const Node& stated);
 
 /// The ranks among which an engine divides its token budget and batch limit: all of an instance's
 /// if it states them for the instance, and else 1. A rank's limit times this is the engine's flag.

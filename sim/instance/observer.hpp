@@ -1,6 +1,7 @@
 #pragma once
 
-#include "metrics/pool_role.hpp"
+#include <vector>
+
 #include "metrics/request_record.hpp"
 #include "step/step_load.hpp"
 
@@ -19,8 +20,8 @@ class Observer {
                        Seconds /*end*/) {}
   /// `number` counts arrivals from 0.
   virtual void on_request(std::uint64_t /*number*/, const RequestRecord& /*request*/) {}
-  /// The nodes billed from `time` on.
-  virtual void on_nodes(Seconds /*time*/, const PerRole<double>& /*nodes*/) {}
+  /// The nodes that each pool is billed from `time` on.
+  virtual void on_nodes(Seconds /*time*/, const std::vector<double>& /*nodes*/) {}
   /// Each simulated minute. `done` runs from 0 to 1.
   virtual void on_minute(Seconds /*time*/, double /*done*/) {}
   /// Whether `on_request` should be called, which costs a little for every request.

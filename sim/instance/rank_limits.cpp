@@ -179,7 +179,7 @@ bool chunks_prompts(const InstanceSettings& settings, const Software& software) 
 }
 
 std::string chunked_prefill_setting(const InstanceSettings& settings) {
-  return fmt::format("colocated.{}batching.chunked=true",
+  return fmt::format("{}.{}batching.chunked=true", settings.key(),
                      settings.batching ? "" : "software.scheduler.");
 }
 

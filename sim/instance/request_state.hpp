@@ -6,6 +6,7 @@
 #include "core/huge_pages.hpp"
 #include "core/prefetch.hpp"
 #include "core/units.hpp"
+#include "metrics/pool_set.hpp"
 
 namespace epsim {
 
@@ -31,9 +32,12 @@ struct alignas(64) RequestState {
   std::uint8_t level = 0;  // of its priority among those in the run, from 0 for the lowest
   std::uint16_t rank = 0;
   std::uint8_t losses = 0;
-  bool looked_up = false;
-  bool has_stalled = false;  // a gap between its tokens was over the SLO's limit
-  bool joined_late = false;  // decode: its first gap is not the one that the rest of the batch had
+  PoolId pool = 0;         // that has its prompt, or had it
+  PoolId decode_pool = 0;  // the same, until it is handed over
+  bool looked_up : 1 = false;
+  bool has_stalled : 1 = false;  // a gap between its tokens was over the SLO's limit
+  bool joined_late : 1 =
+      false;  // decode: its first gap is not the one that the rest of the batch had
 
   /// The tokens whose KV it needs to go on.
   std::uint32_t context() const { return input + generated; }

@@ -1,6 +1,7 @@
 #include "instance/request_table.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace epsim {
 
@@ -19,10 +20,12 @@ RequestTable::RequestTable(Recorder& recorder, Arrivals& arrivals,
 void RequestTable::drop(RequestId id, Outcome outcome, Seconds now) {
   const RequestState& state = states_[id];
   delivered_ += state.generated;
-  turned_away_ += outcome == Outcome::turned_away ? 1 : 0;
+  of_pool_[state.pool].turned_away += outcome == Outcome::turned_away ? 1 : 0;
   leave(id, now,
         {.outcome = outcome,
          .traffic_class = state.traffic_class,
+         .pool = state.pool,
+         .decode_pool = state.decode_pool,
          .tokens = {state.input, 0, state.output},
          .arrival = state.arrival});
 }
@@ -47,8 +50,8 @@ void RequestTable::leave_with_details(RequestId id, Seconds now, const RequestRe
   const bool is_answered = record.outcome == Outcome::completed;
   if (is_answered && prefix.ids.size() > prefix.prompt_blocks) {
     if (prefix.holder != nullptr) prefix.hold(*prefix.holder, prefix.ids.size());
-    cache_->store_answer(prefix.port, prefix.ids, prefix.ids.size() - prefix.prompt_blocks,
-                         prefix.block_tokens);
+    caches_[record.pool]->store_answer(
+        prefix.port, prefix.ids, prefix.ids.size() - prefix.prompt_blocks, prefix.block_tokens);
   }
   prefix.release();
   blocks_held_ -= prefix.ids.size();
@@ -63,7 +66,9 @@ void RequestTable::leave_with_details(RequestId id, Seconds now, const RequestRe
 }
 
 void RequestTable::end_session(const EndedSession& session, Seconds last_arrival) {
-  cache_->retire(session.own_ids, session.block_tokens);
+  // Its turns may have gone to several models.
+  for (KvStore* cache : std::set(caches_.begin(), caches_.end()))
+    cache->retire(session.own_ids, session.block_tokens);
   SessionTotals& totals = recorder_.sessions();
   if (last_arrival < recorder_.counted().from) ++totals.ended_in_warm_up;
   if (!recorder_.counted().holds(last_arrival)) return;

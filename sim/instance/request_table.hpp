@@ -17,12 +17,13 @@ class RequestTable {
   RequestTable(Recorder& recorder, Arrivals& arrivals, const std::vector<Observer*>& observers,
                std::optional<Seconds> timeout, std::optional<Seconds> gap_limit);
 
-  /// Before the first request. `levels` has each class's priority, and `cache` is told of answers.
+  /// Before the first request. `levels` has each class's priority, and `caches`, by pool,
+  /// are told of answers.
   void set_levels(std::span<const std::uint8_t> levels) {
     std::copy(levels.begin(), levels.end(), levels_.begin());
   }
-  void keep_prefixes(KvStore& cache) {
-    cache_ = &cache;
+  void keep_prefixes(std::vector<KvStore*> caches) {
+    caches_ = std::move(caches);
     has_details_ = true;
   }
   void keep_max_tokens() { keeps_max_tokens_ = true; }
@@ -32,6 +33,9 @@ class RequestTable {
   /// Starts fetching a request that was last touched long ago.
   void prefetch(RequestId id) const { prefetch_memory(&states_[id]); }
   std::size_t in_flight() const { return states_.size(); }
+  /// These two are of the requests whose prompts went to `pool`.
+  std::uint64_t in_flight(PoolId pool) const { return of_pool_[pool].in_flight; }
+  std::uint64_t turned_away(PoolId pool) const { return of_pool_[pool].turned_away; }
   std::size_t blocks_held() const { return blocks_held_; }
 
   RequestId enter(const Request& request) {
@@ -58,6 +62,18 @@ class RequestTable {
     return id;
   }
 
+  /// Counts a request that has just entered as the pool's.
+  void give_to(RequestId id, PoolId pool) {
+    states_[id].pool = states_[id].decode_pool = pool;
+    ++of_pool_[pool].in_flight;
+  }
+  /// For a request that starts again, maybe in another pool.
+  void move_to(RequestId id, PoolId pool) {
+    --of_pool_[states_[id].pool].in_flight;
+    if (!caches_.empty() && pool != states_[id].pool) prefix(id).port.reset();
+    give_to(id, pool);
+  }
+
   /// The request as the cache needs to see it.
   Request request_of(RequestId id) const {
     const RequestState& state = states_[id];
@@ -72,13 +88,19 @@ class RequestTable {
   /// The longest answer that its client allows. Only after `keep_max_tokens`.
   std::uint32_t max_tokens(RequestId id) const { return max_tokens_[id]; }
 
-  /// These two only after `keep_prefixes`.
+  /// These three only after `keep_prefixes`.
   RequestPrefix& prefix(RequestId id) { return details_[id].prefix; }
-  /// Where the pool that prefills, or the one that only decodes, last served the request's session.
+  /// Where the request's session last had a prompt computed, or was last decoded after a hand-over.
   /// Without a session nothing is remembered.
-  SessionPlace& place(RequestId id, bool of_decode) {
+  SessionPlace& last_place(RequestId id, bool of_decode) {
     const std::optional<TurnId> turn = details_[id].turn;
     return turn ? arrivals_.sessions().place(*turn, of_decode) : no_place_ = {};
+  }
+  /// The same within the pool that has the request now: an instance of another means nothing there.
+  SessionPlace& place(RequestId id, bool of_decode) {
+    SessionPlace& last = last_place(id, of_decode);
+    const PoolId pool = of_decode ? states_[id].decode_pool : states_[id].pool;
+    return last.pool == pool ? last : last = {pool};
   }
 
   void complete(RequestId id, Seconds now) {
@@ -91,6 +113,8 @@ class RequestTable {
     leave(id, now,
           {.has_stalled = state.has_stalled,
            .traffic_class = state.traffic_class,
+           .pool = state.pool,
+           .decode_pool = state.decode_pool,
            .tokens = {state.input, state.hit, state.output},
            .arrival = state.arrival,
            .ttft = ttft,
@@ -103,8 +127,8 @@ class RequestTable {
 
   /// Records that `requests` got tokens `gap` after their last, and says if that is a stall: longer
   /// than the SLO allows.
-  bool record_gap(Seconds gap, std::uint64_t requests = 1) {
-    if (requests > 0) recorder_.tokens_came(gap, requests);
+  bool record_gap(PoolId pool, Seconds gap, std::uint64_t requests = 1) {
+    if (requests > 0) recorder_.tokens_came(pool, gap, requests);
     return gap > gap_limit_;
   }
   /// Of a request that was taken out of a batch, and so is in the middle of a gap.
@@ -114,8 +138,6 @@ class RequestTable {
   }
   /// The output tokens that users got, of requests that have left with any outcome.
   std::uint64_t delivered() const { return delivered_; }
-
-  std::uint64_t turned_away() const { return turned_away_; }
 
   /// Ends a request with any outcome but completion.
   void drop(RequestId id, Outcome outcome, Seconds now);
@@ -137,7 +159,13 @@ class RequestTable {
     RequestPrefix prefix;
   };
 
+  struct PoolCounts {
+    std::uint64_t in_flight = 0;
+    std::uint64_t turned_away = 0;
+  };
+
   [[gnu::always_inline]] void leave(RequestId id, Seconds now, const RequestRecord& record) {
+    --of_pool_[record.pool].in_flight;
     if (recorder_.counted().holds(record.arrival)) recorder_.left(record, now);
     if (has_details_) [[unlikely]]
       leave_with_details(id, now, RequestRecord(record));
@@ -157,7 +185,7 @@ class RequestTable {
   std::array<std::uint8_t, max_traffic_classes> levels_{};
   bool has_details_;
   bool keeps_max_tokens_ = false;
-  KvStore* cache_ = nullptr;
+  std::vector<KvStore*> caches_;
   SessionPlace no_place_;
   std::vector<Details> details_;
   std::size_t blocks_held_ = 0;
@@ -165,7 +193,7 @@ class RequestTable {
   std::vector<std::uint32_t> max_tokens_;
   std::uint64_t entered_ = 0;
   std::uint64_t delivered_ = 0;
-  std::uint64_t turned_away_ = 0;
+  std::array<PoolCounts, max_pools> of_pool_;
 };
 
 }  // namespace epsim

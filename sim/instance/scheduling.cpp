@@ -9,7 +9,7 @@
 namespace epsim {
 
 bool Instance::plan_step(Seconds now, StepLoad& load, std::vector<RequestId>& preempted) {
-  if (!decodes(site.pool)) {
+  if (!decodes(site.role)) {
     load = {};
   } else {
     start_arrived(now);
@@ -26,7 +26,7 @@ bool Instance::plan_step(Seconds now, StepLoad& load, std::vector<RequestId>& pr
       load = decodes_.load();
     }
   }
-  if (prefills(site.pool)) {
+  if (prefills(site.role)) {
     const std::size_t for_memory = preempted.size();
     plan_prompts(now, preempted);
     if (preempted.size() > for_memory) load = decodes_.load();
@@ -98,7 +98,7 @@ void Instance::interrupt(RequestId id, std::vector<RequestId>& preempted) {
   decodes_.interrupt(id);
   let_go_of_prefix(id);
   kv_balancer_is_stale_ = true;
-  if (prefills(site.pool)) requeue(id);
+  if (prefills(site.role)) requeue(id);
   preempted.push_back(id);
 }
 
@@ -141,7 +141,7 @@ void Instance::plan_prompts(Seconds now, std::vector<RequestId>& preempted) {
     }
     const bool is_open = prompts_.open(rank, allowance.tokens) && allowance.admits_new;
     // A prompt that stays to decode should also go where little is being decoded.
-    const double tokens = prompts_.work(rank).tokens + (decodes(site.pool) ? kv_on(rank) : 0);
+    const double tokens = prompts_.work(rank).tokens + (decodes(site.role) ? kv_on(rank) : 0);
     rank_loads_[rank] =
         is_open ? Work{costs_->token_work(tokens), static_cast<float>(prompts_.attention(rank))}
                 : closed_target;
@@ -215,7 +215,7 @@ void Instance::start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Se
 }
 
 StepLoad Instance::load_with_prompts() {
-  const bool pauses_decodes = decodes(site.pool) && !policy_->mixes();
+  const bool pauses_decodes = decodes(site.role) && !policy_->mixes();
   RankBatch peak;
   RankBatch sum;
   Seconds most;

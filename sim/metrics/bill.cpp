@@ -3,57 +3,93 @@
 #include <algorithm>
 
 namespace epsim {
+namespace {
 
-PerRole<double> GpuTerms::nodes(const PerRole<int>& gpus) const {
-  PerRole<double> counts;
-  for (const Role pool : all_roles) counts[pool] = static_cast<double>(gpus[pool]) / per_node[pool];
-  return counts;
+/// One entry of a ledger, summed over some pools.
+struct InUse {
+  int gpus = 0;
+  PerRole<double> nodes;
+  PerRole<Dollars> hourly;
+  std::vector<int> of_type;
+};
+
+/// Adds the types of `pools` to the bill, and returns each pool's place among them.
+std::vector<std::size_t> list_types(std::span<const PoolTerms> terms, PoolSet pools, Bill& bill) {
+  std::vector<std::size_t> type_of(terms.size());
+  for (const PoolId pool : pools) {
+    const PoolTerms& own = terms[pool];
+    type_of[pool] = std::ranges::find(bill.types, own.gpu, &Bill::OfType::gpu) - bill.types.begin();
+    if (type_of[pool] == bill.types.size())
+      bill.types.push_back({own.gpu, own.inventory, own.gpu_hour});
+  }
+  return type_of;
 }
 
-Bill settle_bill(const std::vector<GpuCount>& ledger, Seconds horizon, const GpuTerms& terms,
-                 const Prices& prices, std::vector<MinuteRow>& minutes) {
-  const auto hourly = [&](const PerRole<int>& gpus) {
-    Dollars sum;
-    for (const Role pool : all_roles) sum += gpus[pool] * terms.per_hour[pool];
-    return sum;
-  };
-  Bill bill{.horizon = horizon};
-  PerRole<int> peaks;
-  Dollars owned_hourly;
-  for (const auto& [time, gpus] : ledger) {
-    if (time >= horizon && time > Seconds{}) break;
-    bill.peak_gpus = std::max(bill.peak_gpus, gpus.sum());
-    bill.peak_nodes = std::max(bill.peak_nodes, terms.nodes(gpus).sum());
-    for (const Role pool : all_roles) peaks[pool] = std::max(peaks[pool], gpus[pool]);
-    owned_hourly = std::max(owned_hourly, hourly(gpus));
+void note_peaks(const InUse& used, Bill& bill) {
+  bill.peak_gpus = std::max(bill.peak_gpus, used.gpus);
+  bill.peak_nodes = std::max(bill.peak_nodes, used.nodes.sum());
+  for (const Role role : all_roles)
+    bill.role_peak_nodes[role] = std::max(bill.role_peak_nodes[role], used.nodes[role]);
+  for (std::size_t type = 0; type < bill.types.size(); ++type)
+    bill.types[type].peak = std::max(bill.types[type].peak, used.of_type[type]);
+}
+
+/// An owned fleet is its inventory, or else the peak of each type.
+Dollars idle_hourly(const InUse& used, const Bill& bill) {
+  Dollars sum;
+  for (std::size_t index = 0; index < bill.types.size(); ++index) {
+    const Bill::OfType& type = bill.types[index];
+    sum += (type.inventory.value_or(type.peak) - used.of_type[index]) * type.gpu_hour;
   }
-  bill.pool_peak_nodes = terms.nodes(peaks);
-  if (!terms.are_interchangeable) owned_hourly = hourly(peaks);
+  return sum;
+}
+
+}  // namespace
+
+Bill settle_bill(std::span<const GpuCount> ledger, Seconds horizon,
+                 std::span<const PoolTerms> terms, PoolSet pools, const Prices& prices,
+                 std::span<MinuteRow> minutes) {
+  Bill bill{.horizon = horizon, .storage_cost = prices.storage_hour * (horizon / hour)};
+  const std::vector<std::size_t> type_of = list_types(terms, pools, bill);
+  const auto in_use = [&](const GpuCount& count) {
+    InUse used{.of_type = std::vector<int>(bill.types.size())};
+    for (const PoolId pool : pools) {
+      const int gpus = count.gpus[pool];
+      used.gpus += gpus;
+      used.nodes[terms[pool].role] += terms[pool].nodes(gpus);
+      used.hourly[terms[pool].role] += gpus * terms[pool].gpu_hour;
+      used.of_type[type_of[pool]] += gpus;
+    }
+    return used;
+  };
+  for (const GpuCount& count : ledger) {
+    if (count.time < horizon || count.time == Seconds{}) note_peaks(in_use(count), bill);
+  }
   for (std::size_t entry = 0; entry < ledger.size(); ++entry) {
-    const auto& [start, gpus] = ledger[entry];
+    const Seconds start = ledger[entry].time;
     const Seconds end =
         entry + 1 < ledger.size() ? std::min(ledger[entry + 1].time, horizon) : horizon;
     if (end <= start) continue;
     const Seconds span = end - start;
-    const PerRole<double> nodes = terms.nodes(gpus);
-    const Dollars idle =
-        prices.fleet == Prices::Fleet::owned ? owned_hourly - hourly(gpus) : Dollars{};
-    for (const Role pool : all_roles) bill.node_time[pool] += nodes[pool] * span;
-    bill.gpu_time += gpus.sum() * span;
+    const InUse used = in_use(ledger[entry]);
+    const Dollars idle = prices.fleet == Prices::Fleet::owned ? idle_hourly(used, bill) : Dollars{};
+    for (const Role role : all_roles) {
+      bill.node_time[role] += used.nodes[role] * span;
+      bill.role_cost[role] += used.hourly[role] * (span / hour);
+    }
+    for (std::size_t type = 0; type < bill.types.size(); ++type)
+      bill.types[type].time += used.of_type[type] * span;
+    bill.gpu_time += used.gpus * span;
     bill.idle_cost += idle * (span / hour);
     for (auto index = static_cast<std::size_t>(start / minute); index < minutes.size(); ++index) {
       const Seconds opens = static_cast<double>(index) * minute;
       if (opens >= end) break;
       const Seconds part = std::min(end, opens + minute) - std::max(start, opens);
       const double share = part / std::min(minute, horizon - opens);
-      for (const Role pool : all_roles) minutes[index].nodes[pool] += nodes[pool] * share;
-      minutes[index].cost += (hourly(gpus) + idle + prices.storage_hour) * (part / hour);
+      for (const Role role : all_roles) minutes[index].nodes[role] += used.nodes[role] * share;
+      minutes[index].cost += (used.hourly.sum() + idle + prices.storage_hour) * (part / hour);
     }
   }
-  for (const Role pool : all_roles)
-    bill.pool_cost[pool] =
-        terms.per_hour[pool] * terms.per_node[pool] * (bill.node_time[pool] / hour);
-  bill.storage_cost = prices.storage_hour * (horizon / hour);
   return bill;
 }
 

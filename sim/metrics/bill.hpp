@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "metrics/minute_row.hpp"
@@ -7,41 +10,55 @@
 
 namespace epsim {
 
-/// The GPUs billed from `time` until the next entry.
+/// The GPUs that each pool is billed from `time` until the next entry.
 struct GpuCount {
   Seconds time;
-  PerRole<int> gpus;
+  std::vector<int> gpus;
 };
 
-/// The price of each pool's GPUs, and how many make a node.
-struct GpuTerms {
-  PerRole<Dollars> per_hour;
-  PerRole<int> per_node{{1, 1, 1}};
-  bool are_interchangeable = true;  // the pools have one GPU type, and so can share owned ones
+/// What one pool's GPUs are and cost.
+struct PoolTerms {
+  Role role = Role::colocated;
+  std::string gpu;
+  Dollars gpu_hour;
+  int gpus_per_node = 1;
+  std::optional<int> inventory;  // of that type of GPU
 
   /// Instances that share a node are each billed their part of it.
-  PerRole<double> nodes(const PerRole<int>& gpus) const;
+  double nodes(int gpus) const { return static_cast<double>(gpus) / gpus_per_node; }
 };
 
 /// GPUs, nodes and cost from the start of a run to its horizon.
 struct Bill {
+  /// The GPUs of one type that the pools had between them.
+  struct OfType {
+    std::string gpu;
+    std::optional<int> inventory;
+    Dollars gpu_hour;
+    int peak = 0;
+    Seconds time;
+  };
+
   Seconds horizon;
   int peak_gpus = 0;
   double peak_nodes = 0;
-  PerRole<double> pool_peak_nodes;
+  PerRole<double> role_peak_nodes;
   Seconds gpu_time;
   PerRole<Seconds> node_time;
-  PerRole<Dollars> pool_cost;
-  Dollars idle_cost;  // of an owned fleet's GPUs while they are released
+  PerRole<Dollars> role_cost;
+  std::vector<OfType> types;
+  Dollars idle_cost;  // of an owned fleet's GPUs while no pool has them
   Dollars storage_cost;
 
   /// The node time that a fleet of the peak size would have free for other work.
   Seconds released_node_time() const { return peak_nodes * horizon - node_time.sum(); }
-  Dollars cost() const { return pool_cost.sum() + idle_cost + storage_cost; }
+  Dollars cost() const { return role_cost.sum() + idle_cost + storage_cost; }
 };
 
-/// Prices `ledger`, which starts at time 0, and fills in the nodes and cost of `minutes`.
-Bill settle_bill(const std::vector<GpuCount>& ledger, Seconds horizon, const GpuTerms& terms,
-                 const Prices& prices, std::vector<MinuteRow>& minutes);
+/// Prices what `ledger`, which starts at time 0, has of `pools`, and fills in the nodes and cost of
+/// `minutes`. Of `prices` it takes only what belongs to no pool: storage, and an owned fleet.
+Bill settle_bill(std::span<const GpuCount> ledger, Seconds horizon,
+                 std::span<const PoolTerms> terms, PoolSet pools, const Prices& prices,
+                 std::span<MinuteRow> minutes);
 
 }  // namespace epsim

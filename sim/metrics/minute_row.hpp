@@ -7,14 +7,14 @@
 
 namespace epsim {
 
-/// The fleet at the end of a minute.
+/// The fleet, or some of its pools, at the end of a minute.
 struct FleetGauges {
   double prefill_queue = 0;  // requests whose prefill has not begun
   double decode_queue = 0;   // prefilled requests that wait for decode memory
   double decoding = 0;
-  double kv_use = 0;               // the share of the KV memory of the pool that decodes
+  double kv_use = 0;               // the share of the KV memory of the instances that decode
   double prefill_utilisation = 0;  // over the minute
-  PerRole<double> imbalance;       // the busiest GPU's expert load over the mean
+  PerRole<double> imbalance;       // the busiest GPU's expert load over the mean, at most
   Bandwidth storage_reads;         // over the minute
   Bandwidth storage_writes;
 };

@@ -36,10 +36,10 @@ void ObjectiveCounts::append_to(std::vector<Objective>& objectives) const {
   };
   for (std::size_t i = 0; i < percentiles_.size(); ++i) {
     objectives.push_back({traffic_class_, percentiles_[i].text(), share(within_percentile_[i]),
-                          percentiles_[i].percent / 100});
+                          percentiles_[i].percent / 100, requests_ == 0});
   }
-  objectives.push_back(
-      {traffic_class_, per_request_.limits_text(), share(within_limits_), per_request_.attainment});
+  objectives.push_back({traffic_class_, per_request_.limits_text(), share(within_limits_),
+                        per_request_.attainment, requests_ == 0});
 }
 
 void append_gap_objectives(const Slo& slo, const Histogram& gaps,

@@ -16,7 +16,13 @@ struct Objective {
   std::string text;                          // "TTFT p90 under 5 s"
   double reached = 1;
   double target = 0;
+  bool is_empty = false;             // there was nothing to judge
+  std::optional<std::string> model;  // where the fleet serves several
 
+  /// Whose it is, such as "paid" or "glm-5, paid"; empty if it is of all the traffic.
+  std::string owner() const {
+    return model.value_or("") + (model && traffic_class ? ", " : "") + traffic_class.value_or("");
+  }
   bool is_met() const { return reached >= target; }
 };
 

@@ -5,7 +5,7 @@
 
 namespace epsim {
 
-/// What a pool's instances do. It is also the pool's name, in scenarios and in results.
+/// What a pool's instances do.
 enum class Role : std::uint8_t { prefill, decode, colocated };
 
 inline constexpr std::array all_roles = {Role::prefill, Role::decode, Role::colocated};
@@ -16,7 +16,7 @@ constexpr const char* role_name(Role role) {
 constexpr bool prefills(Role role) { return role != Role::decode; }
 constexpr bool decodes(Role role) { return role != Role::prefill; }
 
-/// A figure for each pool that a fleet can have; it is left at zero for those that it lacks.
+/// A figure for the pools of each role together; it is left at zero for a role that none has.
 template <class T>
 struct PerRole {
   std::array<T, all_roles.size()> values{};

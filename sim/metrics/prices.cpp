@@ -57,10 +57,10 @@ void declare(Settings& settings, Prices& prices) {
                "$ per million output tokens. auto is the model's published price, if any.");
   settings.add("gpus", prices.gpus, values::list_of(values::record<GpuPrice>()),
                "Prices by GPU type, in place of `gpu_hour`.");
-  settings.add(
-      "fleet", prices.fleet,
-      values::choice<Fleet>({{"rented", Fleet::rented}, {"owned", Fleet::owned}}),
-      "A rented fleet pays for the nodes in use; an owned one pays for its peak all the time.");
+  settings.add("fleet", prices.fleet,
+               values::choice<Fleet>({{"rented", Fleet::rented}, {"owned", Fleet::owned}}),
+               "A rented fleet pays for the nodes in use; an owned one pays for `fleet.inventory`, "
+               "or else for its peak, all the time.");
   settings.add("storage_hour", prices.storage_hour, values::dollars(),
                "$ per hour for the KV cache's storage cluster.");
   settings.add("paid_share", prices.paid_share, values::fraction(),

@@ -11,7 +11,6 @@ void RequestTotals::move_into(RequestTotals& total) {
   total.met_slo += std::exchange(met_slo, 0);
   total.tokens += std::exchange(tokens, {});
   total.decode_time += std::exchange(decode_time, {});
-  total.revenue += std::exchange(revenue, {});
   ttft.move_into(total.ttft);
   tpot.move_into(total.tpot);
   e2e.move_into(total.e2e);
@@ -27,6 +26,7 @@ Recorder::Recorder(const Slo& slo, Prices prices, std::vector<std::string> class
       by_class_(classes_.size() > 1),
       has_groups_(by_class_ || !class_slos.empty() || !slo.percentiles.empty()),
       minute_tokens_(classes_.size()) {
+  measured_.class_revenue.resize(classes_.size());
   if (by_class_) measured_.classes.resize(classes_.size());
   for (std::size_t i = 0; i < classes_.size(); ++i) {
     limits_.emplace_back(class_slos.empty() ? slo : class_slos[i]);
@@ -39,6 +39,15 @@ void Recorder::count_in_groups(const RequestRecord& request, Seconds tpot, bool 
   if (by_class_) count(measured_.classes[request.traffic_class], request, tpot, met);
   if (!objectives_.empty())
     objectives_[objectives_.size() > 1 ? request.traffic_class : 0].add(request);
+  pass_on(request, request.pool);
+  if (request.decode_pool != request.pool) pass_on(request, request.decode_pool);
+}
+
+void Recorder::pass_on(const RequestRecord& request, PoolId pool) {
+  for (Recorder* part : copies_[pool].of_requests) {
+    part->arrived(request.traffic_class, request.tokens.input + request.tokens.output);
+    part->left(request, last_left_);
+  }
 }
 
 Measurements Recorder::take() {
@@ -70,15 +79,18 @@ void Recorder::explain_miss(const RequestRecord& request, Seconds tpot) {
 void Recorder::close_minute(const FleetGauges& gauges) {
   const Seconds middle =
       starts_at_ + (static_cast<double>(measured_.minutes.size()) + 0.5) * minute;
+  Dollars revenue =
+      prices_.tariffs.empty() ? prices_.revenue({}, {}, middle) : Dollars{};  // NaN without prices
   for (std::size_t i = 0; i < classes_.size(); ++i) {
     const TokenCounts tokens = std::exchange(minute_tokens_[i], {});
-    const Dollars revenue = prices_.revenue(tokens, classes_[i], middle);
+    if (tokens.input == 0) continue;
+    const Dollars earned = prices_.revenue(tokens, classes_[i], middle);
     minute_.tokens += tokens;
-    minute_.revenue += revenue;
-    if (!by_class_) continue;
-    measured_.classes[i].tokens += tokens;
-    measured_.classes[i].revenue += revenue;
+    revenue += earned;
+    measured_.class_revenue[i] += earned;
+    if (by_class_) measured_.classes[i].tokens += tokens;
   }
+  measured_.revenue += revenue;
   measured_.minutes.push_back({.arrived = minute_.arrived,
                                .completed = minute_.count(Outcome::completed),
                                .dropped = minute_.rejected() + minute_.failed(),
@@ -90,7 +102,7 @@ void Recorder::close_minute(const FleetGauges& gauges) {
                                .tpot_p99 = minute_.tpot.quantile(0.99),
                                .itl_p99 = minute_itl_.quantile(0.99),
                                .gauges = gauges,
-                               .revenue = minute_.revenue});
+                               .revenue = revenue});
   minute_.move_into(measured_.all);
   minute_itl_.move_into(measured_.itl);
 }

@@ -19,7 +19,6 @@ struct RequestTotals {
   std::uint64_t met_slo = 0;
   TokenCounts tokens;
   Seconds decode_time;
-  Dollars revenue;
   Histogram ttft;
   Histogram tpot;
   Histogram e2e;
@@ -62,7 +61,9 @@ struct SessionTotals {
 struct Measurements {
   RequestTotals all;
   std::vector<RequestTotals> classes;  // one per class, if there are several
-  PerStage<Seconds> stage_time;        // summed over the completed requests
+  std::vector<Dollars> class_revenue;
+  Dollars revenue;
+  PerStage<Seconds> stage_time;  // summed over the completed requests
   Histogram itl;  // every gap between two steps that gave a request tokens, whatever its outcome
   SloMisses misses;
   /// Empty unless the SLO has percentiles, or classes have rules: `all.met_slo` then decides.
@@ -82,6 +83,20 @@ class Recorder {
   /// measurements are from the start of `counted`.
   Recorder(const Slo& slo, Prices prices, std::vector<std::string> classes, Seconds starts_at,
            const std::vector<Slo>& class_slos = {}, Period counted = {});
+
+  /// For a recorder of a part of the fleet, of which there may be many: it keeps no latencies by
+  /// class, and is given its requests as they leave.
+  void make_part() {
+    measured_.classes = {};
+    by_class_ = false;
+  }
+  /// From now on `part` also gets every request that passes through `pool`.
+  void copy_requests(PoolId pool, Recorder& part) {
+    copies_[pool].of_requests.push_back(&part);
+    has_groups_ = true;
+  }
+  /// The same for the gaps between the tokens that `pool` produces.
+  void copy_gaps(PoolId pool, Recorder& part) { copies_[pool].of_gaps.push_back(&part); }
 
   /// Only the requests that arrive in it may be given to `arrived` and `left`.
   const Period& counted() const { return counted_; }
@@ -115,9 +130,13 @@ class Recorder {
       count_in_groups(RequestRecord(request), tpot, met);
   }
 
-  /// `requests` have each got tokens, `gap` after their last.
-  void tokens_came(Seconds gap, std::uint64_t requests) {
-    if (counts_gaps_) minute_itl_.add(gap, requests);
+  /// `requests` have each got tokens from `pool`, `gap` after their last.
+  void tokens_came(PoolId pool, Seconds gap, std::uint64_t requests) {
+    if (!counts_gaps_) return;
+    minute_itl_.add(gap, requests);
+    if (has_groups_) [[unlikely]] {
+      for (Recorder* part : copies_[pool].of_gaps) part->minute_itl_.add(gap, requests);
+    }
   }
   /// A batch shares its gaps, so they are counted by their own time and not by whose they are.
   void count_gaps(bool counts) { counts_gaps_ = counts; }
@@ -127,6 +146,11 @@ class Recorder {
   Measurements take();
 
  private:
+  struct Copies {
+    std::vector<Recorder*> of_requests;
+    std::vector<Recorder*> of_gaps;
+  };
+
   [[gnu::always_inline]] static void count(RequestTotals& totals, const RequestRecord& request,
                                            Seconds tpot, bool met) {
     ++totals.outcomes[static_cast<std::size_t>(request.outcome)];
@@ -140,6 +164,7 @@ class Recorder {
   void explain_miss(const RequestRecord& request, Seconds tpot);
 
   void count_in_groups(const RequestRecord& request, Seconds tpot, bool met);
+  void pass_on(const RequestRecord& request, PoolId pool);
 
   Slo slo_;
   std::vector<SloLimits> limits_;            // by class
@@ -152,11 +177,12 @@ class Recorder {
   Seconds last_left_ = counted_.from;
   bool counts_gaps_ = counted_.from == Seconds{};
   bool by_class_;
-  bool has_groups_;  // of classes or of objectives
+  bool has_groups_;  // of classes, objectives or pools
   RequestTotals minute_;
   Histogram minute_itl_;
   std::vector<TokenCounts> minute_tokens_;  // per class
   Measurements measured_;
+  std::array<Copies, max_pools> copies_;
 };
 
 }  // namespace epsim

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/units.hpp"
+#include "metrics/pool_set.hpp"
 
 namespace epsim {
 
@@ -52,6 +53,8 @@ struct RequestRecord {
   Outcome outcome = Outcome::completed;
   bool has_stalled = false;  // a gap between its tokens was over the SLO's limit
   std::uint16_t traffic_class = 0;
+  PoolId pool = 0;         // that took its prompt
+  PoolId decode_pool = 0;  // the same, unless it was handed over
   TokenCounts tokens;
   Seconds arrival;
   Seconds ttft;  // these three hold for completed requests only

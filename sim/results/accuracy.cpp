@@ -86,7 +86,7 @@ bool has_own_profile(const Scenario& scenario) {
 
 Accuracy accuracy_of(const RunResult& result) {
   const PoolDesign& design = result.designs.back();
-  const std::string mode = result.scenario.is_colocated() ? "colocated" : "disaggregated";
+  const std::string mode = result.is_colocated() ? "colocated" : "disaggregated";
   const std::string model = measured_name(design.model);
   const std::string gpu = lower_case(design.gpu.name);
   const std::string model_text =

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "core/text.hpp"
 #include "policy/batch_policy.hpp"
@@ -94,7 +93,7 @@ bool decode_held_back(const RunResult& result) {
 /// used.
 bool colocated_had_no_room(const RunResult& result) {
   const PoolDesign& design = result.designs.front();
-  const auto policy = result.scenario.pools.front().batch_policy_on(design.software);
+  const auto policy = result.settings_of(design).batch_policy_on(design.software);
   constexpr double nearly_full = 0.85;
   double balance = 0;
   for (const MinuteRow& row : result.fleet.measured.minutes) {
@@ -143,7 +142,7 @@ Limit limit_of_percentile(const RunResult& result, const MissedObjective& missed
       std::max_element(times.begin(), times.end() - (measure == Latency::ttft ? 1 : 0)) -
       times.begin();
   const bool had_no_room =
-      result.scenario.is_colocated() ? colocated_had_no_room(result) : decode_held_back(result);
+      result.is_colocated() ? colocated_had_no_room(result) : decode_held_back(result);
   const PerStage<Cause> causes = {
       Cause::cache_load,
       had_no_room ? Cause::decode_memory : Cause::prefill_capacity,
@@ -165,7 +164,7 @@ std::vector<Suspect> suspects(const RunResult& result) {
   const std::uint64_t in_prefill = at(misses.requests, RequestStage::prefill);
   const std::uint64_t in_full_steps = prefill_was_saturated(result) ? in_prefill : 0;
   const std::uint64_t queued = at(misses.requests, RequestStage::queue);
-  const bool is_colocated = result.scenario.is_colocated();
+  const bool is_colocated = result.is_colocated();
   const bool is_held_back = is_colocated ? colocated_had_no_room(result) : decode_held_back(result);
   std::vector<Suspect> all = {
       {(is_held_back ? 0 : queued) + in_full_steps,
@@ -218,15 +217,53 @@ std::string failures_text(const RunResult& result) {
     return fmt::format(" (failures took an instance down {})",
                        counted(static_cast<double>(losses), "time"));
   const std::vector<Fault>& events = result.scenario.failures.events;
-  const bool has_slow_part =
-      std::any_of(events.begin(), events.end(), std::not_fn(&Fault::is_loss));
+  const bool has_slow_part = std::ranges::any_of(events, [&](const Fault& fault) {
+    return !fault.is_loss() &&
+           std::ranges::count(result.designs, result.scenario.find_pool(fault.pool),
+                              &PoolDesign::id) > 0;
+  });
   return has_slow_part ? " (failures.events slows some hardware)" : "";
+}
+
+Limit limit_in_worst_way(const RunResult& result, PoolSet pools) {
+  const RunResult way = worst_way(result, pools);
+  Limit limit = find_limit(way);
+  const std::string& last = way.designs.back().name;
+  limit.explanation = fmt::format("in {}{}, {}", way.designs.front().name,
+                                  way.is_colocated() ? "" : " and " + last, limit.explanation);
+  return limit;
 }
 
 }  // namespace
 
+// A pool may miss while its model as a whole does not, and is then not to blame.
+RunResult worst_way(const RunResult& result, PoolSet pools) {
+  const FleetOutcome& fleet = result.fleet;
+  const Slo& slo = result.scenario.slo;
+  const auto blame = [&](PoolId pool) {
+    const Account& own = fleet.of_pools[pool];
+    const Account& model =
+        fleet.of_models.empty() ? fleet : fleet.of_models[result.routes.model_of(pool)];
+    return std::tuple(own.overload.has_value(), !meets_objectives(model, slo),
+                      !meets_objectives(own, slo),
+                      own.measured.all.arrived - own.measured.all.met_slo);
+  };
+  pools = pools & result.routes.prefilling();
+  PoolId worst = pools.front();
+  for (const PoolId pool : pools) worst = blame(pool) > blame(worst) ? pool : worst;
+  return result.way_through(worst);
+}
+
+Limit find_limit_of_model(const RunResult& result, std::size_t model) {
+  if (result.fleet.of_models.empty()) return result.limit;
+  const Account& own = result.fleet.of_models[model];
+  if (!own.overload && meets_objectives(own, result.scenario.slo)) return {};
+  return limit_in_worst_way(result, result.routes.pools_of(model));
+}
+
 Limit find_limit(const RunResult& result, Role pool) {
   if (result.meets_slo()) return {};
+  if (!result.has_one_way()) return limit_in_worst_way(result, result.routes.all());
   if (result.meets_objectives())
     return {Cause::overload,
             "the fleet cannot keep up, so its requests wait ever longer" + failures_text(result)};

@@ -12,18 +12,19 @@ std::string instances_text(int count) {
   return fmt::format("{} instance{}", count, count == 1 ? "" : "s");
 }
 
-void add_unit_events(const UnitCount& before, const UnitCount& after,
-                     std::vector<FleetEvent>& events) {
-  for (const Role pool : all_roles) {
+void add_unit_events(const std::vector<PoolDesign>& designs, const UnitCount& before,
+                     const UnitCount& after, std::vector<FleetEvent>& events) {
+  for (const PoolDesign& design : designs) {
+    const PoolId pool = design.id;
     if (after.billed[pool] != before.billed[pool]) {
       events.push_back({after.time, false,
-                        fmt::format("{} went from {} to {}", role_name(pool), before.billed[pool],
+                        fmt::format("{} went from {} to {}", design.name, before.billed[pool],
                                     instances_text(after.billed[pool]))});
     } else if (const int lost = before.serving[pool] - after.serving[pool]; lost > 0) {
       events.push_back(
           {after.time, true,
-           fmt::format("{} lost {}, leaving {} of {} serving", role_name(pool),
-                       instances_text(lost), after.serving[pool], after.billed[pool])});
+           fmt::format("{} lost {}, leaving {} of {} serving", design.name, instances_text(lost),
+                       after.serving[pool], after.billed[pool])});
     }
   }
 }
@@ -34,13 +35,13 @@ std::vector<FleetEvent> fleet_events(const RunResult& result) {
   std::vector<FleetEvent> events;
   const std::vector<UnitCount>& changes = result.fleet.units.changes();
   for (std::size_t index = 1; index < changes.size(); ++index)
-    add_unit_events(changes[index - 1], changes[index], events);
+    add_unit_events(result.designs, changes[index - 1], changes[index], events);
   for (const Fault& fault : result.fleet.faults) {
     if (fault.kind != Fault::Kind::slow_gpu && fault.kind != Fault::Kind::slow_nic) continue;
     events.push_back(
         {fault.at.offset(result.starts_at), true,
          fmt::format(
-             "a {} {} ran at {:g}% of its speed{}", role_name(fault.pool),
+             "a {} {} ran at {:g}% of its speed{}", fault.pool,
              fault.kind == Fault::Kind::slow_gpu ? "GPU" : "NIC", 100 * fault.speed.value_or(1),
              fault.until ? " until " + run_time_text(result, fault.until->offset(result.starts_at))
                          : "")});

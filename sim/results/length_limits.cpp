@@ -19,7 +19,7 @@ struct LengthLimit {
 LengthLimit budget_limit(const PoolSettings& pool, const PoolDesign& design) {
   return {1.0 * design.limits.token_budget,
           fmt::format("the token budget of {} without chunked prefill", design.software.rules.name),
-          "turn on chunked prefill, or raise colocated.token_budget",
+          "turn on chunked prefill, or raise " + pool.key("token_budget"),
           {chunked_prefill_setting(pool)}};
 }
 
@@ -28,20 +28,21 @@ LengthLimit context_limit_of(const PoolSettings& pool, const PoolDesign& design)
   const int stated = pool.max_model_len.value_or(design.model.context_limit);
   const double room = design.memory.longest_context();
   if (room < stated) {
-    return {room, fmt::format("the KV memory of a {} rank", role_name(design.role)),
+    return {room, fmt::format("the KV memory of a {} rank", design.name),
             "use more GPUs for a rank, or a smaller KV format"};
   }
   if (stated == design.model.context_limit)
     return {1.0 * stated, "the model's context", "use a model with a longer one"};
-  const std::string key = fmt::format("{}.max_model_len", role_name(design.role));
+  const std::string key = pool.key("max_model_len");
   return {1.0 * stated, key, "raise it", {key + "=auto"}};
 }
 
 /// A prefill pool's limit is left out where the decode pool's is as tight.
 std::vector<LengthLimit> length_limits(const RunResult& result) {
   const PoolDesign& first = result.designs.front();
-  const PoolSettings& prefilling = result.scenario.pool(first.role);
-  const LengthLimit whole = context_limit_of(result.scenario.pools.back(), result.designs.back());
+  const PoolSettings& prefilling = result.settings_of(first);
+  const LengthLimit whole =
+      context_limit_of(result.settings_of(result.designs.back()), result.designs.back());
   LengthLimit prompt = context_limit_of(prefilling, first);
   if (first.limits.longest_prompt < prompt.tokens) prompt = budget_limit(prefilling, first);
   return prompt.tokens < whole.tokens ? std::vector{prompt, whole} : std::vector{whole};

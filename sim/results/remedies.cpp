@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.hpp"
 #include "policy/batch_policy.hpp"
 #include "results/diagnosis.hpp"
 #include "results/length_limits.hpp"
@@ -43,8 +44,11 @@ class RemedyList {
   const PoolDesign& design(Role role) const {
     return prefills(role) ? result_.designs.front() : result_.designs.back();
   }
-  std::string key(Role role, const char* name) const {
-    return fmt::format("{}.{}", role_name(design(role).role), name);
+  const PoolSettings& settings(Role role) const { return result_.settings_of(design(role)); }
+  std::string key(Role role, const char* name) const { return settings(role).key(name); }
+  /// Of a setting that a named pool can have for itself, and that others take from the scenario.
+  std::string own_key(Role role, const char* name) const {
+    return settings(role).is_named() ? key(role, name) : name;
   }
 
   void add(Remedy remedy) {
@@ -57,16 +61,25 @@ class RemedyList {
     add({action, {fmt::format("{}={}", setting, value)}});
   }
 
+  /// Enough for `count` instances, even at a time when the pool had its fewest.
+  void add_to_inventory(const PoolDesign& pool, int stock, int count, Remedy& remedy) const {
+    const int fewest = result_.fleet.units.fewest({}, Seconds::infinite()).billed[pool.id];
+    const int gpus = stock + (count - fewest) * pool.layout.gpus;
+    remedy.set.push_back(fmt::format("fleet.inventory.{}={}", lower_case(pool.gpu.name), gpus));
+  }
+
   void add_units(Role role) {
     const PoolDesign& pool = design(role);
-    const InstanceCount& units = scenario_.pool(role).units;
-    const int peak = static_cast<int>(std::lround(result_.fleet.bill.pool_peak_nodes[pool.role] *
-                                                  pool.gpu.gpus_per_node / pool.layout.gpus));
+    const InstanceCount& units = settings(role).units;
+    const std::vector<PoolOutcome>& outcomes = result_.fleet.pools;
+    const int peak = (prefills(role) ? outcomes.front() : outcomes.back()).peak_units;
     const auto offer = [&](const std::string& action, const char* name, int count, int too_few) {
-      Remedy remedy{fmt::format(fmt::runtime(action), role_name(pool.role)),
+      Remedy remedy{fmt::format(fmt::runtime(action), pool.name),
                     {fmt::format("{}={}", key(role, name), count)},
                     too_few};
       if (scenario_.fleet.max_nodes) remedy.set.emplace_back("fleet.max_nodes=none");
+      if (const std::optional<int> stock = scenario_.fleet.inventory_of(pool.gpu.name))
+        add_to_inventory(pool, *stock, count, remedy);
       add(std::move(remedy));
     };
     if (units.autoscaler && peak >= units.autoscaler->max)
@@ -81,7 +94,7 @@ class RemedyList {
   std::string token_budget_times(double factor) const {
     const PoolDesign& pool = design(Role::prefill);
     const int budget = static_cast<int>(pool.limits.token_budget * factor);
-    const PoolSettings& stated = scenario_.pool(Role::prefill);
+    const PoolSettings& stated = settings(Role::prefill);
     if (stated.tokens_per_gpu || (pool.role == Role::prefill && !stated.token_budget &&
                                   pool.software.rules.prefill_tokens_per_gpu)) {
       return fmt::format("{}={}", key(Role::prefill, "tokens_per_gpu"),
@@ -116,12 +129,12 @@ class RemedyList {
 
   void halve_kv() {
     if (design(Role::decode).layout.kv == Precision::bf16)
-      add("use an FP8 KV cache", "kv_cache", "fp8");
+      add("use an FP8 KV cache", own_key(Role::decode, "kv_cache"), "fp8");
   }
 
   void balance_experts(Role role) {
-    if (!scenario_.experts.eplb && design(role).layout.ep > 1)
-      add("balance the experts", "experts.eplb", true);
+    if (!design(role).experts.eplb && design(role).layout.ep > 1)
+      add("balance the experts", own_key(role, "experts.eplb"), true);
   }
 
   void add_for_queue() {
@@ -149,11 +162,11 @@ class RemedyList {
 
   void add_for_room() {
     const PoolDesign& pool = design(Role::decode);
-    const PoolSettings& stated = scenario_.pool(Role::decode);
+    const PoolSettings& stated = settings(Role::decode);
     const char* const action = "allow larger batches";
     for (const int factor : {2, 16}) {
       if (pool.role == Role::decode && stated.max_batch) {
-        add(action, "decode.max_batch", factor * *stated.max_batch);
+        add(action, key(Role::decode, "max_batch"), factor * *stated.max_batch);
       } else if (pool.limits.max_batch < pool.limits.highest_max_batch) {
         add(action, key(Role::decode, pool.role == Role::decode ? "batch_limit" : "max_batch"),
             as_stated(std::min<std::int64_t>(std::int64_t{factor} * pool.limits.max_batch,
@@ -183,10 +196,10 @@ class RemedyList {
 
   void add_for_interruptions() {
     if (result_.fleet.work.incidents.preemptions > 0) halve_kv();
-    if (!scenario_.is_colocated()) return;
+    if (!result_.is_colocated()) return;
     scale_token_budget(0.25);
     std::vector<std::string> set =
-        mixed_batching(scenario_.pool(Role::colocated), design(Role::colocated).software);
+        mixed_batching(settings(Role::colocated), design(Role::colocated).software);
     if (set.empty()) return;
     set.push_back(token_budget_times(0.25));
     add({"mix small chunks of prompts into the decode steps", std::move(set)});
@@ -221,6 +234,7 @@ std::string rounded_up(Seconds time) {
 }  // namespace
 
 std::vector<Remedy> likely_remedies(const RunResult& result) {
+  if (!result.has_one_way()) return likely_remedies(worst_way(result, result.routes.all()));
   RemedyList list(result);
   for (const Cause cause : main_causes(result)) list.add_for(cause);
   return list.take();
@@ -231,8 +245,8 @@ std::vector<std::string> mixed_batching(const PoolSettings& pool, const Software
   if (policy->mixes() && policy->allow({}).cuts_prompts) return {};
   // SGLang has no flag for another policy, but it has --enable-mixed-chunk.
   if (software.rules.batching.name == "prefill_first")
-    return {"colocated.batching=prefill_first", "colocated.batching.mixed=true"};
-  return {"colocated.batching=running_first"};
+    return {pool.key("batching=prefill_first"), pool.key("batching.mixed=true")};
+  return {pool.key("batching=running_first")};
 }
 
 Remedy looser_slo(const RunResult& result) {

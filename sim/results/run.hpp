@@ -35,31 +35,52 @@ struct Limit {
   std::optional<Advice> advice;  // only an Adviser gives any
 };
 
-struct RunResult {
+/// What was simulated.
+struct RunSetUp {
   Scenario scenario;
   std::string engine;
   std::string engine_detail;
-  std::vector<PoolDesign> designs;  // as are `fleet.pools`, in the order of the scenario's
+  Routes routes;
   std::string workload;
   Seconds starts_at;
   std::vector<std::string> classes;
   bool has_blocks = false;  // the traffic has hash ids
   std::uint64_t skipped = 0;
+};
+
+/// Whether the requests of an account meet `slo`, overload aside.
+bool meets_objectives(const Account& account, const Slo& slo);
+
+/// A run, or a part of one: what one model's pools did, or the requests that took one way.
+struct RunResult : RunSetUp {
+  std::vector<PoolDesign> designs;  // of its pools, as are `fleet.pools`, in the scenario's order
   FleetOutcome fleet;
   Limit limit;
   std::vector<std::string> warnings;
   std::optional<ReleasedTraining> training;
 
+  // These two are for a whole run.
+  RunResult of_model(std::size_t model) const;
+  /// The requests of `pool`, with the pool that prefilled them first and the one that decoded them
+  /// last. Where there are several of the other kind, it has the one in which most missed the SLO.
+  RunResult way_through(PoolId pool) const;
+
+  /// If so, the first of its pools prefilled every request, and the last decoded it.
+  bool has_one_way() const {
+    return designs.size() == 1 || (designs.size() == 2 && designs.back().role == Role::decode);
+  }
+  bool is_colocated() const { return designs.back().role == Role::colocated; }
+  const PoolSettings& settings_of(const PoolDesign& pool) const { return scenario.pools[pool.id]; }
   const RequestTotals& totals() const { return fleet.measured.all; }
+  /// The first, if it has several.
   const Model& model() const { return designs.front().model; }
-  Prices prices() const { return scenario.prices.of_model(model().name); }
+  /// With several models, only those that the scenario states for all.
+  Prices prices() const {
+    return scenario.prices.of_model(scenario.has_several_models ? "" : model().name);
+  }
   /// A fleet that cannot keep up meets no SLO, since it only has not missed yet.
   bool meets_slo() const { return !fleet.overload && meets_objectives(); }
-  bool meets_objectives() const {
-    if (const std::vector<Objective>& all = fleet.measured.objectives; !all.empty())
-      return std::all_of(all.begin(), all.end(), std::mem_fn(&Objective::is_met));
-    return totals().arrived == 0 || totals().attainment() >= scenario.slo.attainment;
-  }
+  bool meets_objectives() const { return epsim::meets_objectives(fleet, scenario.slo); }
   /// How many times the counted work was simulated, with the warm-up and the cool-down.
   double simulated_over_counted() const {
     if (fleet.warm_up == Seconds{} || fleet.bill.horizon == Seconds{}) return 1;
@@ -68,7 +89,7 @@ struct RunResult {
   }
   /// The mean KV length behind an output token.
   double mean_kv_length() const {
-    const StepTally steps = fleet.pools.back().tally.all();
+    const StepTally steps = fleet.work.steps.all();
     return steps.kv_steps / steps.request_steps;
   }
 };

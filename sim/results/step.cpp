@@ -85,7 +85,7 @@ double StepResult::tokens_per_s_per_gpu() const {
 }
 
 StepResult time_step(const Scenario& scenario, const StepQuery& query) {
-  return time_step(LoneInstance(scenario, role_for(query.phase)), query);
+  return time_step(LoneInstance(scenario, role_for(query.phase), query.pool), query);
 }
 
 StepResult time_step(const LoneInstance& instance, const StepQuery& query) {

@@ -25,6 +25,7 @@ struct StepQuery {
   double batch = 1;  // per GPU, over both microbatches: tokens in prefill, and else requests
   int context = 1;   // the prompt's length in prefill, and else the KV's
   int chunk = 0;     // mixed: the length of a prompt that each rank computes beside its requests
+  std::optional<std::string> pool;  // needed where several could take the step
 };
 
 /// Without `mixed`, which needs a chunk as well.

@@ -1,8 +1,10 @@
+#include <fmt/core.h>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
 #include "results/accuracy.hpp"
+#include "results/diagnosis.hpp"
 #include "results/fleet_events.hpp"
 #include "results/summary.hpp"
 #include "results/training_report.hpp"
@@ -23,7 +25,7 @@ Json latency_json(const Histogram& histogram) {
 }
 
 /// The fields that a class of traffic has as well as the whole.
-void add_totals(Json& json, const RequestTotals& totals, const FleetOutcome& fleet) {
+void add_totals(Json& json, const RequestTotals& totals, const Account& fleet) {
   json["requests"] = {{"arrived", totals.arrived},
                       {"completed", totals.count(Outcome::completed)},
                       {"rejected", totals.rejected()},
@@ -40,12 +42,13 @@ void add_totals(Json& json, const RequestTotals& totals, const FleetOutcome& fle
                  {"goodput", real(totals.met_slo) / fleet.bill.horizon.value}};
 }
 
-/// A figure for each pool under a name such as "decode_mean"; null for a pool that the run lacks.
+/// A figure for each role under a name such as "decode_mean"; null for one that no pool has.
 template <class Figure>
-void add_by_pool(Json& json, const RunResult& result, const char* suffix, const Figure& figure) {
-  for (const Role pool : all_roles) {
-    json[role_name(pool) + std::string(suffix)] =
-        find_pool(result.designs, pool) != nullptr ? Json(figure(pool)) : Json();
+void add_by_role(Json& json, const RunResult& result, const char* suffix, const Figure& figure) {
+  for (const Role role : all_roles) {
+    json[role_name(role) + std::string(suffix)] =
+        std::ranges::count(result.designs, role, &PoolDesign::role) > 0 ? Json(figure(role))
+                                                                        : Json();
   }
 }
 
@@ -53,10 +56,10 @@ Json nodes_json(const RunResult& result) {
   const Bill& bill = result.fleet.bill;
   Json json = {{"peak", count_json(bill.peak_nodes)},
                {"mean", bill.node_time.sum() / bill.horizon}};
-  add_by_pool(json, result, "_mean",
-              [&](Role pool) { return bill.node_time[pool] / bill.horizon; });
-  add_by_pool(json, result, "_peak",
-              [&](Role pool) { return count_json(bill.pool_peak_nodes[pool]); });
+  add_by_role(json, result, "_mean",
+              [&](Role role) { return bill.node_time[role] / bill.horizon; });
+  add_by_role(json, result, "_peak",
+              [&](Role role) { return count_json(bill.role_peak_nodes[role]); });
   json["node_hours"] = bill.node_time.sum() / hour;
   json["released_node_hours"] = bill.released_node_time() / hour;
   return json;
@@ -66,24 +69,23 @@ Json throughput_json(const RunResult& result) {
   const Bill& bill = result.fleet.bill;
   const double input = result.fleet.work.input_tokens;
   const double output = result.fleet.work.output_tokens;
-  const PerRole<double> counted{{input, output, input + output}};
+  PerRole<double> counted;
+  for (std::size_t pool = 0; pool < result.designs.size(); ++pool)
+    counted[result.designs[pool].role] += result.fleet.pools[pool].tokens;
   Json json;
-  add_by_pool(json, result, "_per_node",
-              [&](Role pool) { return counted[pool] / bill.node_time[pool].value; });
+  add_by_role(json, result, "_per_node",
+              [&](Role role) { return counted[role] / bill.node_time[role].value; });
   json["tokens_per_s_per_gpu"] = (input + output) / bill.gpu_time.value;
   json["output_per_s_per_gpu"] = output / bill.gpu_time.value;
   return json;
 }
 
-/// The share of the cost that falls on the input: prefill's among the pools' costs or, where one
-/// pool does both, the prompts' share of its steps' time.
-double input_share(const RunResult& result) {
-  if (result.scenario.is_colocated()) {
-    const Seconds busy = result.fleet.pools.front().tally.all().time;
-    return busy > Seconds{} ? std::min(1.0, result.fleet.work.prefill_work / busy) : 1;
-  }
-  const PerRole<Dollars>& costs = result.fleet.bill.pool_cost;
-  return costs.sum() > Dollars{} ? costs[Role::prefill] / costs.sum() : 1;
+/// The share of the pools' cost that falls on the input.
+double input_share(const FleetOutcome& fleet) {
+  Dollars on_input;
+  for (const PoolOutcome& pool : fleet.pools) on_input += pool.input_cost;
+  const Dollars all = fleet.bill.role_cost.sum();
+  return all > Dollars{} ? on_input / all : 1;
 }
 
 Json money_json(const RunResult& result) {
@@ -91,8 +93,8 @@ Json money_json(const RunResult& result) {
   const Prices prices = result.prices();
   const WorkDone& work = result.fleet.work;
   const Dollars cost = bill.cost();
-  const Dollars revenue = result.totals().revenue;
-  const Dollars input_cost = cost * input_share(result);
+  const Dollars revenue = result.fleet.measured.revenue;
+  const Dollars input_cost = cost * input_share(result.fleet);
   const auto per_million = [](Dollars part, double tokens) { return part.value / tokens * 1e6; };
   const double prefill_part = per_million(input_cost, work.input_tokens);
   const double decode_part = per_million(cost - input_cost, work.output_tokens);
@@ -106,7 +108,7 @@ Json money_json(const RunResult& result) {
                {"revenue", revenue.value},
                {"profit_over_cost", (revenue - cost) / cost},
                {"profit_over_revenue", (revenue - cost) / revenue}};
-  add_by_pool(json, result, "_cost", [&](Role pool) { return bill.pool_cost[pool].value; });
+  add_by_role(json, result, "_cost", [&](Role role) { return bill.role_cost[role].value; });
   json.update(
       Json{{"idle_cost", bill.idle_cost.value},
            {"storage_cost", bill.storage_cost.value},
@@ -154,16 +156,18 @@ void add_objectives(Json& json, const std::vector<Objective>& objectives) {
          {"reached", each.reached},
          {"target", each.target},
          {"met", each.is_met()}});
+    if (each.model) json["slo"]["objectives"].back()["model"] = *each.model;
     if (!each.traffic_class || !json.contains("classes")) continue;
     Json& of_class = json["classes"][*each.traffic_class]["slo"];
     of_class["met"] = of_class.value("met", true) && each.is_met();
   }
 }
 
-Json pool_json(const RunResult& result, const PoolOutcome& pool, const InstanceDesign& design) {
+/// How the pool's instances are made, and how they ran.
+Json instances_json(const RunResult& result, const PoolDesign& design) {
+  const PoolOutcome& pool = result.fleet.pools[design.id];
   const StepTally tally = pool.tally.all();
-  const Seconds instance_time =
-      result.fleet.bill.node_time[pool.role] * design.gpu.gpus_per_node / design.layout.gpus;
+  const Seconds instance_time = result.fleet.of_pools[design.id].bill.gpu_time / design.layout.gpus;
   return {{"gpu", design.gpu.name},
           {"gpu_hour", result.scenario.prices.gpu_hour_of(design.gpu).value},
           {"software", design.software.name},
@@ -226,6 +230,97 @@ Json accuracy_json(const Accuracy& accuracy) {
           {"statement", accuracy.text()}};
 }
 
+/// With several ways, the figures of the least certain, and a statement for each.
+Json accuracy_json(const RunResult& result, PoolSet pools) {
+  if (result.has_one_way()) return accuracy_json(accuracy_of(result));
+  Json least_certain;
+  double largest_error = -1;
+  std::string statement;
+  for (const PoolId pool : pools& result.routes.decoding()) {
+    const Accuracy accuracy = accuracy_of(result.way_through(pool));
+    statement += fmt::format("{}for {}, {}", statement.empty() ? "" : "\n",
+                             result.designs[pool].name, accuracy.text());
+    const double error = accuracy.nearest ? accuracy.nearest->tpot_error : INFINITY;
+    if (error <= largest_error) continue;
+    largest_error = error;
+    least_certain = accuracy_json(accuracy);
+  }
+  least_certain["statement"] = statement;
+  return least_certain;
+}
+
+Json incidents_json(const Account& account) {
+  const Incidents& incidents = account.work.incidents;
+  return {{"preemptions", incidents.preemptions},
+          {"moves", incidents.moves},
+          {"retries", incidents.retries},
+          {"unit_losses", incidents.unit_losses},
+          {"too_long", account.measured.all.count(Outcome::too_long)},
+          {"timed_out", account.measured.all.count(Outcome::timed_out)}};
+}
+
+/// The fields that a pool has as well as a model and the whole.
+void add_requests(Json& json, const Account& account) {
+  json["overloaded"] = account.overload.has_value();
+  add_totals(json, account.measured.all, account);
+  json["itl_ms"] = latency_json(account.measured.itl);
+}
+
+/// The fields that a model has as well as the whole.
+void add_service(Json& json, const RunResult& result) {
+  const FleetOutcome& fleet = result.fleet;
+  const Measurements& measured = fleet.measured;
+  const Bill& bill = fleet.bill;
+  json["slo"]["met"] = result.meets_slo();
+  json["slo"]["over_ttft"] = measured.misses.over_ttft;
+  json["slo"]["over_tpot"] = measured.misses.over_tpot;
+  json["slo"]["over_itl"] = measured.misses.over_itl;
+  json["nodes"] = nodes_json(result);
+  json["gpus"] = {{"peak", bill.peak_gpus}, {"mean", bill.gpu_time / bill.horizon}};
+  json["throughput"] = throughput_json(result);
+  json["mean_kv_length"] = result.mean_kv_length();
+  json["money"] = money_json(result);
+  json["cache"] = cache_json(fleet.hits, fleet.work.cache, bill.horizon);
+  for (std::size_t stage = 0; stage < request_stage_names.size(); ++stage) {
+    json["stages_ms"][request_stage_names[stage]] =
+        measured.stage_time[stage] / millisecond / real(measured.all.count(Outcome::completed));
+  }
+  json["incidents"] = incidents_json(fleet);
+}
+
+Json pool_json(const RunResult& result, const PoolDesign& design) {
+  const Account& account = result.fleet.of_pools[design.id];
+  const PoolOutcome& pool = result.fleet.pools[design.id];
+  const Bill& bill = account.bill;
+  Json json = {{"role", role_name(design.role)},
+               {"model", result.routes.models()[result.routes.model_of(design.id)]}};
+  json.update(instances_json(result, design));
+  json["units"] = {{"peak", pool.peak_units},
+                   {"mean", bill.gpu_time / bill.horizon / design.layout.gpus}};
+  json["nodes"] = {{"peak", count_json(bill.peak_nodes)},
+                   {"mean", bill.node_time.sum() / bill.horizon}};
+  json["gpu_hours"] = bill.gpu_time / hour;
+  json["cost"] = bill.cost().value;
+  json["tokens_per_s_per_node"] = pool.tokens / bill.node_time.sum().value;
+  add_requests(json, account);
+  json["incidents"] = incidents_json(account);
+  return json;
+}
+
+Json model_json(const RunResult& result, std::size_t model) {
+  const PoolSet pools = result.routes.pools_of(model);
+  Json json;
+  for (const PoolId pool : pools) json["pools"].push_back(result.designs[pool].name);
+  std::optional<RunResult> part;  // so that a year's minutes are not copied for the only model
+  const RunResult& own =
+      result.fleet.of_models.empty() ? result : part.emplace(result.of_model(model));
+  add_requests(json, own.fleet);
+  add_service(json, own);
+  json["limit"] = limit_json(find_limit_of_model(result, model));
+  json["accuracy"] = accuracy_json(result, pools);
+  return json;
+}
+
 }  // namespace
 
 Json count_json(double count) {
@@ -243,45 +338,33 @@ Json summary_json(const RunResult& result) {
                {"duration_s", bill.horizon.value},
                {"finish_s", measured.finish.value},
                {"warm_up_s", fleet.warm_up.value},
-               {"finite_batch", fleet.is_batch},
-               {"overloaded", fleet.overload.has_value()}};
-  add_totals(json, measured.all, fleet);
-  json["itl_ms"] = latency_json(measured.itl);
+               {"finite_batch", fleet.is_batch}};
+  add_requests(json, fleet);
   json["requests"]["skipped"] = result.skipped;
-  json["slo"]["met"] = result.meets_slo();
-  json["slo"]["over_ttft"] = measured.misses.over_ttft;
-  json["slo"]["over_tpot"] = measured.misses.over_tpot;
-  json["slo"]["over_itl"] = measured.misses.over_itl;
   json["limit"] = limit_json(result.limit);
   json["worst_periods"] = worst_periods_json(result);
-  json["nodes"] = nodes_json(result);
-  json["gpus"] = {{"peak", bill.peak_gpus}, {"mean", bill.gpu_time / bill.horizon}};
-  json["throughput"] = throughput_json(result);
-  json["mean_kv_length"] = result.mean_kv_length();
-  json["money"] = money_json(result);
-  json["cache"] = cache_json(fleet.hits, fleet.work.cache, bill.horizon);
-  for (std::size_t stage = 0; stage < request_stage_names.size(); ++stage) {
-    json["stages_ms"][request_stage_names[stage]] =
-        measured.stage_time[stage] / millisecond / real(measured.all.count(Outcome::completed));
+  add_service(json, result);
+  for (const PoolDesign& design : result.designs) {
+    if (!result.scenario.has_named_pools()) json[design.name] = instances_json(result, design);
   }
-  for (std::size_t pool = 0; pool < fleet.pools.size(); ++pool)
-    json[role_name(fleet.pools[pool].role)] =
-        pool_json(result, fleet.pools[pool], result.designs[pool]);
-  json["incidents"] = {{"preemptions", fleet.work.incidents.preemptions},
-                       {"moves", fleet.work.incidents.moves},
-                       {"retries", fleet.work.incidents.retries},
-                       {"unit_losses", fleet.work.incidents.unit_losses},
-                       {"too_long", measured.all.count(Outcome::too_long)},
-                       {"timed_out", measured.all.count(Outcome::timed_out)}};
+  for (const PoolDesign& design : result.designs)
+    json["pools"][design.name] = pool_json(result, design);
+  for (std::size_t model = 0; model < result.routes.models().size(); ++model)
+    json["models"][result.routes.models()[model]] = model_json(result, model);
+  for (const Bill::OfType& type : bill.types) {
+    if (!type.inventory) continue;
+    json["inventory"][lower_case(type.gpu)] = {
+        {"gpus", *type.inventory}, {"peak", type.peak}, {"mean", type.time / bill.horizon}};
+  }
   for (std::size_t index = 0; index < measured.classes.size(); ++index) {
     Json& of_class = json["classes"][result.classes[index]];
     add_totals(of_class, measured.classes[index], fleet);
-    of_class["revenue"] = measured.classes[index].revenue.value;
+    of_class["revenue"] = measured.class_revenue[index].value;
   }
   add_objectives(json, measured.objectives);
   if (measured.sessions.begun > 0) json["sessions"] = sessions_json(measured.sessions);
   if (result.training) json["training"] = released_training_json(*result.training, bill);
-  json["accuracy"] = accuracy_json(accuracy_of(result));
+  json["accuracy"] = accuracy_json(result, result.routes.all());
   json["warnings"] = result.warnings;
   return json;
 }

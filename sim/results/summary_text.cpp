@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "results/summary.hpp"
 #include "results/training_report.hpp"
+#include "results/warnings.hpp"
 #include "results/wording.hpp"
 #include "scenario/notes.hpp"
 
@@ -55,28 +56,50 @@ class Figures {
 std::string objectives_text(const RunResult& result) {
   Rows rows;
   for (const Objective& each : result.fleet.measured.objectives) {
-    rows.push_back(
-        {each.traffic_class.value_or("all"), each.text, fmt::format("{:.2f}%", 100 * each.reached),
-         fmt::format("(target {:g}%)", 100 * each.target), each.is_met() ? "met" : "MISSED"});
+    rows.push_back({each.owner().empty() ? "all" : each.owner(), each.text,
+                    fmt::format("{:.2f}%", 100 * each.reached),
+                    fmt::format("(target {:g}%)", 100 * each.target),
+                    each.is_met() ? "met" : "MISSED"});
   }
   return (result.meets_slo() ? "SLO met:\n" : "SLO MISSED:\n") + text_table(rows, "llrll");
 }
 
+/// "2 x TP8 h200".
+std::string instances_text(const RunResult& result, const PoolDesign& design) {
+  const InstanceCount& units = result.settings_of(design).units;
+  return fmt::format("{}{} {}", units.is_fixed() ? fmt::format("{} x ", units.fixed) : "",
+                     parallelism_text(design.layout), design.gpu.name);
+}
+
+std::string named_pools_text(const RunResult& result) {
+  Rows rows;
+  for (const PoolDesign& design : result.designs) {
+    rows.push_back(
+        {design.name,
+         fmt::format(
+             "{} on {}{} with {}", design.model_name, instances_text(result, design),
+             design.role == Role::colocated ? "" : fmt::format(" {}", role_name(design.role)),
+             design.software.name)});
+  }
+  return fmt::format("{} in {}\n{}",
+                     counted(static_cast<double>(result.routes.models().size()), "model"),
+                     counted(static_cast<double>(rows.size()), "pool"), text_table(rows, "ll"));
+}
+
 /// "deepseek-r1 on 2 x TP8 h200 with vllm-2026-06".
 std::string deployment_text(const RunResult& result) {
+  if (result.scenario.has_named_pools()) return named_pools_text(result);
   const bool has_one_profile =
       result.designs.front().software.name == result.designs.back().software.name;
   std::vector<std::string> pools;
   for (const PoolDesign& design : result.designs) {
-    const InstanceCount& units = result.scenario.pool(design.role).units;
-    std::string text = units.is_fixed() ? fmt::format("{} x ", units.fixed) : "";
-    text += parallelism_text(design.layout) + " " + design.gpu.name;
+    std::string text = instances_text(result, design);
     if (design.role != Role::colocated) text += fmt::format(" {}", role_name(design.role));
     if (!has_one_profile || &design == &result.designs.back())
       text += " with " + design.software.name;
     pools.push_back(std::move(text));
   }
-  return fmt::format("{} on {}", result.model().name, fmt::join(pools, " and "));
+  return fmt::format("{} on {}\n", result.model().name, fmt::join(pools, " and "));
 }
 
 std::string traffic_text(const RunResult& result) {
@@ -90,7 +113,8 @@ std::string traffic_text(const RunResult& result) {
 /// What comes before the SLO: when a batch was done, or that the fleet cannot keep up.
 std::string headline(const RunResult& result) {
   const FleetOutcome& fleet = result.fleet;
-  if (fleet.overload) return "OVERLOADED: " + overload_text(*fleet.overload) + "\n";
+  if (fleet.overload)
+    return fmt::format("OVERLOADED: {}\n", fmt::join(overload_texts(result), "; "));
   const std::uint64_t completed = result.totals().count(Outcome::completed);
   if (!fleet.is_batch || completed == 0) return "";
   const std::uint64_t all = result.totals().arrived;
@@ -107,8 +131,10 @@ std::string prices_text(const RunResult& result) {
   const std::optional<std::string> tokens = token_prices_text(result.prices());
   return fmt::format("{} an hour; {}", fmt::join(gpus, " and "),
                      tokens ? "a million tokens " + *tokens
-                     : std::isnan(result.totals().revenue.value)
+                     : std::isnan(result.fleet.measured.revenue.value)
                          ? "no revenue or margin without prices.input_miss and prices.output"
+                     : result.scenario.prices.tariffs.empty()
+                         ? "tokens at each model's published price"
                          : "tokens by the tariffs");
 }
 
@@ -230,29 +256,42 @@ std::string first_token_stages(const Figures& f) {
       f.time("stages_ms/transfer"), f.time("stages_ms/decode_wait"));
 }
 
-Rows pools(const RunResult& result, const Figures& f) {
+std::string inventory_text(const Json& inventory) {
+  std::vector<std::string> types;
+  for (const auto& type : inventory.items()) {
+    const Figures f(type.value());
+    types.push_back(fmt::format("{} {}, of which at most {} and on average {} in use",
+                                f.count("gpus"), type.key(), f.count("peak"), f.fixed("mean", 1)));
+  }
+  return fmt::to_string(fmt::join(types, "; "));
+}
+
+Rows pools(const Json& of_pools) {
   Rows rows = {{"", "instance", "mean nodes", "tokens/s/node", "busy", "step", "tokens/step/GPU",
                 "imbalance"}};
-  for (const PoolDesign& design : result.designs) {
-    const std::string name = role_name(design.role);
-    rows.push_back({name, fmt::format("{} {}", parallelism_text(design.layout), design.gpu.name),
-                    f.fixed("nodes/" + name + "_mean", 2),
-                    f.large("throughput/" + name + "_per_node"), f.percent(name + "/busy_share", 0),
-                    f.time(name + "/mean_step_ms"), f.large(name + "/mean_batch_per_gpu"),
-                    f.fixed(name + "/expert_imbalance", 2)});
+  for (const auto& entry : of_pools.items()) {
+    const Json& pool = entry.value();
+    const Figures f(pool);
+    rows.push_back(
+        {entry.key(), pool["layout"].get<std::string>() + " " + pool["gpu"].get<std::string>(),
+         f.fixed("nodes/mean", 2), f.large("tokens_per_s_per_node"), f.percent("busy_share", 0),
+         f.time("mean_step_ms"), f.large("mean_batch_per_gpu"), f.fixed("expert_imbalance", 2)});
   }
   return rows;
 }
 
-Rows classes(const Json& of_classes) {
-  Rows rows = {{"class", "requests", "TTFT p50", "TTFT p99", "TPOT p50", "TPOT p99", "in SLO"}};
-  for (const auto& entry : of_classes.items()) {
+/// The requests of each class, pool or model, and its cost if that is under `cost_field`.
+std::string groups_text(const char* title, const Json& groups, const char* cost_field = nullptr) {
+  Rows rows = {{title, "requests", "TTFT p50", "TTFT p99", "TPOT p50", "TPOT p99", "in SLO"}};
+  if (cost_field != nullptr) rows.back().emplace_back("cost");
+  for (const auto& entry : groups.items()) {
     const Figures f(entry.value());
     rows.push_back({entry.key(), f.count("requests/arrived"), f.time("ttft_ms/p50"),
                     f.time("ttft_ms/p99"), f.time("tpot_ms/p50"), f.time("tpot_ms/p99"),
                     f.percent("slo/attainment")});
+    if (cost_field != nullptr) rows.back().push_back(f.money(cost_field));
   }
-  return rows;
+  return "\n" + text_table(rows, "l" + std::string(rows.back().size() - 1, 'r'));
 }
 
 std::string worst_periods_text(const Json& periods) {
@@ -274,18 +313,24 @@ std::string worst_periods_text(const Json& periods) {
 std::string summary_text(const RunResult& result) {
   const Json json = summary_json(result);
   const Figures figures(json);
-  std::string text = fmt::format("{}: {}\nTraffic: {}\n\n{}", result.scenario.name,
+  std::string text = fmt::format("{}: {}Traffic: {}\n\n{}", result.scenario.name,
                                  deployment_text(result), traffic_text(result), headline(result));
   Rows totals = overview(result, figures);
   if (json.contains("sessions"))
     totals.insert(totals.begin() + 1, {"Sessions", session_counts(figures)});
+  if (json.contains("inventory"))
+    totals.push_back({"Inventory", inventory_text(json["inventory"])});
   if (result.training)
     totals.push_back({"Training", released_training_text(*result.training, result.fleet.bill)});
   text += verdict(result, figures) + "\n" + text_table(totals, "ll") + "\n";
   text += text_table(latencies(figures, json.contains("sessions")), "lrrrr") +
           first_token_stages(figures) + "\n";
-  text += text_table(pools(result, figures), "llrrrrrr");
-  if (json.contains("classes")) text += "\n" + text_table(classes(json["classes"]), "lrrrrrr");
+  text += text_table(pools(json["pools"]), "llrrrrrr");
+  if (result.scenario.has_several_models)
+    text += groups_text("model", json["models"], "money/cost");
+  if (!result.has_one_way() && json["pools"].size() > json["models"].size())
+    text += groups_text("pool", json["pools"], "cost");
+  if (json.contains("classes")) text += groups_text("class", json["classes"]);
   text += worst_periods_text(json["worst_periods"]);
   return text + "\nAccuracy: " + json["accuracy"]["statement"].get<std::string>() + "\n";
 }

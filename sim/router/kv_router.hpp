@@ -15,7 +15,7 @@ struct Handoff {
   Instance* holder = nullptr;  // keeps the KV until the transfer starts; null if it was released
 };
 
-/// Brings KV caches to the pool that decodes: from prefill, or off an instance that is released.
+/// Brings KV caches into a pool that decodes: from prefill, or off an instance that is released.
 /// Those for which no instance has memory wait here by priority and then in order, and by keeping
 /// their prefill memory they hold prefill back.
 class KvRouter {
@@ -35,8 +35,10 @@ class KvRouter {
     while (!waiting_.empty() && place(waiting_.front(), now)) waiting_.pop_front();
   }
 
-  const Pool& pool() const { return pool_; }
+  bool is_down() const { return std::ranges::none_of(pool_.instances, &Instance::takes_requests); }
   std::size_t waiting() const { return waiting_.size(); }
+  /// Gives up all that wait, with their KV still where it is.
+  std::deque<Handoff> take_all() { return std::exchange(waiting_, {}); }
   /// Gives up the waiting requests whose KV `holder` keeps.
   std::vector<RequestId> take_waiting(const Instance* holder);
 

@@ -33,18 +33,31 @@ void PromptRouter::instance_added() {
   balancer_is_stale_ = true;
 }
 
-void PromptRouter::warm(RequestSource& earlier) {
+void PromptRouter::warm(const Request& earlier) {
   if (!has_open_instance_) return;
-  const std::unique_ptr<Balancer> balancer = make_policy<Balancer>(pool_.rules.balancer);
-  show_balancer({});
-  balancer->observe(loads_);
-  for_each_request(earlier, [&](const Request& request) {
-    Instance& instance = *pool_.instances[balancer->choose(
-        {costs_.work(0, request.input_tokens),
-         wants_savings_ ? cache_savings(request) : std::span<const float>{}})];
-    cache_.store_earlier(instance.cache_port, request);
-    instance.store_earlier(request);
-  });
+  if (!earlier_balancer_) {
+    earlier_balancer_ = make_policy<Balancer>(pool_.rules.balancer);
+    show_balancer({});
+    earlier_balancer_->observe(loads_);
+  }
+  Instance& instance = *pool_.instances[earlier_balancer_->choose(
+      {costs_.work(0, earlier.input_tokens),
+       wants_savings_ ? cache_savings(earlier) : std::span<const float>{}})];
+  cache_.store_earlier(instance.cache_port, earlier);
+  instance.store_earlier(earlier);
+}
+
+float PromptRouter::least_load_with(RequestId id, Seconds now) {
+  show_balancer(now);
+  if (wants_savings_) cache_savings(requests_.request_of(id));
+  float least = closed_target.size;
+  for (std::size_t slot = 0; slot < loads_.size(); ++slot) {
+    least = std::min(
+        least, loads_[slot].size + loads_[slot].attention - (wants_savings_ ? savings_[slot] : 0));
+  }
+  const RequestState& state = requests_[id];
+  const Work own = costs_.work(state.hit, state.context() - state.hit);
+  return least + own.size + own.attention;
 }
 
 bool PromptRouter::shed_below(std::uint8_t level, Seconds now) {

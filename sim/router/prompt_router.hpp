@@ -8,7 +8,7 @@
 
 namespace epsim {
 
-/// Brings prompts to the pool that prefills: admits a request, picks an instance, and starts
+/// Brings prompts into a pool that prefills: admits a request, picks an instance, and starts
 /// loading its cached prefix there.
 class PromptRouter {
  public:
@@ -16,8 +16,10 @@ class PromptRouter {
 
   /// Call when the pool has got another instance.
   void instance_added();
-  /// Fills the cache with what `earlier` would have left, spread as the balancer would spread it.
-  void warm(RequestSource& earlier);
+  /// Leaves in the cache what a request before the run would have, where the balancer would put it.
+  void warm(const Request& earlier);
+  /// The least work that any instance would have before it with this request, in seconds.
+  float least_load_with(RequestId id, Seconds now);
   /// For a new request, which may be turned away.
   void admit(RequestId id, Seconds now);
   /// For a request that starts again. It keeps its cached prefix and computes the rest.
@@ -30,7 +32,6 @@ class PromptRouter {
   /// Call when an instance starts or stops taking requests.
   void membership_changed(Seconds now);
 
-  const Pool& pool() const { return pool_; }
   std::size_t queued() const { return queued_ + unrouted_.size(); }
   bool is_down() const { return !has_open_instance_; }
   Seconds queued_work() const;
@@ -66,6 +67,7 @@ class PromptRouter {
   RequestTable& requests_;
   KvStore& cache_;
   std::unique_ptr<Balancer> balancer_;
+  std::unique_ptr<Balancer> earlier_balancer_;  // of the requests before the run
   bool wants_savings_;
   double residence_;  // the weight of running requests' KV
   std::vector<Status> statuses_;

@@ -4,19 +4,21 @@
 //
 // A stride is planned to end with the first request that finishes, before memory runs out, and
 // before the fleet's operator acts. News, such as a request, ends it sooner. Either way its last
-// step becomes an ordinary one, so the rest of the router needs to know nothing of strides.
+// step becomes an ordinary one, so nothing else needs to know of strides.
 
 #include <algorithm>
 
-#include "router/router.hpp"
+#include "router/step_runner.hpp"
 
 namespace epsim {
 
-bool Router::begin_stride(Activity& activity, Seconds now) {
+bool StepRunner::begin_stride(Activity& activity, Seconds now) {
   Instance& instance = *activity.instance;
   if (!takes_strides_) return false;
+  const std::optional<KvRouter>& handoffs = activity.pool->handoffs;
   // A waiting request's timeout is noticed between two steps.
-  if (has_timeout_ && (instance.queued_prompts() > 0 || handoffs_.waiting() > 0)) return false;
+  if (has_timeout_ && (instance.queued_prompts() > 0 || (handoffs && handoffs->waiting() > 0)))
+    return false;
   constexpr int fewest_steps = 3;
   const Seconds next_work = instance.next_work();
   const int steps = next_work <= now ? 1 : instance.steady_steps(activity.load);
@@ -27,26 +29,26 @@ bool Router::begin_stride(Activity& activity, Seconds now) {
   const Seconds first_time = timer.time(activity.load);
   const StepSeries series{now, first_time, (timer.time(last) - first_time) / (steps - 1)};
   // The operator must find the instance up to date when it looks or acts.
-  const int before_operator = series.steps_until(operator_due_, steps + 1) - 1;
+  const int before_operator = series.steps_until(horizon_, steps + 1) - 1;
   if (before_operator < fewest_steps) return false;
 
   activity.kind = Activity::Kind::stride;
   activity.load_growth = StepLoad{}.plus(last.plus(activity.load, -1), 1.0 / (steps - 1));
   instance.begin_stride(series, series.steps_until(next_work, before_operator));
   instance.wakeup.by(instance.step_end);
-  if (prefills(activity.pool->role)) {
+  if (activity.pool->prompts) {
     const double tokens =
         activity.load_growth.mean.decode.kv_tokens * activity.pool->design->layout.ranks();
-    prompts_.instance_grows(instance, tokens / first_time.value);
+    activity.pool->prompts->instance_grows(instance, tokens / first_time.value);
   }
   return true;
 }
 
-void Router::end_stride(Activity& activity, Seconds now) {
+void StepRunner::end_stride(Activity& activity, Seconds now) {
   Instance& instance = *activity.instance;
   const StepSeries series = instance.stride();
   const int done = instance.look_ahead_to(now);
-  for (Observer* observer : step_observers_) {
+  for (Observer* observer : observers_) {
     for (int step = 0; step < done; ++step) {
       instance.look_ahead_to(series.end_of(step + 1));
       observer->on_step(instance, activity.load_of(step), series.end_of(step),
@@ -55,15 +57,15 @@ void Router::end_stride(Activity& activity, Seconds now) {
   }
   instance.end_stride(done);
   if (done > 0) {
-    activity.pool->tally.decode_only.add(activity.load_of((done - 1) / 2.0),
-                                         activity.pool->design->layout.ranks(),
-                                         instance.step_start - series.start, done);
+    activity.pool->done.steps.decode_only.add(activity.load_of((done - 1) / 2.0),
+                                              activity.pool->design->layout.ranks(),
+                                              instance.step_start - series.start, done);
   }
   activity.kind = Activity::Kind::step;
   activity.load = activity.load_of(done);
 }
 
-void Router::end_strides(Seconds now) {
+void StepRunner::end_strides(Seconds now) {
   for (Activity& activity : activities_) {
     if (activity.kind != Activity::Kind::stride) continue;
     end_stride(activity, now);

@@ -5,6 +5,7 @@
 
 #include "cache/kv_store.hpp"
 #include "instance/step_tally.hpp"
+#include "metrics/pool_set.hpp"
 
 namespace epsim {
 
@@ -16,16 +17,20 @@ struct Incidents {
   std::uint64_t unit_losses = 0;
 };
 
-/// What the fleet has done since the start, for counted requests and others alike.
+/// What some pools have done in some time, for counted requests and others alike.
 struct WorkDone {
   double input_tokens = 0;   // of the prompts that were finished, with their cached parts
   double output_tokens = 0;  // with those of unfinished requests
   Seconds prefill_work;      // the part of the steps' time that prompts took, by PrefillCosts
-  std::vector<PoolTally> steps;
+  PoolTally steps;
   CacheTotals cache;
   Incidents incidents;
 
+  WorkDone plus(const WorkDone& other) const;
   WorkDone since(const WorkDone& earlier) const;
 };
+
+/// Of a list with an entry for every pool.
+WorkDone total_of(const std::vector<WorkDone>& work, PoolSet pools);
 
 }  // namespace epsim

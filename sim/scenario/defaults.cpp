@@ -1,9 +1,8 @@
 #include "scenario/defaults.hpp"
 
-#include <fmt/core.h>
-
 #include "core/text.hpp"
 #include "model/sizes.hpp"
+#include "scenario/pool_list.hpp"
 #include "scenario/pool_parts.hpp"
 
 namespace epsim {
@@ -11,10 +10,6 @@ namespace {
 
 Path deepseeks_profile() { return find_builtin_or_file(software_folder, "deepseek-2025-02"); }
 Path open_profile() { return find_builtin_or_file(software_folder, "vllm"); }
-
-bool states(const Scenario& scenario, Role role, const char* key) {
-  return scenario.source.find(fmt::format("{}.{}", role_name(role), key)) != nullptr;
-}
 
 bool is_v3_or_r1(const Model& model) {
   const std::string name = lower_case(model.name) + "-";  // a date may follow
@@ -27,10 +22,12 @@ bool is_hopper(const Gpu& gpu) {
   return name == "h100" || name == "h200" || name == "h800" || name == "h20";
 }
 
-bool is_deepseeks_deployment(const Scenario& scenario) {
-  return !scenario.is_colocated() && is_v3_or_r1(served_model(scenario)) &&
-         std::all_of(scenario.pools.begin(), scenario.pools.end(),
-                     [&](const PoolSettings& pool) { return is_hopper(gpu_of(scenario, pool)); });
+bool is_deepseeks_deployment(const Scenario& scenario, PoolSet pools) {
+  return pools == pools.where([&](PoolId id) {
+    const PoolSettings& pool = scenario.pools[id];
+    return pool.role != Role::colocated && is_v3_or_r1(served_model(scenario, pool)) &&
+           is_hopper(gpu_of(scenario, pool));
+  });
 }
 
 /// Whether the weights leave a node room for requests. It spares most failed designs.
@@ -62,7 +59,9 @@ bool size_for_one_node(PoolSettings& pool, const PoolParts& parts) {
 
 /// Replaces the defaults of a pool, which are those of DeepSeek's service, with an open engine's.
 void use_engines_defaults(const Scenario& scenario, PoolSettings& pool, const PoolParts& parts) {
-  const auto leaves = [&](const char* key) { return !states(scenario, pool.role, key); };
+  const auto leaves = [&](const char* key) {
+    return scenario.source.find(pool.key(key)) == nullptr;
+  };
   if (leaves("overlap")) pool.overlap = Overlap::none;
   if (leaves("tokens_per_gpu")) pool.tokens_per_gpu.reset();
   if (leaves("attention_tp") && parts.model.is_dense()) pool.attention_tp.reset();
@@ -85,8 +84,9 @@ void choose_mode(Scenario& scenario) {
   const auto is_stated = [&](Role role) {
     return scenario.source.find(role_name(role)) != nullptr;
   };
-  if (std::any_of(all_roles.begin(), all_roles.end(), is_stated) ||
-      !may_fit_one_node(served_model(scenario), gpu_of(scenario, scenario.pools.front())))
+  const PoolSettings& first = scenario.pools.front();
+  if (first.is_named() || std::any_of(all_roles.begin(), all_roles.end(), is_stated) ||
+      !may_fit_one_node(served_model(scenario, first), gpu_of(scenario, first)))
     return;
   Scenario alone = scenario;
   alone.pools = {{default_instance(Role::colocated)}};
@@ -98,12 +98,48 @@ void choose_mode(Scenario& scenario) {
     scenario.pools = alone.pools;
 }
 
+/// Gives the pools of one model what they would have in a scenario of their own.
+void choose_for_model(Scenario& scenario, PoolSet pools) {
+  const bool has_own_stack = scenario.has_default_software && scenario.has_several_models &&
+                             is_deepseeks_deployment(scenario, pools) &&
+                             scenario.software.profile != deepseeks_profile();
+  bool has_whole_experts = false;
+  bool has_eplb = false;
+  for (const PoolId id : pools) {
+    PoolSettings& pool = scenario.pools[id];
+    if (has_own_stack && !pool.software && scenario.software.changes.children.empty())
+      pool.software = {deepseeks_profile()};
+    // The default EP size is that of a whole instance, and so gives way to `gpus`.
+    if (pool.gpus && pool.role != Role::colocated &&
+        scenario.source.find(pool.key("ep")) == nullptr)
+      pool.ep.reset();
+    const PoolParts parts(scenario, pool);
+    const bool is_open_engine = parts.software.rules.can_be_launched();
+    if (is_open_engine) use_engines_defaults(scenario, pool, parts);
+    has_whole_experts |= !parts.model.is_dense() && pool.ep != 1;
+    // An open engine balances its experts only if it is told to, as by replicas of them.
+    has_eplb |= !is_open_engine || pool.redundant_experts != 0;
+  }
+  if (!has_whole_experts || scenario.source.find("experts.eplb") != nullptr) return;
+  if (!scenario.has_several_models) scenario.experts.eplb = has_eplb;
+  for (const PoolId id : pools) {
+    PoolSettings& pool = scenario.pools[id];
+    if (scenario.experts_of(pool).eplb == has_eplb ||
+        scenario.source.find(pool.key("experts.eplb")) != nullptr)
+      continue;
+    pool.experts = scenario.experts_of(pool);
+    pool.experts->eplb = has_eplb;
+  }
+}
+
 }  // namespace
 
 void choose_software(Scenario& scenario) {
   if (!scenario.has_default_software) return;
   // DeepSeek's is also the one profile whose kernels have been seen to train.
-  const bool is_deepseeks = scenario.only_trains() || is_deepseeks_deployment(scenario);
+  const bool is_deepseeks =
+      scenario.only_trains() ||
+      is_deepseeks_deployment(scenario, PoolSet::first(scenario.pools.size()));
   scenario.software.profile = is_deepseeks ? deepseeks_profile() : open_profile();
 }
 
@@ -114,18 +150,8 @@ void choose_defaults(Scenario& scenario) {
   try {
     choose_mode(scenario);
     choose_software(scenario);
-    bool has_whole_experts = false;
-    bool has_eplb = false;
-    for (PoolSettings& pool : scenario.pools) {
-      const PoolParts parts(scenario, pool.role);
-      const bool is_open_engine = parts.software.rules.can_be_launched();
-      if (is_open_engine) use_engines_defaults(scenario, pool, parts);
-      has_whole_experts |= !parts.model.is_dense() && pool.ep != 1;
-      // An open engine balances its experts only if it is told to, as by replicas of them.
-      has_eplb |= !is_open_engine || pool.redundant_experts != 0;
-    }
-    if (has_whole_experts && scenario.source.find("experts.eplb") == nullptr)
-      scenario.experts.eplb = has_eplb;
+    for (const std::string& model : model_names(scenario))
+      choose_for_model(scenario, pools_of_model(scenario, model));
   } catch (const InputError&) {
     return;  // a file that cannot be read is reported by whatever needs it
   }

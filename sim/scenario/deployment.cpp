@@ -7,25 +7,17 @@
 #include "core/text.hpp"
 #include "fleet/faults.hpp"
 #include "fleet/live_experts.hpp"
-#include "instance/design.hpp"
 #include "scenario/fleet_checks.hpp"
 #include "scenario/idle_settings.hpp"
 #include "scenario/notes.hpp"
 #include "scenario/pool_parts.hpp"
+#include "scenario/routing.hpp"
 #include "training/training_job.hpp"
 
 namespace epsim {
 namespace {
 
 constexpr int nodes_per_leaf = 32;  // published: 64-port switches, half of the ports down
-
-bool has_platform_file(const Scenario& scenario) { return file_type(scenario.platform) == ".xml"; }
-
-PlatformFile read_platform_file(const Scenario& scenario) {
-  PlatformFile file = parse_platform(read_file(scenario.platform, 1 << 20), scenario.platform);
-  file.oversubscription = scenario.network.oversubscription.value_or(file.oversubscription);
-  return file;
-}
 
 // A leaf switch is made wide enough for the widest instance. SimGrid picks an uplink by destination
 // alone, so an instance that spanned leaves would collide with itself on the way up, which real
@@ -42,27 +34,39 @@ int nodes_holding(std::int64_t gpus, const Gpu& gpu) {
   return static_cast<int>(domains * (gpu.nvlink_domain / gpu.gpus_per_node));
 }
 
-PlatformFile platform_for_fleet(const Scenario& scenario, const std::vector<PoolDesign>& designs) {
-  if (has_platform_file(scenario)) return read_platform_file(scenario);
-  const std::optional<int> max_nodes = scenario.fleet.max_nodes;
-  std::vector<NodeGroup> groups;
-  int widest = 0;
-  std::int64_t gpus = 0;  // of the last group
-  for (const PoolDesign& design : designs) {
-    const Gpu& gpu = design.gpu;
-    if (groups.empty() || groups.back().gpu != gpu) {
-      groups.push_back({gpu});
-      gpus = 0;
-    }
+/// Nodes of one GPU for all of its pools at their largest, or for as much as they are allowed.
+NodeGroup nodes_for(const Gpu& gpu, std::vector<PoolDesign> pools, const FleetSettings& fleet) {
+  std::erase_if(pools, [&](const PoolDesign& pool) { return pool.gpu != gpu; });
+  std::int64_t gpus = 0;
+  std::vector<int> most;
+  for (PoolDesign& pool : pools) {
     // fleet.max_nodes counts billed nodes. With racks, unbilled leftovers lie between those, so the
     // cap is applied to the instances and not to the platform's nodes.
-    int instances = scenario.pool(design.role).units.most();
-    if (max_nodes && gpu.has_racks())
-      instances = std::min(instances, *max_nodes * gpu.gpus_per_node / design.layout.gpus + 1);
-    gpus += gpus_spanned(design, instances);
-    const int nodes = nodes_holding(gpus, gpu);
-    groups.back().nodes = max_nodes && !gpu.has_racks() ? std::min(nodes, *max_nodes) : nodes;
-    widest = std::max(widest, nodes_holding(gpus_spanned(design, 1), gpu));
+    if (fleet.max_nodes && gpu.has_racks())
+      pool.most_units =
+          std::min(pool.most_units, *fleet.max_nodes * gpu.gpus_per_node / pool.layout.gpus + 1);
+    gpus += gpus_spanned(pool, pool.most_units);
+    most.push_back(pool.most_units);
+  }
+  // One more than a platform may have, so that a fleet that needs it is refused for its size.
+  int limit = nodes_holding(fleet.inventory_of(gpu.name).value_or(max_platform_gpus + 1), gpu);
+  if (fleet.max_nodes && !gpu.has_racks()) limit = std::min(limit, *fleet.max_nodes);
+  NodeGroup group{gpu, nodes_holding(gpus, gpu)};
+  // Instances of different sizes can leave gaps between them.
+  while (group.nodes < limit && !GpuAllocator({group}, pools, {}).resize(most))
+    group.nodes += nodes_holding(1, gpu);
+  if (fleet.max_nodes || !fleet.inventory.empty()) group.nodes = std::min(group.nodes, limit);
+  return group;
+}
+
+PlatformFile platform_for_fleet(const Scenario& scenario, const std::vector<PoolDesign>& designs) {
+  if (has_platform_file(scenario)) return read_platform_file(scenario);
+  std::vector<NodeGroup> groups;
+  int widest = 0;
+  for (const PoolDesign& design : designs) {
+    if (std::ranges::count(groups, design.gpu, &NodeGroup::gpu) == 0)
+      groups.push_back(nodes_for(design.gpu, designs, scenario.fleet));
+    widest = std::max(widest, nodes_holding(gpus_spanned(design, 1), design.gpu));
   }
   return built_in_platform(scenario, groups, widest);
 }
@@ -72,8 +76,8 @@ PlatformFile platform_for_instance(const Scenario& scenario, const PoolDesign& d
   if (!has_platform_file(scenario))
     return built_in_platform(scenario, {{design.gpu, nodes}}, nodes);
   PlatformFile file = read_platform_file(scenario);
-  if (GpuAllocator(file, {design}, {}).room(design.role) == 0) {
-    const NodeGroup& available = prefills(design.role) ? file.groups.front() : file.groups.back();
+  if (GpuAllocator(file.groups, {design}, {}).room(0, {0}) == 0) {
+    const NodeGroup& available = *std::ranges::find(file.groups, design.gpu, &NodeGroup::gpu);
     throw SettingError(
         "platform",
         fmt::format("{} needs {} nodes, but the file has {}", parallelism_text(design.layout),
@@ -88,62 +92,23 @@ PlatformFile platform_for_instance(const Scenario& scenario, const PoolDesign& d
 void add_unsupported(const PoolDesign& design, std::vector<std::string>& notes) {
   for (std::string& note :
        unsupported_settings(design.software.rules.all_to_all_supports, design.software.name,
-                            design.layout, role_name(design.role), prefills(design.role))) {
+                            design.layout, design.key, prefills(design.role))) {
     note_once(notes, std::move(note));
   }
 }
 
-Gpu gpu_of(const Scenario& scenario, const PoolSettings& pool) {
-  const std::optional<Path>& own = pool.gpu;
-  if (!has_platform_file(scenario)) return load_gpu(own.value_or(scenario.platform));
-  if (own) {
-    throw SettingError(fmt::format("{}.gpu", role_name(pool.role)),
-                       "a platform file has its own GPUs",
-                       "remove the key: decode takes the file's last cluster of GPUs, and any "
-                       "other pool its first");
-  }
-  const PlatformFile file = read_platform_file(scenario);
-  return (prefills(pool.role) ? file.groups.front() : file.groups.back()).gpu;
-}
-
-Model served_model(const Scenario& scenario) {
-  Model model = load_model(scenario.model);
-  WeightFormats& formats = model.formats;
-  if (scenario.weights.value_or(formats.weights) != formats.weights) formats.activations.reset();
-  formats.weights = scenario.weights.value_or(formats.weights);
-  if (scenario.activations) formats.activations = scenario.activations;
-  return model;
-}
-
-PoolParts::PoolParts(const Scenario& scenario, Role role) {
-  locating(scenario.source, [&] {
-    const PoolSettings& pool = scenario.pool(role);
-    model = served_model(scenario);
-    software = load_software(scenario.software, pool.software);
-    software.slowdown = scenario.slowdown;
-    gpu = gpu_of(scenario, pool);
-    software.rules.check_gpu(gpu,
-                             pool.gpu ? fmt::format("{}.gpu", role_name(pool.role)) : "platform");
-    // KV moves between pools as it is stored, so the pool that decodes chooses for both.
-    const PoolSettings& decoder = scenario.pool(Role::decode);
-    kv_cache = scenario.kv_cache   ? *scenario.kv_cache
-               : &pool == &decoder ? software.rules.kv_format(model, gpu)
-                                   : PoolParts(scenario, decoder.role).kv_cache;
+PoolDesign design_pool(const Scenario& scenario, const PoolSettings& pool) {
+  const PoolParts parts(scenario, pool);
+  return locating(scenario.source, [&] {
+    PoolDesign design = parts.design(pool);
+    design.most_units = pool.units.most();
+    parts.software.rules.check_eplb(parts.model, design.layout, design.experts.eplb);
+    return design;
   });
-}
-
-PoolDesign PoolParts::design(InstanceSettings settings) const {
-  settings.kv = kv_cache;
-  return {design_instance(model, gpu, software, settings), settings.role};
 }
 
 PoolDesign design_pool(const Scenario& scenario, Role role) {
-  const PoolParts parts(scenario, role);
-  return locating(scenario.source, [&] {
-    PoolDesign design = parts.design(scenario.pool(role));
-    parts.software.rules.check_eplb(parts.model, design.layout, scenario.experts.eplb);
-    return design;
-  });
+  return design_pool(scenario, locating(scenario.source, [&] { return scenario.pool(role); }));
 }
 
 TrainingDesign design_training(const Scenario& scenario) {
@@ -156,8 +121,9 @@ TrainingDesign design_training(const Scenario& scenario) {
     model.formats.weights = scenario.weights.value_or(model.formats.weights);
     Software software = load_software(scenario.software, {});
     software.slowdown = scenario.slowdown;
-    TrainingDesign design(model, gpu_of(scenario, scenario.pools.front()), software,
-                          *scenario.training, scenario.seed);
+    const Gpu gpu = has_platform_file(scenario) ? read_platform_file(scenario).groups.front().gpu
+                                                : gpu_of(scenario, scenario.pools.front());
+    TrainingDesign design(model, gpu, software, *scenario.training, scenario.seed);
     check_full_job(design, scenario.seed);
     return design;
   });
@@ -192,46 +158,63 @@ Deployment::Deployment(const Scenario& scenario) {
     throw InputError(scenario.source.where, "there is a training job, but no workload to serve",
                      "time the job with `epsim train`, or add a workload");
   }
-  for (const PoolSettings& pool : scenario.pools)
-    designs.push_back(design_pool(scenario, pool.role));
+  for (const PoolSettings& pool : scenario.pools) designs.push_back(design_pool(scenario, pool));
   locating(scenario.source, [&] {
     workload = open_workload(scenario.workload, scenario.seed, scenario.duration,
                              scenario.wanted_warm_up());
+    routes = route_traffic(scenario, designs, workload);
+    check_inventory(scenario, designs, workload.starts_at);
     platform = platform_for_fleet(scenario, designs);
-    check_fleet(scenario, designs, GpuAllocator(platform, designs, scenario.fleet.max_nodes),
-                workload.starts_at);
+    check_fleet(scenario, designs, platform, workload.starts_at);
     scenario.classes.check(workload.classes);
     check_prices(scenario.prices, workload.classes);
-    const bool is_typical = scenario.experts.load == ExpertSettings::Load::typical;
-    if (const Model& model = designs.front().model; !model.is_dense() && !is_typical)
-      expert_popularity(model, scenario.experts, scenario.seed, {});  // reads a user's file
-    for (const PoolSettings& pool : scenario.pools) {
-      if (!workload.concurrency || !pool.units.autoscaler) continue;
-      throw SettingError(fmt::format("{}.units", role_name(pool.role)),
+    for (const PoolDesign& design : designs) {
+      if (!design.model.is_dense() && design.experts.load != ExpertSettings::Load::typical)
+        expert_popularity(design.model, design.experts, scenario.seed, {});  // reads a user's file
+      if (!workload.concurrency || !scenario.pools[design.id].units.autoscaler) continue;
+      throw SettingError(design.key + ".units",
                          "a closed loop keeps any fleet busy, so an autoscaler cannot size it",
                          "set `units` to a number, or use traffic with a rate");
     }
   });
-  notes = idle_settings(scenario, designs, workload);
+  notes = idle_settings(scenario, designs, routes, workload);
   for (const PoolDesign& design : designs) add_unsupported(design, notes);
 }
 
-LoneInstance::LoneInstance(const Scenario& scenario, Role role)
-    : design(design_pool(scenario, role)),
+const PoolSettings& pool_for_step(const Scenario& scenario, Role role,
+                                  const std::optional<std::string>& name) {
+  if (!name)
+    return locating(scenario.source, [&]() -> const PoolSettings& { return scenario.pool(role); });
+  const std::optional<PoolId> id = scenario.find_pool(*name);
+  if (!id)
+    throw InputError({}, "there is no pool " + in_quotes(*name),
+                     suggest(*name, scenario.pool_names()));
+  const PoolSettings& pool = scenario.pools[*id];
+  if (prefills(role) ? prefills(pool.role) : decodes(pool.role)) return pool;
+  throw InputError({},
+                   fmt::format("{} is a {} pool, and takes no such step", in_quotes(*name),
+                               role_name(pool.role)),
+                   "name another pool, or another phase");
+}
+
+LoneInstance::LoneInstance(const Scenario& scenario, Role role,
+                           const std::optional<std::string>& name)
+    : design(design_pool(scenario, pool_for_step(scenario, role, name))),
       routing(std::make_shared<ExpertRouting>(
           locating(scenario.source, [&] { return initial_routing(scenario, design); }))),
       platform(locating(scenario.source, [&] { return platform_for_instance(scenario, design); })),
       notes(idle_layout_settings(scenario, design)) {
   add_unsupported(design, notes);
-  const GpuAllocator sites(platform.file(), {design}, {});
-  gpus = sites.gpus_of(design.role, 0);
+  const GpuAllocator sites(platform.file().groups, {design}, {});
+  gpus = sites.gpus_of(0, 0);
   const int per_node = design.gpu.gpus_per_node;
   std::vector<Fault> present;
   for (std::size_t index = 0; index < scenario.failures.events.size(); ++index) {
     const Fault& fault = scenario.failures.events[index];
-    if (fault.pool != design.role && find_pool(scenario.pools, fault.pool) != nullptr) continue;
+    const std::optional<PoolId> struck = scenario.find_pool(fault.pool);
+    if (struck && struck != design.id) continue;
     const bool is_elsewhere =
-        fault.pool != design.role || fault.node >= design.layout.nodes ||
+        !struck || fault.node >= design.layout.nodes ||
         (fault.node * per_node + fault.gpu >= gpus.count && fault.gpu < per_node);
     if (fault.is_loss() || fault.at.is_clock || fault.at.time > Seconds{} || is_elsewhere) {
       notes.push_back(
@@ -248,7 +231,7 @@ LoneInstance::LoneInstance(const Scenario& scenario, Role role)
   std::sort(present.begin(), present.end(),
             [](const Fault& a, const Fault& b) { return a.speed > b.speed; });
   for (const Fault& fault : present)
-    set_part_speed(platform, fault, sites.gpu_of(fault), *fault.speed);
+    set_part_speed(platform, fault, sites.gpu_of(0, fault), *fault.speed);
   fabric = platform.fabric(gpus);
 }
 

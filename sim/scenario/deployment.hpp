@@ -14,10 +14,12 @@
 
 namespace epsim {
 
-/// The instance of the pool that does what `role` does. SimGrid is not started.
+/// SimGrid is not started.
+PoolDesign design_pool(const Scenario& scenario, const PoolSettings& pool);
+/// Of the one pool that does what `role` does.
 PoolDesign design_pool(const Scenario& scenario, Role role);
 
-/// The scenario's training job, on the GPU type of its first pool, checked at its full size.
+/// The scenario's training job, on its platform's first GPUs, checked at its full size.
 TrainingDesign design_training(const Scenario& scenario);
 /// A platform with the links that the job has. A file must hold all of `training.gpus`.
 PlatformFile platform_for_training(const Scenario& scenario, const TrainingDesign& design);
@@ -31,14 +33,19 @@ struct Deployment {
 
   std::vector<PoolDesign> designs;  // in the order of the scenario's pools
   Workload workload;
+  Routes routes;
   PlatformFile platform;
   std::vector<std::string> notes;  // settings that can have no effect, or could not be run
 };
 
+/// The pool of that name, or else the only one that does what `role` does.
+const PoolSettings& pool_for_step(const Scenario& scenario, Role role,
+                                  const std::optional<std::string>& name);
+
 /// A pool's first instance as it is at the start of a run, slow parts included. It loads a
 /// platform, so a process can make only one.
 struct LoneInstance {
-  LoneInstance(const Scenario& scenario, Role role);
+  LoneInstance(const Scenario& scenario, Role role, const std::optional<std::string>& name = {});
 
   PoolDesign design;
   std::shared_ptr<const ExpertRouting> routing;

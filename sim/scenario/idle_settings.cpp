@@ -16,16 +16,16 @@
 namespace epsim {
 namespace {
 
-void note_formats(const Scenario& scenario, const InstanceDesign& design,
+void note_formats(std::optional<Precision> activations, const InstanceDesign& design,
                   std::vector<std::string>& notes) {
   const WeightFormats& formats = design.model.formats;
   const char* const weights = format_of(formats.weights).name;
-  if (scenario.activations) {
+  if (activations) {
     WeightFormats whole = formats;
     whole.exceptions = {};
     const Precision used =
         Processor(design.gpu).computed(whole.of(WeightPart::experts)).activations;
-    if (used != *scenario.activations) {
+    if (used != *activations) {
       notes.push_back(fmt::format("activations has no effect: {} multiplies {} weights with {}",
                                   design.gpu.name, weights, format_of(used).name));
     }
@@ -40,7 +40,7 @@ void note_formats(const Scenario& scenario, const InstanceDesign& design,
 void note_drafts(const Scenario& scenario, const PoolSettings& pool,
                  std::vector<std::string>& notes) {
   if (pool.mtp.draft_tokens > 0) return;
-  const std::string key = fmt::format("{}.mtp.", role_name(pool.role));
+  const std::string key = pool.key("mtp.");
   const auto states = [&](const char* name) { return scenario.source.find(key + name) != nullptr; };
   const bool has_acceptance = pool.mtp.acceptance != MtpSettings{}.acceptance ||
                               (states("acceptance") && !states("draft_tokens"));
@@ -53,8 +53,8 @@ void note_drafts(const Scenario& scenario, const PoolSettings& pool,
 
 void note_engine_limits(const Scenario& scenario, const PoolDesign& design,
                         std::vector<std::string>& notes) {
-  const PoolSettings& pool = scenario.pool(design.role);
-  const char* const name = role_name(design.role);
+  const PoolSettings& pool = scenario.pools[design.id];
+  const std::string& name = design.key;
   const std::string& engine = design.software.rules.name;
   if (design.layout.all_to_all && pool.overlap != Overlap::fastest &&
       pool.overlap != design.layout.overlap &&
@@ -102,22 +102,19 @@ void note_tiers(const CacheSettings& cache, std::vector<std::string>& notes) {
        {std::pair{"host",
                   cache.host.capacity == Bytes{} && cache.host.bandwidth != usual.host.bandwidth},
         {"disk", disk.capacity == Bytes{} && describes_disk}}) {
-    if (is_idle) notes.push_back(fmt::format("cache.{} has no effect without a capacity", tier));
+    if (is_idle) note_once(notes, fmt::format("cache.{} has no effect without a capacity", tier));
   }
 }
 
-void note_prices(const Prices& stated, const std::vector<PoolDesign>& designs,
-                 std::vector<std::string>& notes) {
-  const std::string& model = designs.front().model.name;
-  const Prices prices = stated.of_model(model);
+void note_prices(const Prices& stated, const PoolDesign& design, std::vector<std::string>& notes) {
+  const Prices prices = stated.of_model(design.model.name);
   const bool sells = prices.input_hit || prices.output || prices.paid_share != 1;
   if (sells && prices.tariffs.empty() && !(prices.input_miss && prices.output)) {
-    notes.push_back(
-        fmt::format("there is no revenue without prices.{}, since {} has no published price",
-                    prices.output ? "input_miss" : "output", model));
+    note_once(notes,
+              fmt::format("there is no revenue without prices.{}, since {} has no published price",
+                          prices.output ? "input_miss" : "output", design.model.name));
   }
-  for (const PoolDesign& design : designs) {
-    if (!prices.must_assume(design.gpu)) continue;
+  if (prices.must_assume(design.gpu)) {
     note_once(
         notes,
         fmt::format(
@@ -126,22 +123,54 @@ void note_prices(const Prices& stated, const std::vector<PoolDesign>& designs,
   }
 }
 
-void note_traffic(const Scenario& scenario, const Software& engine, const Workload& workload,
-                  std::vector<std::string>& notes) {
-  const bool on_gpus = caches_on_gpus(scenario, engine, workload);
-  if (!scenario.is_colocated() && !on_gpus &&
-      make_policy<Balancer>(scenario.pool(Role::decode).balancer)->wants_cache_savings())
-    notes.emplace_back("decode has no prefix cache, so its balancer goes by load alone");
+/// `prefilling` is the pool itself, or one that feeds it.
+void note_cache(const Scenario& scenario, const PoolSettings& pool, const PoolDesign& prefilling,
+                const Workload& workload, std::vector<std::string>& notes) {
+  const bool on_gpus = caches_on_gpus(scenario, prefilling, workload);
+  if (!prefills(pool.role) && !on_gpus &&
+      make_policy<Balancer>(pool.balancer)->wants_cache_savings())
+    notes.push_back(pool.name() + " has no prefix cache, so its balancer goes by load alone");
   if (scenario.cache.gpu.value_or(false) && !on_gpus) {
-    notes.push_back(fmt::format(
-        "cache.gpu has no effect, since {}",
-        scenario.cache.enabled ? "the traffic has no hash ids" : "cache.enabled is false"));
+    note_once(notes, fmt::format("cache.gpu has no effect, since {}",
+                                 scenario.cache.enabled ? "the traffic has no hash ids"
+                                                        : "cache.enabled is false"));
   }
-  for (const PoolSettings& pool : scenario.pools) {
-    if (pool.balancer.name != "session" || workload.has_sessions) continue;
-    notes.push_back(fmt::format("the traffic has no sessions, so {}.balancer goes by load alone",
-                                role_name(pool.role)));
+  if (pool.balancer.name == "session" && !workload.has_sessions)
+    notes.push_back(
+        fmt::format("the traffic has no sessions, so {} goes by load alone", pool.key("balancer")));
+  note_tiers(cache_of(scenario, prefilling.software), notes);
+}
+
+/// Of the pools that have these settings: one pool's own, or the scenario's.
+void note_experts(const ExpertSettings& experts, const std::string& key,
+                  const std::vector<const PoolDesign*>& pools, std::vector<std::string>& notes) {
+  if (pools.empty()) return;
+  if (std::ranges::all_of(pools, [](const PoolDesign* pool) { return pool->model.is_dense(); })) {
+    if (experts.drift || experts.load != ExpertSettings{}.load || !experts.eplb)
+      notes.push_back(
+          fmt::format("`{}` has no effect, since {} is dense", key, pools.front()->model.name));
+  } else if (!experts.eplb && std::ranges::all_of(pools, [](const PoolDesign* pool) {
+               return pool->layout.ep == 1;
+             })) {
+    notes.push_back(key + ".eplb has no effect, since with ep 1 every GPU has every expert");
   }
+}
+
+void note_unused_gpus(const Scenario& scenario, const std::vector<PoolDesign>& designs,
+                      std::vector<std::string>& notes) {
+  const auto note = [&](const char* where, const std::string& gpu) {
+    const auto uses_it = [&](const PoolDesign& design) {
+      return lower_case(design.gpu.name) == lower_case(gpu);
+    };
+    if (std::ranges::none_of(designs, uses_it))
+      notes.push_back(fmt::format("{} {}, which no pool uses", where, in_quotes(gpu)));
+  };
+  for (const GpuPrice& price : scenario.prices.gpus) note("prices.gpus has a price for", price.gpu);
+  for (const auto& [gpu, stock] : scenario.fleet.inventory) note("fleet.inventory has", gpu);
+}
+
+void note_traffic(const Scenario& scenario, const Workload& workload,
+                  std::vector<std::string>& notes) {
   const std::vector<std::uint8_t> levels = scenario.classes.levels_of(workload.classes);
   const auto has_priority = [](const ClassRules& rules) { return rules.priority != 0; };
   if (*std::max_element(levels.begin(), levels.end()) == 0) {
@@ -170,24 +199,26 @@ void note_concurrency(const WorkloadSettings& workload, std::vector<std::string>
 
 void note_max_tokens(const Scenario& scenario, const PoolDesign& design, const Workload& workload,
                      std::vector<std::string>& notes) {
-  const auto policy = scenario.pool(design.role).batch_policy_on(design.software);
+  const auto policy = scenario.pools[design.id].batch_policy_on(design.software);
   if (!workload.lacks_max_tokens || !policy->reserves_output()) return;
-  notes.push_back(fmt::format(
-      "this scheduler never preempts, so a request without max_tokens reserves KV memory for a "
-      "whole context of {} tokens; if your clients send one, set {}max_tokens",
-      with_commas(longest_request(design)),
-      !scenario.workload.mix.empty() ? "each class's "
-      : scenario.workload.trace      ? "workload."
-                                     : "workload.synthetic."));
+  note_once(
+      notes,
+      fmt::format(
+          "this scheduler never preempts, so a request without max_tokens reserves KV memory for a "
+          "whole context of {} tokens; if your clients send one, set {}max_tokens",
+          with_commas(longest_request(design)),
+          !scenario.workload.mix.empty() ? "each class's "
+          : scenario.workload.trace      ? "workload."
+                                         : "workload.synthetic."));
 }
 
 }  // namespace
 
 // A value that is the default gets no note, since a scenario that epsim wrote states them all.
 std::vector<std::string> idle_layout_settings(const Scenario& scenario, const PoolDesign& design) {
-  const PoolSettings& pool = scenario.pool(design.role);
+  const PoolSettings& pool = scenario.pools[design.id];
   const InstanceSettings usual = default_instance(design.role);
-  const char* const name = role_name(design.role);
+  const std::string& name = design.key;
   std::vector<std::string> notes;
   const bool wants_overlap = pool.overlap != usual.overlap && pool.overlap != Overlap::none &&
                              pool.overlap != Overlap::fastest;
@@ -207,38 +238,31 @@ std::vector<std::string> idle_layout_settings(const Scenario& scenario, const Po
   }
   note_drafts(scenario, pool, notes);
   note_engine_limits(scenario, design, notes);
-  note_formats(scenario, design, notes);
+  note_formats(pool.activations ? pool.activations : scenario.activations, design, notes);
   note_moe_backends(design, notes);
   return notes;
 }
 
 std::vector<std::string> idle_settings(const Scenario& scenario,
-                                       const std::vector<PoolDesign>& designs,
+                                       const std::vector<PoolDesign>& designs, const Routes& routes,
                                        const Workload& workload) {
   std::vector<std::string> notes;
+  std::vector<const PoolDesign*> with_common_experts;
   for (const PoolDesign& design : designs) {
+    const PoolSettings& pool = scenario.pools[design.id];
     for (std::string& note : idle_layout_settings(scenario, design))
       note_once(notes, std::move(note));
+    note_cache(scenario, pool, designs[routes.prefillers_of(design.id).front()], workload, notes);
+    note_prices(scenario.prices, design, notes);
+    if (decodes(design.role)) note_max_tokens(scenario, design, workload, notes);
+    if (!pool.experts) with_common_experts.push_back(&design);
+    if (pool.experts && scenario.source.find(pool.key("experts")) != nullptr)
+      note_experts(*pool.experts, pool.key("experts"), {&design}, notes);
   }
-  note_traffic(scenario, designs.front().software, workload, notes);
-  note_tiers(cache_of(scenario, designs.front().software), notes);
-  note_prices(scenario.prices, designs, notes);
+  note_traffic(scenario, workload, notes);
   note_concurrency(scenario.workload, notes);
-  note_max_tokens(scenario, designs.back(), workload, notes);
-  const ExpertSettings& experts = scenario.experts;
-  const auto splits_experts = [](const PoolDesign& design) { return design.layout.ep == 1; };
-  if (const Model& model = designs.front().model; model.is_dense()) {
-    if (experts.drift || experts.load != ExpertSettings{}.load || !experts.eplb)
-      notes.push_back(fmt::format("`experts` has no effect, since {} is dense", model.name));
-  } else if (!experts.eplb && std::all_of(designs.begin(), designs.end(), splits_experts)) {
-    notes.emplace_back("experts.eplb has no effect, since with ep 1 every GPU has every expert");
-  }
-  for (const GpuPrice& price : scenario.prices.gpus) {
-    const auto uses_it = [&](const PoolDesign& design) { return price.is_for(design.gpu.name); };
-    if (std::any_of(designs.begin(), designs.end(), uses_it)) continue;
-    notes.push_back(
-        fmt::format("prices.gpus has a price for {}, which no pool uses", in_quotes(price.gpu)));
-  }
+  note_experts(scenario.experts, "experts", with_common_experts, notes);
+  note_unused_gpus(scenario, designs, notes);
   return notes;
 }
 

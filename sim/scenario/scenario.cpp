@@ -8,29 +8,10 @@
 #include "core/text.hpp"
 #include "hardware/software.hpp"
 #include "scenario/defaults.hpp"
+#include "scenario/pool_list.hpp"
 
 namespace epsim {
 namespace {
-
-/// One pool of the list, or `none`.
-Value<std::vector<PoolSettings>> pool_value(Role role) {
-  using Pools = std::vector<PoolSettings>;
-  const auto kind = values::or_word("none", values::record<PoolSettings>());
-  return {
-      [=](const Node& node, const std::string& key, Pools& pools) {
-        std::optional<PoolSettings> pool = PoolSettings{default_instance(role)};
-        kind.read(node, key, pool);
-        std::erase_if(pools, [&](const PoolSettings& other) { return other.role == role; });
-        if (!pool) return;
-        drop_replaced_defaults(*pool, node);
-        pools.insert(role == Role::prefill ? pools.begin() : pools.end(), *pool);
-      },
-      [=](const Pools& pools) {
-        const PoolSettings* pool = find_pool(pools, role);
-        return kind.show(pool != nullptr ? std::optional(*pool) : std::nullopt);
-      },
-      [=](const Pools& /*pools*/) { return kind.describe(PoolSettings{default_instance(role)}); }};
-}
 
 Value<SoftwareChoice> software_or_auto() {
   const auto kind = values::or_word("auto", software_value());
@@ -45,31 +26,6 @@ Value<SoftwareChoice> software_or_auto() {
           },
           [=](const SoftwareChoice& choice) { return kind.show(given(choice)); },
           [=](const SoftwareChoice& choice) { return kind.describe(given(choice)); }};
-}
-
-/// Leaves either a colocated pool, or a prefill and a decode pool.
-void settle_pools(Scenario& scenario) {
-  std::vector<PoolSettings>& pools = scenario.pools;
-  const bool is_colocated = find_pool(pools, Role::colocated) != nullptr;
-  for (const Role role : {Role::prefill, Role::decode}) {
-    const char* const key = role_name(role);
-    const bool exists = find_pool(pools, role) != nullptr;
-    if (is_colocated && exists && scenario.source.find(key) != nullptr) {
-      throw InputError(scenario.source.locate(key),
-                       fmt::format("{} cannot stand beside colocated, whose instances both prefill "
-                                   "and decode",
-                                   key),
-                       "keep either colocated or the other two; to drop those of a base, write "
-                       "`prefill: none` and `decode: none`");
-    }
-    if (!is_colocated && !exists) {
-      throw InputError(
-          scenario.source.locate(key), fmt::format("no pool does the {}", key),
-          fmt::format("give {} a pool, or add `colocated: {{}}` for one that does both", key));
-    }
-  }
-  if (is_colocated)
-    std::erase_if(pools, [](const PoolSettings& pool) { return pool.role != Role::colocated; });
 }
 
 }  // namespace
@@ -145,6 +101,9 @@ void declare(Settings& settings, Scenario& scenario) {
                "The pool that then produces the output.");
   settings.add("colocated", scenario.pools, pool_value(Role::colocated),
                "A pool whose instances do both, in place of `prefill` and `decode`.");
+  settings.add("pools", scenario.pools, named_pools_value(),
+               "Any number of named pools, each with its own model, GPU and profile, in place of "
+               "`colocated`, `prefill` and `decode`.");
   settings.add("experts", scenario.experts, record<ExpertSettings>(),
                "The experts' load and placement.");
   settings.add("cache", scenario.cache, record<CacheSettings>(), "The prefix cache.");

@@ -36,6 +36,7 @@ struct Scenario : ServiceSettings {
   Path platform = builtin_path("platforms/gpus/h800.yaml");
   SoftwareChoice software;  // `read_scenario` gives it a profile
   bool has_default_software = false;
+  bool has_several_models = false;
   std::optional<Precision> kv_cache;
   NetworkSettings network;
   double slowdown = 1;
@@ -45,6 +46,10 @@ struct Scenario : ServiceSettings {
   /// As the user wrote it, so that `locating` can give later errors their lines.
   Node source;
 
+  /// Whether one share of all the requests decides if the SLO is met.
+  bool has_one_objective() const {
+    return classes.rules.empty() && slo.percentiles.empty() && !has_several_models;
+  }
   bool only_trains() const { return training && !workload.is_given(); }
 };
 

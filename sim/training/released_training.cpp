@@ -24,7 +24,7 @@ std::vector<std::pair<Seconds, int>> released_gpus(const Gpu& gpu,
   for (const auto& [time, gpus] : served.ledger) {
     if (time >= served.bill.horizon) break;
     int serving = 0;
-    for (const PoolDesign& pool : pools) serving += pool.gpu == gpu ? gpus[pool.role] : 0;
+    for (const PoolDesign& pool : pools) serving += pool.gpu == gpu ? gpus[pool.id] : 0;
     counts.emplace_back(time, serving);
     peak = std::max(peak, serving);
   }

@@ -7,10 +7,11 @@ namespace {
 
 class Mix final : public RequestSource {
  public:
-  explicit Mix(std::vector<std::unique_ptr<RequestSource>> sources) {
+  Mix(std::vector<std::unique_ptr<RequestSource>> sources,
+      std::span<const std::uint8_t> first_models) {
     for (auto& source : sources) {
       const bool is_absent = source == nullptr;
-      parts_.push_back({std::move(source), {}, is_absent});
+      parts_.push_back({std::move(source), {}, is_absent, first_models[parts_.size()]});
     }
   }
 
@@ -29,6 +30,7 @@ class Mix final : public RequestSource {
       if (first->ended) break;
       batch_.push_back(first->left.front());
       batch_.back().traffic_class = static_cast<std::uint16_t>(first - parts_.begin());
+      batch_.back().model += first->first_model;
       first->left = first->left.subspan(1);
       if (first->left.empty()) break;
     }
@@ -61,6 +63,7 @@ class Mix final : public RequestSource {
     std::unique_ptr<RequestSource> source;
     std::span<const Request> left;
     bool ended = false;
+    std::uint8_t first_model = 0;
 
     Seconds next_arrival() const { return ended ? Seconds::infinite() : left.front().arrival; }
   };
@@ -71,8 +74,9 @@ class Mix final : public RequestSource {
 
 }  // namespace
 
-std::unique_ptr<RequestSource> mix_sources(std::vector<std::unique_ptr<RequestSource>> sources) {
-  return std::make_unique<Mix>(std::move(sources));
+std::unique_ptr<RequestSource> mix_sources(std::vector<std::unique_ptr<RequestSource>> sources,
+                                           std::span<const std::uint8_t> first_models) {
+  return std::make_unique<Mix>(std::move(sources), first_models);
 }
 
 }  // namespace epsim

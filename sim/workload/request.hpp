@@ -37,6 +37,7 @@ struct Request {
   std::uint32_t max_tokens = 0;
   /// One more answer to the prompt of the request before it, as a call with `n` above 1 asks for.
   bool is_later_sample = false;
+  std::uint8_t model = 0;  // its place in Workload::models
 };
 
 /// Requests in order of arrival, made or read as they are needed.

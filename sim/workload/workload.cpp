@@ -83,7 +83,12 @@ std::vector<Workload> open_classes(const WorkloadSettings& settings, const Openi
     if (each.window && settings.window) {
       throw SettingError(key + ".window", "the whole mix has a window too", "keep one of them");
     }
+    if (each.model && each.reading.columns.model) {
+      throw SettingError(key + ".model", "the trace's model column is named too",
+                         "keep one of them");
+    }
     if (settings.window) each.window = settings.window;
+    each.reading.looks_for_model = settings.reading.looks_for_model && !each.model;
     each.scale *= settings.scale;
     // Seeded by name, so that adding a class leaves the others as they were.
     Workload part = open_source(each, {key, Random(opening.seed, each.name)(), opening.duration,
@@ -93,6 +98,7 @@ std::vector<Workload> open_classes(const WorkloadSettings& settings, const Openi
                          "set workload.concurrency for the whole mix");
     }
     part.classes = {each.name};
+    if (each.model) part.models = {*each.model};
     parts.push_back(std::move(part));
   }
   return parts;
@@ -104,7 +110,8 @@ Workload mix_classes(std::vector<Workload> parts) {
                  .classes = {},
                  .concurrency = first.concurrency,
                  .warm_up = first.warm_up,
-                 .cool_down = first.cool_down};
+                 .cool_down = first.cool_down,
+                 .models = {}};
   std::vector<std::unique_ptr<RequestSource>> sources;
   std::vector<std::unique_ptr<RequestSource>> earlier;
   Seconds longest;
@@ -112,6 +119,8 @@ Workload mix_classes(std::vector<Workload> parts) {
     const std::string& name = mixed.classes.emplace_back(part.classes.front());
     mixed.description +=
         fmt::format("{}{}: {}", sources.empty() ? "" : "; ", name, part.description);
+    mixed.first_models.push_back(static_cast<std::uint8_t>(mixed.models.size()));
+    mixed.models.insert(mixed.models.end(), part.models.begin(), part.models.end());
     mixed.has_blocks |= part.has_blocks;
     mixed.is_endless |= part.is_endless;
     mixed.has_sessions |= part.has_sessions;
@@ -123,8 +132,14 @@ Workload mix_classes(std::vector<Workload> parts) {
     sources.push_back(std::move(part.source));
   }
   if (longest > Seconds{} && longest < Seconds::infinite()) mixed.duration = longest;
-  mixed.source = mix_sources(std::move(sources));
-  mixed.earlier = mix_sources(std::move(earlier));
+  if (mixed.models.size() > max_traffic_models) {
+    throw SettingError(
+        "workload.mix",
+        fmt::format("its classes name over {} models between them", max_traffic_models),
+        "use one trace with a class column and a model column");
+  }
+  mixed.source = mix_sources(std::move(sources), mixed.first_models);
+  mixed.earlier = mix_sources(std::move(earlier), mixed.first_models);
   return mixed;
 }
 

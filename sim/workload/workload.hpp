@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -14,6 +15,7 @@
 namespace epsim {
 
 inline constexpr std::size_t max_traffic_classes = 64;
+inline constexpr std::size_t max_traffic_models = 128;
 
 struct Workload;
 
@@ -59,6 +61,16 @@ struct Workload {
   Seconds warm_up;
   Seconds cool_down;
 
+  /// By Request::model, as the traffic spells them. An empty name is of requests that name none.
+  std::vector<std::string> models{""};
+  std::vector<std::uint8_t> first_models;  // of each class of a mix, whose models are its own
+
+  /// Whether requests of the class may ask for that one of `models`.
+  bool may_ask(std::size_t traffic_class, std::size_t model) const {
+    return first_models.empty() ||
+           std::ranges::upper_bound(first_models, model) - first_models.begin() ==
+               std::ptrdiff_t(traffic_class) + 1;
+  }
   /// The end of the duration in the source's times; infinite if there is none.
   Seconds end() const { return warm_up + duration.value_or(Seconds::infinite()); }
   Period counted() const { return {warm_up, cool_down > Seconds{} ? end() : Seconds::infinite()}; }

@@ -87,6 +87,9 @@ void declare(Settings& s, SourceSettings& source) {
 
 void declare(Settings& s, ClassSettings& traffic_class) {
   s.require("name", traffic_class.name, values::text(), "The class's name in the results.");
+  s.add("model", traffic_class.model, values::or_word("auto", values::text()),
+        "The model that its requests ask for. auto is a trace's model column, or else the "
+        "scenario's model.");
   declare(s, static_cast<SourceSettings&>(traffic_class));
 }
 

@@ -47,6 +47,7 @@ struct SourceSettings {
 
 struct ClassSettings : SourceSettings {
   std::string name;
+  std::optional<std::string> model;
 };
 
 struct WorkloadSettings : SourceSettings {

@@ -15,7 +15,7 @@ RequestRecord completed(std::uint64_t output, Seconds ttft, Seconds decode) {
 }
 
 GpuCount nodes_from(Seconds time, int prefill, int decode) {
-  return {time, {{8 * prefill, 8 * decode}}};
+  return {time, {8 * prefill, 8 * decode}};
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ TEST_CASE("attainment counts arrivals and a one-token output has no TPOT") {
   CHECK(measured.all.tpot.mean().value == Approx(0.1));
   CHECK(measured.all.output_speed() == Approx(200.0 / 20));
   CHECK(measured.misses.requests == PerStage<std::uint64_t>{0, 1, 0, 0, 0, 1});
-  CHECK(measured.all.revenue.value == Approx((1600 * 0.14 + 2400 * 0.55 + 204 * 2.19) / 1e6));
+  CHECK(measured.revenue.value == Approx((1600 * 0.14 + 2400 * 0.55 + 204 * 2.19) / 1e6));
 }
 
 TEST_CASE("the first tariff that applies sets the price") {
@@ -67,9 +67,11 @@ TEST_CASE("the first tariff that applies sets the price") {
 TEST_CASE("a rented fleet pays for its nodes and an owned one for its peak") {
   const std::vector<GpuCount> ledger = {nodes_from({}, 4, 18), nodes_from(30.5 * minute, 8, 18),
                                         nodes_from(3 * hour, 80, 18)};
-  GpuTerms terms{.per_hour = {{Dollars{10.0 / 8}, Dollars{16.0 / 8}}}, .per_node = {{8, 8, 8}}};
+  std::vector<PoolTerms> terms = {{Role::prefill, "a", Dollars{10.0 / 8}, 8},
+                                  {Role::decode, "b", Dollars{16.0 / 8}, 8}};
+  const PoolSet both = PoolSet::first(2);
   std::vector<MinuteRow> minutes(130);
-  const Bill rented = settle_bill(ledger, 2 * hour, terms, {.storage_hour = {5}}, minutes);
+  const Bill rented = settle_bill(ledger, 2 * hour, terms, both, {.storage_hour = {5}}, minutes);
   const double prefill_hours = (4 * 30.5 + 8 * 89.5) / 60;
   CHECK(rented.peak_nodes == 26);
   CHECK(rented.cost().value == Approx(prefill_hours * 10 + 36 * 16 + 2 * 5));
@@ -77,12 +79,23 @@ TEST_CASE("a rented fleet pays for its nodes and an owned one for its peak") {
   CHECK(minutes[30].nodes[Role::prefill] == Approx(6));
   CHECK(minutes[120].cost.value == 0);
 
-  const Bill owned = settle_bill(ledger, 2 * hour, terms, {.fleet = Prices::Fleet::owned}, minutes);
+  const Bill owned =
+      settle_bill(ledger, 2 * hour, terms, both, {.fleet = Prices::Fleet::owned}, minutes);
   CHECK(owned.cost().value == Approx(16 * 10 + 36 * 16));
-  terms.are_interchangeable = false;
-  const Bill two_types = settle_bill({nodes_from({}, 4, 1), nodes_from(hour, 1, 4)}, 2 * hour,
-                                     terms, {.fleet = Prices::Fleet::owned}, minutes);
-  CHECK(two_types.cost().value == Approx(2 * (4 * 10 + 4 * 16)));
+  CHECK(settle_bill(ledger, 2 * hour, terms, PoolSet::of(1), {}, {}).cost().value ==
+        Approx(36 * 16));
+
+  const auto owned_cost = [&] {
+    const std::vector<GpuCount> in_turn = {nodes_from({}, 4, 1), nodes_from(hour, 1, 4)};
+    return settle_bill(in_turn, 2 * hour, terms, both, {.fleet = Prices::Fleet::owned}, {})
+        .cost()
+        .value;
+  };
+  CHECK(owned_cost() == Approx(2 * (4 * 10 + 4 * 16)));
+  terms[1] = {Role::decode, "a", Dollars{10.0 / 8}, 8};  // of one type, they share five nodes
+  CHECK(owned_cost() == Approx(2 * 5 * 10));
+  terms[0].inventory = terms[1].inventory = 7 * 8;
+  CHECK(owned_cost() == Approx(2 * 7 * 10));
 }
 
 }  // namespace epsim

@@ -11,11 +11,14 @@ namespace {
 
 /// A steady run of 60 requests and $2 a minute on 3 nodes, and then 7 minutes of draining.
 RunResult steady_run(Seconds horizon) {
-  RunResult result{.scenario = read_scenario({.kind = Node::Kind::map})};
-  for (const Role pool : {Role::prefill, Role::decode}) {
-    result.designs.push_back(design_pool(result.scenario, pool));
-    result.fleet.pools.push_back({.role = pool});
-  }
+  RunResult result{{.scenario = load_scenario("deepseek-day")}};
+  result.scenario.reference.clear();
+  const Deployment deployment(result.scenario);
+  result.designs = deployment.designs;
+  result.routes = deployment.routes;
+  result.fleet.pools.resize(2);
+  result.fleet.of_pools.resize(2);
+  result.fleet.units.note({{}, {3, 2}, {3, 2}});
   result.fleet.measured.all.arrived = 1;
   result.fleet.bill.horizon = result.fleet.arrivals_end = horizon;
   std::vector<MinuteRow>& minutes = result.fleet.measured.minutes;
@@ -77,11 +80,11 @@ TEST_CASE("the worst periods are the stretches under the target with the most mi
       {{10, 20}, {13, 20}, {17, 30}, {100, 60}, {101, 50}, {150, 6}, {200, 7}, {250, 1}});
   result.scenario.slo.attainment = 0.9;
   result.fleet.measured.minutes[100].ttft_p99 = 40 * second;
-  result.fleet.units.note({{}, {{3, 2}}, {{3, 2}}});
-  result.fleet.units.note({94 * minute, {{4, 2}}, {{3, 2}}});
-  result.fleet.units.note({96 * minute, {{4, 2}}, {{4, 2}}});
-  result.fleet.units.note({97 * minute, {{2, 2}}, {{2, 2}}});
-  result.fleet.units.note({99 * minute, {{2, 2}}, {{2, 1}}});
+  result.fleet.units.note({{}, {3, 2}, {3, 2}});
+  result.fleet.units.note({94 * minute, {4, 2}, {3, 2}});
+  result.fleet.units.note({96 * minute, {4, 2}, {4, 2}});
+  result.fleet.units.note({97 * minute, {2, 2}, {2, 2}});
+  result.fleet.units.note({99 * minute, {2, 2}, {2, 1}});
 
   const std::vector<WorstPeriod> periods = worst_periods(result);
   std::vector<std::array<double, 3>> found;

@@ -17,8 +17,8 @@ Deployment on_racks(const std::string& pools) {
 }
 
 /// The first GPU of each instance that a pool has room for.
-std::vector<int> starts(const Deployment& fleet, Role pool, const PerRole<int>& others) {
-  const GpuAllocator sites(fleet.platform, fleet.designs, {});
+std::vector<int> starts(const Deployment& fleet, PoolId pool, const std::vector<int>& others) {
+  const GpuAllocator sites(fleet.platform.groups, fleet.designs, {});
   std::vector<int> firsts(sites.room(pool, others));
   for (int slot = 0; int& first : firsts) first = sites.gpus_of(pool, slot++).first;
   return firsts;
@@ -50,14 +50,13 @@ void check_transfer(std::vector<std::string> overrides, double gigabytes_per_s) 
 TEST_CASE("instances pass over the end of a rack and pools share the middle one") {
   const Deployment fleet = on_racks("prefill: {ep: 32, units: 3}\ndecode: {ep: 18, units: 6}");
   CHECK(fleet.platform.nodes() == 3 * 18);
-  CHECK(starts(fleet, Role::prefill, {{0, 6}}) == std::vector{0, 32, 72});
-  CHECK(starts(fleet, Role::decode, {{3, 0}}) == std::vector{198, 180, 162, 144, 126, 108});
+  CHECK(starts(fleet, 0, {0, 6}) == std::vector{0, 32, 72});
+  CHECK(starts(fleet, 1, {3, 0}) == std::vector{198, 180, 162, 144, 126, 108});
 }
 
 TEST_CASE("an instance wider than a rack has as many GPUs in each") {
   const Deployment fleet = on_racks("prefill: {ep: 8}\ndecode: {ep: 128}");
-  const InstanceGpus gpus =
-      GpuAllocator(fleet.platform, fleet.designs, {}).gpus_of(Role::decode, 0);
+  const InstanceGpus gpus = GpuAllocator(fleet.platform.groups, fleet.designs, {}).gpus_of(1, 0);
   CHECK(std::vector{gpus[0], gpus[63], gpus[64], gpus[127]} == std::vector{72, 135, 144, 207});
   CHECK(gpus.overlaps({144, 4}));
   CHECK_FALSE(gpus.overlaps({136, 8}));

@@ -205,7 +205,7 @@ TEST_CASE("a capped step timeline keeps whole GPUs and says how to narrow it") {
 TEST_CASE("a capped fleet timeline says how to narrow it and keeps names as text") {
   const testing::TempDir folder;
   TraceWriter writer(folder / "fleet.json");
-  FleetTimeline fleet(writer, {}, {"a \"class\"\n"}, 100);
+  FleetTimeline fleet(writer, {}, {"a \"class\"\n"}, {{"prefill", "m"}, {"decode", "m"}}, 100);
   run_scenario(load_scenario(folder.write("fleet.yaml", fleet_yaml)), {.observers = {&fleet}});
   CHECK_THAT(fleet.finish().at(0), Contains("--window +0.000s..+"));
   writer.commit();
@@ -232,8 +232,11 @@ TEST_CASE("GPUs and steps are chosen by number") {
   CHECK(parse_gpu_list("9, 0-2,1", 16) == std::vector{0, 1, 2, 9});
   for (const char* bad : {"16", "3-1", "-1", "a", "", "1,,2"})
     CHECK_THAT(testing::refusal([&] { parse_gpu_list(bad, 16); }), Contains("--gpus"));
-  const StepChoice choice = parse_step_choice("prefill-3:12");
-  CHECK((choice.pool == Role::prefill && choice.instance == 3 && choice.step == 12U));
+  const StepChoice choice = parse_step_choice("prefill-3:12", {"prefill", "decode"});
+  CHECK((choice.pool == 0 && choice.instance == 3 && choice.step == 12U));
   for (const char* bad : {"decode:3", "decode-", "decode-1:", "unit-1", ":-"})
-    CHECK_THAT(testing::refusal([&] { parse_step_choice(bad); }), Contains("--replay"));
+    CHECK_THAT(testing::refusal([&] {
+                 parse_step_choice(bad, {"prefill", "decode"});
+               }),
+               Contains("--replay"));
 }

@@ -8,8 +8,8 @@ namespace {
 
 class MessagesBackend final : public Backend {
  public:
-  MessagesBackend(const Platform& platform, PerRole<MessageDetail> detail, std::uint64_t seed)
-      : platform_(platform), detail_(detail), seed_(seed) {
+  MessagesBackend(const Platform& platform, std::vector<MessageDetail> detail, std::uint64_t seed)
+      : platform_(platform), detail_(std::move(detail)), seed_(seed) {
     prepare_flows();
   }
 
@@ -50,12 +50,12 @@ class MessagesBackend final : public Backend {
   // The GPUs' actors run only a sample of the layers, so they end before the step does.
   void run_step(EngineClient& instance, const StepInput& input, Seconds start) {
     const InstanceSite& site = instance.site;
-    std::unique_ptr<MessageInstance>& gpus = instances_[&instance];
+    std::unique_ptr<MessageInstance>& gpus = instances_[{&instance, site.gpus.first}];
     if (!gpus) {
       gpus = std::make_unique<MessageInstance>(
           *site.design, Wiring(InstancePorts(platform_, site.gpus), site.timer->fabric()),
           detail_[site.pool],
-          Random(seed_, std::string("routed tokens in ") + role_name(site.pool), site.slot));
+          Random(seed_, std::string("routed tokens in ") + role_name(site.role), site.slot));
     }
     const std::optional<StepTrace> trace = gpus->step(input, &instance);
     if (!trace) return cut_short_.push_back(std::move(gpus));
@@ -74,9 +74,10 @@ class MessagesBackend final : public Backend {
   }
 
   const Platform& platform_;
-  PerRole<MessageDetail> detail_;
+  std::vector<MessageDetail> detail_;
   std::uint64_t seed_;
-  std::map<const EngineClient*, std::unique_ptr<MessageInstance>> instances_;
+  // By instance and first GPU, since one that starts again may do so elsewhere.
+  std::map<std::pair<const EngineClient*, int>, std::unique_ptr<MessageInstance>> instances_;
   std::vector<std::unique_ptr<MessageInstance>> cut_short_;  // their actors and flows live on
   std::vector<Flow> unsent_;
   std::vector<std::pair<EngineClient*, std::uint32_t>> arrived_;
@@ -92,9 +93,10 @@ StepInput step_input_of(const EngineClient& instance, const StepLoad& load) {
       instance.rank_batches(), timer->execution(load), {timer, &timer->fabric()}, timer->routing()};
 }
 
-std::unique_ptr<Backend> make_messages_backend(Platform& platform, PerRole<MessageDetail> detail,
+std::unique_ptr<Backend> make_messages_backend(Platform& platform,
+                                               std::vector<MessageDetail> detail,
                                                std::uint64_t seed) {
-  return std::make_unique<MessagesBackend>(platform, detail, seed);
+  return std::make_unique<MessagesBackend>(platform, std::move(detail), seed);
 }
 
 }  // namespace epsim

@@ -9,8 +9,9 @@ namespace epsim {
 StepInput step_input_of(const EngineClient& instance, const StepLoad& load);
 
 /// An actor for each GPU in a step, and KV transfers as flows on the links that its collectives
-/// use.
-std::unique_ptr<Backend> make_messages_backend(Platform& platform, PerRole<MessageDetail> detail,
+/// use. `detail` is by pool.
+std::unique_ptr<Backend> make_messages_backend(Platform& platform,
+                                               std::vector<MessageDetail> detail,
                                                std::uint64_t seed);
 
 }  // namespace epsim

@@ -136,13 +136,23 @@ std::string link_end_name(int end) { return "link-end-" + std::to_string(end); }
 Platform::Platform(PlatformFile file) : file_(std::move(file)) {
   if (!file_.path.empty()) try_in_another_process(file_);
   load_xml(file_);
-  for (int node = 0; node < file_.nodes(); ++node) {
-    const Gpu& type = type_of(node);
-    const int sharers = type.gpus_per_node / type.nics_per_node;
-    shares_nics_ |= sharers > 1;
-    widest_domain_ = std::max(widest_domain_, type.nvlink_domain);
-    const int group_start =
-        node < file_.groups.front().nodes ? 0 : gpus_of(file_.groups.front().nodes).first;
+  for (const NodeGroup& group : file_.groups) add_nodes(group);
+  gpu_speed_.assign(nic_of_gpu_.size(), 1);
+  shape_spine();
+  for (int gpu = 0; gpu < gpus(); ++gpu) {
+    if (type_of(node_of(gpu)).nic_bandwidth != file_.tree_bandwidth) set_nic_speed(nic_of(gpu), 1);
+  }
+}
+
+void Platform::add_nodes(const NodeGroup& group) {
+  const Gpu& type = group.gpu;
+  const int sharers = type.gpus_per_node / type.nics_per_node;
+  shares_nics_ |= sharers > 1;
+  widest_domain_ = std::max(widest_domain_, type.nvlink_domain);
+  const int group_start = gpus();
+  for (int added = 0; added < group.nodes; ++added) {
+    const auto node = static_cast<int>(nodes_.size());
+    nodes_.push_back({&type, gpus()});
     for (int position = 0; position < type.gpus_per_node; ++position) {
       const int rail = position / sharers;
       node_of_gpu_.push_back(node);
@@ -150,11 +160,6 @@ Platform::Platform(PlatformFile file) : file_(std::move(file)) {
       nic_owner_.push_back(gpus() - position % sharers);
       nic_of_gpu_.push_back(rail * file_.rail_stride + node);
     }
-  }
-  gpu_speed_.assign(nic_of_gpu_.size(), 1);
-  shape_spine();
-  for (int gpu = 0; gpu < gpus(); ++gpu) {
-    if (type_of(node_of(gpu)).nic_bandwidth != file_.tree_bandwidth) set_nic_speed(nic_of(gpu), 1);
   }
 }
 
@@ -176,18 +181,6 @@ void Platform::shape_spine() {
   nic_bandwidth_.assign(nic_count, tree_bandwidth_);
   crossing_latency_ = {crossing.latency};
   if (crossing.links.size() > 2) crossing_bandwidth_ = {crossing.links[1]->get_bandwidth()};
-}
-
-const Gpu& Platform::type_of(int node) const {
-  return (node < file_.groups.front().nodes ? file_.groups.front() : file_.groups.back()).gpu;
-}
-
-GpuRange Platform::gpus_of(int node) const {
-  const NodeGroup& first = file_.groups.front();
-  const int in_first = std::min(node, first.nodes);
-  return {in_first * first.gpu.gpus_per_node +
-              (node - in_first) * file_.groups.back().gpu.gpus_per_node,
-          type_of(node).gpus_per_node};
 }
 
 InstanceFabric Platform::fabric(InstanceGpus of_instance) const {

@@ -18,8 +18,8 @@ class Platform {
   Platform& operator=(const Platform&) = delete;
 
   const PlatformFile& file() const { return file_; }
-  const Gpu& type_of(int node) const;
-  GpuRange gpus_of(int node) const;
+  const Gpu& type_of(int node) const { return *nodes_[node].type; }
+  GpuRange gpus_of(int node) const { return {nodes_[node].first_gpu, type_of(node).gpus_per_node}; }
   int node_of(int gpu) const { return node_of_gpu_[gpu]; }
   /// The first GPU of its NVLink domain.
   int domain_of(int gpu) const { return domain_of_gpu_[gpu]; }
@@ -47,9 +47,16 @@ class Platform {
   void set_nic_speed(int nic, double speed);
 
  private:
+  struct Machine {
+    const Gpu* type;
+    int first_gpu;
+  };
+
+  void add_nodes(const NodeGroup& group);
   void shape_spine();
 
   PlatformFile file_;
+  std::vector<Machine> nodes_;
   std::vector<int> node_of_gpu_;
   std::vector<int> domain_of_gpu_;
   int widest_domain_ = 0;

@@ -34,6 +34,7 @@ struct Turn {
   std::uint32_t output_tokens = 0;
   std::uint32_t stated_hit_tokens = 0;
   std::uint16_t traffic_class = 0;
+  std::uint8_t model = 0;  // added to that of the request that stands for its session
   std::uint32_t prompt_blocks = 0;
   std::uint32_t max_tokens = 0;
   /// The prompt's blocks, and then any that its answer completes and a later prompt has.

@@ -12,7 +12,7 @@ void SessionPlayer::begin(const Request& start, Seconds time) {
   const std::uint32_t slot = free_.back();
   free_.pop_back();
   const std::vector<Turn>& turns = start.session->script->turns;
-  Live& live = live_[slot] = {*start.session, start.traffic_class, {}, turns.size()};
+  Live& live = live_[slot] = {*start.session, start.traffic_class, start.model, {}, turns.size()};
   unsent_ += turns.size();
   for (const Turn& turn : turns) {
     const auto index = static_cast<std::uint32_t>(live.waits.size());
@@ -34,7 +34,9 @@ const Request& SessionPlayer::next() {
                   script.block_tokens,
                   std::span(ids_).first(turn.prompt_blocks),
                   nullptr,
-                  turn.max_tokens};
+                  turn.max_tokens,
+                  false,
+                  static_cast<std::uint8_t>(live.first_model + turn.model)};
 }
 
 void SessionPlayer::advance() {

@@ -14,8 +14,9 @@ struct TurnId {
   std::uint32_t turn = 0;
 };
 
-/// Where a pool served a session's last turn; -1 before its first.
+/// Where a session's last turn was served; -1 before its first.
 struct SessionPlace {
+  int pool = -1;
   int instance = -1;
   int rank = -1;
 };
@@ -61,6 +62,7 @@ class SessionPlayer {
   struct Live {
     Session session;
     std::uint16_t traffic_class = 0;
+    std::uint8_t first_model = 0;
     std::vector<Wait> waits;  // by turn
     std::size_t unanswered = 0;
     std::size_t in_flight = 0;

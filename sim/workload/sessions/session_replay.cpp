@@ -41,7 +41,8 @@ class SessionReplay final : public RequestSource {
             .has_blocks = trace_.has_blocks,
             .is_endless = concurrency_ && std::isinf(total_),
             .has_sessions = true,
-            .lacks_max_tokens = trace_.lacks_max_tokens};
+            .lacks_max_tokens = trace_.lacks_max_tokens,
+            .models = trace_.models};
   }
 
   std::span<const Request> next_batch() override {

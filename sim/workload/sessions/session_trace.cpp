@@ -35,7 +35,7 @@ std::vector<std::vector<SessionRow>> rows_by_session(TraceParser& parser, const 
         name.empty() ? sessions.size() : places.try_emplace(name, sessions.size()).first->second;
     if (place == sessions.size()) sessions.emplace_back();
     Turn turn{row.input_tokens, row.output_tokens, row.blocks.empty() ? row.stated_hit_tokens : 0,
-              file.class_of(row.traffic_class)};
+              file.class_of(row.traffic_class), row.model};
     turn.max_tokens = row.max_tokens;
     numbers.name_blocks(turn, row.blocks.first(std::min<std::size_t>(
                                   row.blocks.size(), row.input_tokens / block_tokens)));
@@ -59,6 +59,7 @@ SessionTrace read_session_table(const Path& path, const TraceSettings& settings)
                      .shares_ids = true,
                      .starts_at = summary.starts_at,
                      .classes = summary.classes,
+                     .models = summary.models,
                      .skipped = summary.skipped,
                      .notes = file.notes()};
   std::vector<std::vector<SessionRow>> sessions = rows_by_session(*file.parser(), file, trace);

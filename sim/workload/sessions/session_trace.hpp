@@ -24,6 +24,7 @@ struct SessionTrace {
   bool shares_ids = false;  // an id means the same in every session
   Seconds starts_at;
   std::vector<std::string> classes{"all"};
+  std::vector<std::string> models{""};
   std::uint64_t turns = 0;
   std::uint64_t skipped = 0;
   std::uint64_t cut_answers = 0;          // of agent sessions, by a stated max_tokens

@@ -192,7 +192,8 @@ class Replay final : public RequestSource {
                  .classes = summary.classes,
                  .concurrency = concurrency_,
                  .has_blocks = summary.has_blocks,
-                 .lacks_max_tokens = summary.lacks_max_tokens};
+                 .lacks_max_tokens = summary.lacks_max_tokens,
+                 .models = summary.models};
     if (settings.curve && settings.curve->starts_at)
       workload_.starts_at = *settings.curve->starts_at;
     const bool is_closed = concurrency_.has_value();

@@ -19,7 +19,8 @@ struct PackedRow {
   std::uint32_t max_tokens;
   std::uint16_t block_tokens;
   std::uint8_t traffic_class;
-  bool is_later_sample;
+  std::uint8_t model : 7;
+  bool is_later_sample : 1;
 };
 
 constexpr std::size_t word_bytes = sizeof(std::uint64_t);
@@ -41,7 +42,8 @@ Request unpack_row(const std::uint64_t* words) {
           {words + row_words, row.ids},
           nullptr,
           row.max_tokens,
-          row.is_later_sample};
+          row.is_later_sample,
+          row.model};
 }
 
 [[noreturn]] void fail_to_sort() {
@@ -154,7 +156,7 @@ void RowSorter::add(const Request& row) {
   const auto fields = std::bit_cast<RowWords>(
       PackedRow{row.arrival.value, row.input_tokens, row.output_tokens, row.stated_hit_tokens,
                 static_cast<std::uint32_t>(row.blocks.size()), row.max_tokens, row.block_tokens,
-                static_cast<std::uint8_t>(row.traffic_class), row.is_later_sample});
+                static_cast<std::uint8_t>(row.traffic_class), row.model, row.is_later_sample});
   words_.insert(words_.end(), fields.begin(), fields.end());
   words_.insert(words_.end(), row.blocks.begin(), row.blocks.end());
 }

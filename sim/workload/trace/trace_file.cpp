@@ -27,7 +27,8 @@ class TraceFile::Rows final : public RowCursor {
     const TraceSummary& summary = file_.summary_;
     const bool has_row = rows_->next(row);
     if (has_row != (given_ < summary.requests) ||
-        (has_row && (row.arrival < last_ || row.traffic_class >= file_.class_of_.size()))) {
+        (has_row && (row.arrival < last_ || row.traffic_class >= file_.class_of_.size() ||
+                     row.model >= summary.models.size()))) {
       throw InputError({file_.path_}, "the file changed while it was being read",
                        "run again on a copy that nothing writes to");
     }

@@ -24,7 +24,7 @@ const std::vector<TraceFormat>& trace_formats() {
   static const std::vector<TraceFormat> formats = {
       {"epsim",
        {"arrival_s", "input_tokens", "output_tokens", "cache_hit_tokens", "hash_ids", "class",
-        "block_tokens", "epsim_workload", "later_sample", "max_tokens"},
+        "block_tokens", "epsim_workload", "later_sample", "max_tokens", "model"},
        "arrival_s",
        1},
       {"azure", {"TIMESTAMP", "ContextTokens", "GeneratedTokens"}},
@@ -60,6 +60,9 @@ std::vector<std::string> list_usual_keys(Field field) {
       {Field::output, "outputtokens completiontokens outputlength outputlen generatedtokens osl"},
       {Field::cache_hit, "cachehittokens inputcachedtokens"},
       {Field::hash_ids, "hashids"},
+      {Field::model,
+       "model modelname modelid requestmodel requestbodymodel bodymodel messagemodel responsemodel "
+       "responsebodymodel"},
       {Field::requests, "nummodelrequests"},
       {Field::end_time, "endtime"},
       {Field::error, "error errorcode errortype errormessage"},
@@ -197,6 +200,7 @@ std::optional<TraceLayout> layout_as(const TraceFormat& format,
     std::vector<std::string>& choices = layout.keys[field];
     if (!is_length || own.empty()) choices = usual_keys(field);
     if (!own.empty()) choices.insert(choices.begin(), own);
+    if (field == Field::model && !settings.looks_for_model) choices.clear();
     if (named[field]) choices = {column_key(*named[field])};
     const auto found = std::find_if(choices.begin(), choices.end(), has);
     if (found == choices.end()) {
@@ -229,6 +233,7 @@ ByField<std::optional<std::string>> named_columns(const ColumnNames& columns) {
   ByField<std::optional<std::string>> named{{columns.time, columns.input, columns.output,
                                              columns.cache_hit, columns.hash_ids,
                                              columns.traffic_class}};
+  named[Field::model] = columns.model;
   named[Field::requests] = columns.requests;
   named[Field::end_time] = columns.end_time;
   named[Field::session] = columns.session;

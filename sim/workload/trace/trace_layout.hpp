@@ -21,6 +21,7 @@ enum class Field {
   workload,
   later_sample,
   max_tokens,
+  model,
   cache_read,  // these two are prompt tokens that `input` leaves out
   cache_write,
   requests,  // the number of requests that an aggregated row sums up
@@ -32,7 +33,7 @@ enum class Field {
   think_time,
   answer_time
 };
-inline constexpr std::size_t field_count = 20;
+inline constexpr std::size_t field_count = 21;
 
 constexpr bool is_time(Field field) {
   return field == Field::time || field == Field::end_time || field >= Field::think_time;

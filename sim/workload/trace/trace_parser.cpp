@@ -165,7 +165,10 @@ bool TraceParser::next(Request& row) {
     row.is_later_sample =
         records_->has(Field::later_sample) && read_count(Field::later_sample, 1) > 0;
     read_max_tokens(row);
-    row.traffic_class = read_class();
+    row.traffic_class = static_cast<std::uint16_t>(
+        read_name(Field::traffic_class, facts_.classes, max_traffic_classes));
+    row.model =
+        static_cast<std::uint8_t>(read_name(Field::model, facts_.models, max_traffic_models));
     return true;
   }
   return false;
@@ -306,23 +309,24 @@ void TraceParser::choose_unit(const Timestamp& first) {
   facts_.clock_at_zero = time_of_day(whole / *ticks * second);
 }
 
-std::uint16_t TraceParser::read_class() {
-  const bool is_named = records_->has(Field::traffic_class);
-  std::vector<std::string>& classes = facts_.classes;
-  const std::string_view name = is_named ? records_->text(Field::traffic_class) : "";
-  const std::size_t index = std::find(classes.begin(), classes.end(), name) - classes.begin();
-  if (index == max_traffic_classes) {
-    throw InputError(where(), fmt::format("there are over {} classes", max_traffic_classes),
-                     "group them, or leave the class column out");
+std::size_t TraceParser::read_name(Field field, std::vector<std::string>& names, std::size_t most) {
+  const std::string_view name = records_->has(field) ? records_->text(field) : "";
+  const std::size_t index = std::find(names.begin(), names.end(), name) - names.begin();
+  if (index < names.size()) return index;
+  const std::string noun = own_column_name(field);
+  if (index == most) {
+    throw InputError(
+        where(),
+        fmt::format("there are over {} {}", most, field == Field::model ? "models" : "classes"),
+        fmt::format("group them, or leave the {} column out", noun));
   }
-  if (index == classes.size()) {
-    if (!is_utf8(name)) {
-      throw InputError(where(), "the class is not in UTF-8 (it may be Latin-1 or Windows-1252)",
-                       "save the file as UTF-8");
-    }
-    classes.emplace_back(name);
+  if (!is_utf8(name)) {
+    throw InputError(
+        where(), fmt::format("the {} is not in UTF-8 (it may be Latin-1 or Windows-1252)", noun),
+        "save the file as UTF-8");
   }
-  return static_cast<std::uint16_t>(index);
+  names.emplace_back(name);
+  return index;
 }
 
 void TraceParser::read_recorded_workload() {

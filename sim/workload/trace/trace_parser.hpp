@@ -51,7 +51,8 @@ struct TraceFacts {
   std::uint64_t split_rows = 0;       // that were the total of several requests
   bool lacks_periods = false;         // some of those have no end
   std::vector<std::string> overlooked;
-  std::vector<std::string> classes;  // in order of appearance
+  std::vector<std::string> classes;  // these two in order of appearance
+  std::vector<std::string> models;
   std::optional<RecordedWorkload> recorded;
 };
 
@@ -99,7 +100,8 @@ class TraceParser final : public RowCursor {
   Timestamp read_numeric_time(Field field);
   Seconds read_time(Field field);
   void choose_unit(const Timestamp& first);
-  std::uint16_t read_class();
+  /// The place in `names` of the row's text in that field, which is added if it is new.
+  std::size_t read_name(Field field, std::vector<std::string>& names, std::size_t most);
   void read_recorded_workload();
 
   std::unique_ptr<Records> records_;

@@ -18,6 +18,7 @@ struct ColumnNames {
   std::optional<std::string> cache_hit;
   std::optional<std::string> hash_ids;
   std::optional<std::string> traffic_class;
+  std::optional<std::string> model;
   std::optional<std::string> requests;
   std::optional<std::string> end_time;
   std::optional<std::string> session;
@@ -38,6 +39,8 @@ struct TraceSettings {
   DateOrder date_order = DateOrder::unknown;
   std::optional<int> block_tokens;
   MaxTokens max_tokens;
+  /// Not a key. A fleet of one model serves a log of any, and so reads no model column unasked.
+  bool looks_for_model = false;
 
   bool operator==(const TraceSettings&) const = default;
 };

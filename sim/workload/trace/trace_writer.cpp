@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
@@ -28,10 +29,14 @@ class RowFormatter {
     if (workload.classes.size() > 1) {
       for (const std::string& name : workload.classes) classes_.push_back(quoted(name));
     }
+    if (!std::ranges::all_of(workload.models, &std::string::empty)) {
+      for (const std::string& name : workload.models) models_.push_back(quoted(name));
+    }
     recorded_ = quoted(json_line(to_json(show_settings(RecordedWorkload{
         workload.duration, workload.starts_at, workload.concurrency, workload.classes}))));
     std::vector<Field> fields = {Field::time, Field::input, Field::output, Field::cache_hit};
     if (!classes_.empty()) fields.push_back(Field::traffic_class);
+    if (!models_.empty()) fields.push_back(Field::model);
     if (has_blocks_)
       fields.insert(fields.end(), {Field::block_tokens, Field::hash_ids, Field::later_sample});
     fields.insert(fields.end(), {Field::max_tokens, Field::workload});
@@ -51,6 +56,7 @@ class RowFormatter {
     put(Field::output, request.output_tokens);
     put(Field::cache_hit, request.stated_hit_tokens);
     if (!classes_.empty()) put(Field::traffic_class, classes_[request.traffic_class]);
+    if (!models_.empty()) put(Field::model, models_[request.model]);
     if (has_blocks_) {
       put(Field::block_tokens, request.block_tokens);
       put(Field::hash_ids, std::string_view("["));
@@ -101,6 +107,7 @@ class RowFormatter {
   bool has_blocks_;
   ByField<std::string> before_;
   std::vector<std::string> classes_;
+  std::vector<std::string> models_;
   std::string recorded_;  // goes in the first row only
   std::string text_;
 };
