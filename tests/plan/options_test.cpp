@@ -115,7 +115,7 @@ decode: {mtp: {draft_tokens: 2, acceptance: 0.5}}
 failures: {events: [{kind: node_loss, pool: prefill, at: +1s}]})"),
                                      Mode::colocated);
   REQUIRE(colocated.is_colocated());
-  CHECK(colocated.failures.events[0].pool == Role::colocated);
+  CHECK(colocated.failures.events[0].pool == "colocated");
   const Scenario again = in_mode(colocated, Mode::disaggregated);
   CHECK(again.pools[0].balancer == PolicyChoice{"cache_aware"});
   CHECK(again.pools[0].mtp.draft_tokens == 0);
