@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cache/ideal_cache.hpp"
+#include "results/excerpt.hpp"
 #include "workload/workload.hpp"
 
 namespace epsim {
@@ -66,25 +67,13 @@ std::optional<TrafficExcerpt> busiest_stretch(const std::vector<Minute>& minutes
   for (const Minute& each : minutes)
     most = {0, std::max(most.computed, each.computed), std::max(most.output, each.output)};
   // The high power favours a stretch that holds the peak over one that is merely busy.
-  const auto strain = [&](const Minute& each) {
+  std::vector<double> strains(minutes.size());
+  std::transform(minutes.begin(), minutes.end(), strains.begin(), [&](const Minute& each) {
     return std::pow(each.computed / most.computed, 4) + std::pow(each.output / most.output, 4);
-  };
-  TrafficExcerpt best{.length = static_cast<double>(length) * minute};
-  double sum = 0;
-  double highest = 0;
-  std::uint64_t requests = 0;
-  for (std::size_t last = 0; last < minutes.size(); ++last) {
-    sum += strain(minutes[last]);
-    requests += minutes[last].requests;
-    if (last + 1 < length) continue;
-    const std::size_t first = last + 1 - length;
-    if (sum > highest) {
-      highest = sum;
-      best = {static_cast<double>(first) * minute, best.length, requests};
-    }
-    sum -= strain(minutes[first]);
-    requests -= minutes[first].requests;
-  }
+  });
+  const std::size_t first = heaviest_stretch(strains, length);
+  TrafficExcerpt best{static_cast<double>(first) * minute, static_cast<double>(length) * minute};
+  for (std::size_t at = first; at < first + length; ++at) best.requests += minutes[at].requests;
   return best.requests > 0 ? std::optional(best) : std::nullopt;
 }
 

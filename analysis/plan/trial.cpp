@@ -3,13 +3,11 @@
 #include <nlohmann/json.hpp>
 
 #include "results/diagnosis.hpp"
+#include "results/excerpt.hpp"
 #include "workload/stretches.hpp"
 
 namespace epsim {
 namespace {
-
-/// The work that any trial takes, in reading profiles, placing experts and loading its platform.
-constexpr double trial_overhead = 50'000;
 
 /// Leaves of the workload one stretch of time, with the warm-up and cool-down that the whole has.
 void cut_to(Workload& workload, const TrafficExcerpt& excerpt) {
@@ -161,13 +159,7 @@ Json trial_record(const Scenario& scenario, const TrialTraffic& traffic) {
   }
   record["blame"] = blame_with_overload(result);
   record["unserved"] = result.fleet.overload ? result.fleet.overload->unserved_share : 0;
-  constexpr double tokens_per_lookup = 500;  // in the prefix cache
-  double work =
-      static_cast<double>(totals.arrived) +
-      (result.has_blocks ? static_cast<double>(totals.tokens.input) / tokens_per_lookup : 0);
-  for (const PoolOutcome& pool : result.fleet.pools)
-    work += static_cast<double>(pool.tally.all().steps);
-  record["work"] = trial_overhead + work * result.simulated_over_counted();
+  record["work"] = trial_work(result);
   return record;
 }
 

@@ -25,7 +25,7 @@ struct Trial {
   /// For each pool, the share of the requests that missed the SLO because of it, or
   /// `unknown_blame`. It is empty for a fleet that could not run.
   std::vector<double> blame;
-  double work = 0;  // requests and steps simulated: a measure of time that every machine shares
+  double work = 0;                      // see `trial_work`
   std::shared_ptr<const Json> figures;  // by their dotted names
 
   /// Higher for a miss that is nearer to the SLO. Trials that were stopped early rank below the

@@ -7,23 +7,10 @@
 namespace epsim {
 namespace {
 
-constexpr double work_allowed = 10'000'000;  // for all trials, in the units of `work_of`
+constexpr double work_allowed = 10'000'000;  // for all trials, in the units of `trial_work`
 constexpr double most_trials = 32;
 constexpr int trials_of_an_excerpt = 7;
 constexpr std::size_t fewest_minutes = 5;
-
-/// The cost of simulating the run, where one request costs 1. It is counted and not timed, so that
-/// the advice is the same on every machine.
-double work_of(const RunResult& result) {
-  constexpr double of_a_step = 3;
-  constexpr double of_a_hashed_token = 1.0 / 512;
-  const RequestTotals& totals = result.totals();
-  auto work = static_cast<double>(totals.arrived);
-  for (const PoolOutcome& pool : result.fleet.pools)
-    work += of_a_step * static_cast<double>(pool.tally.all().steps);
-  if (result.has_blocks) work += of_a_hashed_token * static_cast<double>(totals.tokens.input);
-  return work * result.simulated_over_counted();
-}
 
 /// Whether a later start, by `workload.window`, leaves the traffic and its events as they are.
 bool can_start_later(const RunResult& result) {
@@ -41,29 +28,34 @@ bool can_start_later(const RunResult& result) {
   return can;
 }
 
-/// The first minute of the stretch of `length` with the most misses, within the first `minutes`.
-std::size_t worst_stretch(const std::vector<MinuteRow>& rows, std::size_t minutes,
-                          std::size_t length) {
-  const auto misses = [&](std::size_t at) {
-    return rows[at].completed + rows[at].dropped - rows[at].met_slo;
-  };
-  std::uint64_t sum = 0;
-  std::uint64_t most = 0;
+}  // namespace
+
+double trial_work(const RunResult& result) {
+  constexpr double tokens_per_lookup = 500;  // in the prefix cache
+  const RequestTotals& totals = result.totals();
+  auto work = static_cast<double>(totals.arrived);
+  if (result.has_blocks) work += static_cast<double>(totals.tokens.input) / tokens_per_lookup;
+  for (const PoolOutcome& pool : result.fleet.pools)
+    work += static_cast<double>(pool.tally.all().steps);
+  return trial_overhead + work * result.simulated_over_counted();
+}
+
+std::size_t heaviest_stretch(const std::vector<double>& minutes, std::size_t length) {
+  double sum = 0;
+  double most = 0;
   std::size_t first = 0;
-  for (std::size_t at = 0; at < minutes; ++at) {
-    sum += misses(at);
-    if (at >= length) sum -= misses(at - length);
-    if (at + 1 < length || sum <= most) continue;
+  for (std::size_t last = 0; last < minutes.size(); ++last) {
+    if (last >= length) sum -= minutes[last - length];
+    sum += minutes[last];
+    if (last + 1 < length || sum <= most) continue;
     most = sum;
-    first = at + 1 - length;
+    first = last + 1 - length;
   }
   return first;
 }
 
-}  // namespace
-
 Excerpt choose_excerpt(const RunResult& result) {
-  const double whole_runs = work_allowed / work_of(result);
+  const double whole_runs = work_allowed / trial_work(result);
   const std::vector<MinuteRow>& rows = result.fleet.measured.minutes;
   const auto minutes =
       std::min(rows.size(), static_cast<std::size_t>(result.fleet.arrivals_end / minute));
@@ -81,7 +73,10 @@ Excerpt choose_excerpt(const RunResult& result) {
   if (!can_start_later(result)) return excerpt;
   const std::optional<TimeWindow>& window = result.scenario.workload.window;
   Moment from = window ? window->from : Moment{};
-  from.time += static_cast<double>(worst_stretch(rows, minutes, length)) * minute;
+  std::vector<double> misses(minutes);
+  for (std::size_t at = 0; at < minutes; ++at)
+    misses[at] = static_cast<double>(rows[at].completed + rows[at].dropped - rows[at].met_slo);
+  from.time += static_cast<double>(heaviest_stretch(misses, length)) * minute;
   const Moment to{from.time + static_cast<double>(length) * minute, from.is_clock};
   excerpt.set.insert(excerpt.set.begin(),
                      fmt::format("workload.window={}..{}", moment_text(from), moment_text(to)));
