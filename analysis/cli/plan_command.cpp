@@ -7,6 +7,7 @@
 #include "analysis/plan/variants.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/sweep/axis.hpp"
+#include "analysis/sweep/gpu_prices.hpp"
 #include "config/movable.hpp"
 #include "core/log.hpp"
 #include "core/workers.hpp"
@@ -52,7 +53,9 @@ class PlanCommand : public Command {
     if (out_) check_result_folder(*out_, ResultKind::plan);
     const Plan plan = (max_traffic_ ? plan_traffic : plan_fleet)(scenario, request);
     Json answer = plan_json(plan);
-    if (const auto warning = one_price_warning(scenario, request.gpus))
+    const std::vector<Path> gpus = gpus_ ? request.gpus : std::vector{scenario.platform};
+    const auto on_gpu = [&](std::size_t at) { return on_gpus(scenario, gpus[at], gpus[at]); };
+    if (const auto warning = one_price_warning(gpus.size(), on_gpu))
       answer["warnings"].push_back(*warning);
     std::string text = plan_text(plan, answer);
     if (out_) text += write(scenario, plan, answer);

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "analysis/sweep/frontier.hpp"
-#include "core/text.hpp"
 #include "instance/rank_limits.hpp"
 #include "scenario/defaults.hpp"
 #include "scenario/notes.hpp"
@@ -93,25 +92,6 @@ Scenario on_gpus(Scenario scenario, const Path& prefill, const Path& decode) {
         });
   }
   return scenario;
-}
-
-std::optional<std::string> one_price_warning(const Scenario& scenario,
-                                             const std::vector<Path>& offered) {
-  if (!scenario.prices.gpu_hour || file_type(scenario.platform) == ".xml") return {};
-  std::set<std::string> gpus;
-  for (const PoolSettings& pool : scenario.pools) {
-    for (const Path& file : pool.gpu || offered.empty()
-                                ? std::vector{pool.gpu.value_or(scenario.platform)}
-                                : offered) {
-      const std::string name = load_gpu(file).name;
-      if (!scenario.prices.has_own_price(name)) gpus.insert(name);
-    }
-  }
-  if (gpus.size() < 2) return {};
-  return fmt::format(
-      "prices.gpu_hour gives every GPU the same price, ${:.2f} for {}; without it each costs its "
-      "rent, or what prices.gpus says",
-      scenario.prices.gpu_hour->value, fmt::join(gpus, " and "));
 }
 
 }  // namespace epsim

@@ -20,8 +20,4 @@ void accept_long_prompts(Scenario& scenario, double longest_prompt,
 /// With a data sheet for each pool, except that a pool which names its GPU keeps it.
 Scenario on_gpus(Scenario scenario, const Path& prefill, const Path& decode);
 
-/// A warning if the plan compares types of GPU that all cost the scenario's one `gpu_hour`.
-std::optional<std::string> one_price_warning(const Scenario& scenario,
-                                             const std::vector<Path>& offered);
-
 }  // namespace epsim

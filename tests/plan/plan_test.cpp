@@ -48,7 +48,7 @@ bool run_meets_slo(const std::string& file, const std::string& setting) {
 
 }  // namespace
 
-TEST_CASE("a plan over two GPUs uses their rents and says so, unless it is given prices") {
+TEST_CASE("a plan over two GPUs uses their rents, and warns if it is given one price for both") {
   skip_if_sanitized("it simulates many fleets");
   const TempDir dir;
   const std::string file = dir.write("s.yaml", busy_scenario);
@@ -61,7 +61,8 @@ TEST_CASE("a plan over two GPUs uses their rents and says so, unless it is given
   };
   CHECK(plan("seed=1")["prefill"]["gpu_hour"] == 1.78);
   CHECK(decode_price() == 2.05);
-  CHECK_THAT(plan("prices.gpu_hour=3")["warnings"].dump(), !Catch::Contains("rents"));
+  CHECK_THAT(plan("prices.gpu_hour=3")["warnings"].dump(),
+             Catch::Contains("$3.00 an hour") && Catch::Contains("h100 $1.78, h200 $2.05"));
   CHECK(decode_price() == 3);
 }
 
