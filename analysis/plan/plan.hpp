@@ -64,6 +64,7 @@ struct FrontierPoint {
 struct Plan {
   bool is_for_traffic = false;
   Scenario scenario;  // with the answer in it
+  Demand traffic;     // the most that the fleet serves, if that was the question
   std::optional<Jobs::Stop> stop;
   std::vector<Candidate> candidates;
   std::optional<std::size_t> chosen;  // in `candidates`, as are the next two

@@ -84,7 +84,7 @@ Json candidates_json(const Plan& plan) {
 
 Json traffic_json(const Plan& plan) {
   if (!plan.chosen) return nullptr;
-  const Demand demand = measure_demand(plan.scenario);
+  const Demand& demand = plan.traffic;
   const double seconds = demand.span / second;
   return {{"scale", plan.scenario.workload.scale},
           {"requests_per_s", static_cast<double>(demand.requests) / seconds},

@@ -30,18 +30,19 @@ double round_scale(double scale) {
 /// Queues absorb a shorter burst, and decode takes minutes to fill.
 constexpr Seconds lasting_traffic = 5 * minute;
 
-/// The scenario at a scale. A trace that is then too short to show a rate that lasts is repeated.
-Scenario at_scale(Scenario scenario, double scale) {
+/// Scales the scenario's traffic, and measures it. A trace that is then too short to show a rate
+/// that lasts is repeated.
+Demand scale_traffic(Scenario& scenario, double scale) {
   scenario.workload.scale = scale;
-  if (scenario.duration) return scenario;
-  const Seconds span = measure_demand(scenario).span;
-  if (span == Seconds{} || span >= lasting_traffic) return scenario;
+  Demand demand = measure_demand(scenario);
+  if (scenario.duration || demand.span == Seconds{} || demand.span >= lasting_traffic)
+    return demand;
   const auto repeat = [](SourceSettings& source) {
     if (source.trace && !source.repeat.fill) source.repeat = {.fill = lasting_traffic};
   };
   repeat(scenario.workload);
   for (ClassSettings& each : scenario.workload.mix) repeat(each);
-  return scenario;
+  return measure_demand(scenario);
 }
 
 /// The scales that have passed and missed, and the one to try next.
@@ -98,9 +99,9 @@ struct ScaleSearch {
 
   Jobs::Work work(double scale) const {
     return [this, scale] {
-      Scenario changed = at_scale(scenario, scale);
+      Scenario changed = scenario;
       changed.slowdown *= slowdown;
-      const std::uint64_t requests = measure_demand(changed).requests;
+      const std::uint64_t requests = scale_traffic(changed, scale).requests;
       return requests == 0 ? "" : simulate_trial(changed, {requests});
     };
   }
@@ -151,12 +152,11 @@ void add_traffic_warnings(Plan& plan) {
         "the fleet changes through the run, so its instances, nodes and cost an hour are those of "
         "each pool's peak");
   }
-  if (const Seconds span = measure_demand(plan.scenario).span;
-      plan.chosen && span < lasting_traffic) {
+  if (plan.chosen && plan.traffic.span < lasting_traffic) {
     plan.warnings.push_back(
         fmt::format("the scenario limits its traffic to {}, too short to be sure of a rate that "
                     "lasts; give it a longer duration, or more requests",
-                    rounded_text(span)));
+                    rounded_text(plan.traffic.span)));
   }
 }
 
@@ -174,7 +174,7 @@ Plan traffic_answer(const ScaleSearch& search, std::optional<Jobs::Stop> stop) {
   const std::string slo = slo_text(plan.scenario);
   if (plan.chosen) {
     const Candidate& most = search.tried[*plan.chosen];
-    plan.scenario = at_scale(plan.scenario, most.scale);
+    plan.traffic = scale_traffic(plan.scenario, most.scale);
     plan.explanation = {fmt::format("The fleet, {}, serves {} up to workload.scale {}.",
                                     most.text(), slo, most.scale)};
     plan.sensitivity = {{1, most}};
