@@ -51,20 +51,13 @@ int Candidate::gpus() const { return sum_over<int>(pools, &InstanceOption::gpus)
 double Candidate::nodes() const { return sum_over(pools, &InstanceOption::nodes); }
 Dollars Candidate::cost_per_hour() const { return sum_over(pools, &InstanceOption::per_hour); }
 
-std::string Candidate::text() const {
+std::string Candidate::text(bool with_settings) const {
   std::vector<std::string> parts;
   parts.reserve(pools.size());
-  for (const PlannedPool& pool : pools)
-    parts.push_back(
-        fmt::format("{} x {} {}", pool.units, parallelism_text(pool.unit), role_name(pool.role)));
-  return fmt::format("{} on {}", fmt::join(parts, " and "), gpu());
-}
-
-std::string Candidate::full_text() const {
-  std::vector<std::string> parts;
-  parts.reserve(pools.size());
-  for (const PlannedPool& pool : pools)
-    parts.push_back(fmt::format("{} x {} {}", pool.units, pool.unit_text(), role_name(pool.role)));
+  for (const PlannedPool& pool : pools) {
+    const std::string unit = with_settings ? pool.unit_text() : parallelism_text(pool.unit);
+    parts.push_back(fmt::format("{} x {} {}", pool.units, unit, role_name(pool.role)));
+  }
   return fmt::format("{} on {}", fmt::join(parts, " and "), gpu());
 }
 

@@ -36,9 +36,9 @@ struct Candidate {
   Dollars cost_per_hour() const;
 
   /// "29 x EP32 prefill and 9 x EP144 decode on h800".
-  std::string text() const;
+  std::string text(bool with_settings = false) const;
   /// The same with every setting that a plan may choose.
-  std::string full_text() const;
+  std::string full_text() const { return text(true); }
   /// "278 nodes", or "4 GPUs" where they are not whole nodes.
   std::string size_text() const;
 };

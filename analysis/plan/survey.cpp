@@ -9,6 +9,7 @@
 #include "analysis/plan/options.hpp"
 #include "analysis/sweep/frontier.hpp"
 #include "fleet/live_experts.hpp"
+#include "instance/rank_limits.hpp"
 #include "step/flat_fabric.hpp"
 
 namespace epsim {
@@ -69,9 +70,8 @@ class PoolMenu::Surveyor {
   /// The token budgets to search, for one rank; 0 keeps the scenario's.
   std::vector<int> budgets() const {
     std::vector<int> found = {0};
-    if (!prefills(own_.role) || menu_.holds("token_budget") || menu_.holds("tokens_per_gpu"))
-      return found;
-    const bool cuts_prompts = policy_->allow({}).cuts_prompts;
+    if (menu_.least_token_budget() == 0) return found;
+    const bool cuts_prompts = chunks_prompts(own_, menu_.parts_.software);
     const double most = std::clamp(2 * demand_.longest_prompt, 16384.0, 65536.0);
     for (int budget = own_.role == Role::colocated ? 512 : 1024; budget <= most; budget *= 2) {
       if (cuts_prompts || budget >= demand_.longest_prompt) found.push_back(budget);
