@@ -169,51 +169,30 @@ class Importer {
 
   void add_pool(Role role, const Process& server) {
     const std::string pool = role_name(role);
-    const Facts facts =
+    Facts facts =
         blaming_flags(server, [&] { return instance_facts(engine_, server.facts, model_); });
-    const Facts defaults = default_facts(profile_, model_);
-    const auto copy = [&](const std::string& name, const std::string& key) {
+    facts["units"] = std::to_string(count_units(role, server, facts));
+    Facts usual = default_facts(profile_, model_);
+    usual["software.nvlink_all_to_all"] = fmt::to_string(profile_.nvlink_all_to_all);
+    const auto origin = [&](const std::string& name) {
       const std::string flag = fact(server.stated_by, name);
-      set(key, facts.at(name), flag.empty() ? server.where : Location{flag});
+      return flag.empty() ? server.where : Location{flag};
     };
-    const auto is_usual = [&](const std::string& name) {
-      return fact(facts, name).empty() || facts.at(name) == fact(defaults, name);
-    };
-    for (const char* name : {"gpus", "attention_tp", "ep"}) copy(name, pool + "." + name);
-    set(pool + ".units", std::to_string(count_units(role, server, facts)), server.where);
-    if (facts.at("ep") != "1") add_experts(role, server, facts);
-    for (const char* name :
-         {"token_budget", "max_batch", "memory_fraction", "kv_block", "max_model_len"}) {
-      if (is_usual(name) || (!prefills(role) && name == std::string("token_budget"))) continue;
-      const bool is_decodes_batch = role == Role::decode && name == std::string("max_batch");
-      copy(name, pool + "." + (is_decodes_batch ? "batch_limit" : name));
+    for (PoolKey& key : pool_keys(role, facts, usual, profile_)) {
+      attribute_to(key.value, origin(key.fact));
+      set_value(fleet_.keys, pool + "." + key.name, key.value);
     }
-    // A prefill pool has no key for drafts, but they lower the engine's own limit there too.
-    if (const std::optional<int> limit = profile_.rules.max_batch_with_drafts;
-        limit && role == Role::prefill && facts.at("drafter") != "none" && is_usual("max_batch"))
-      set("prefill.max_batch", std::to_string(*limit), server.where);
+    if (facts.at("ep") != "1") share("experts.eplb", facts.at("experts.eplb"), server);
     if (prefills(role)) prefilling_ = facts;
-    if (decodes(role)) add_drafts(pool, server, facts);
-    const bool has_own_batching =
-        role == Role::colocated && std::any_of(facts.begin(), facts.end(), [&](const auto& each) {
-          return each.first.starts_with("batching.") && !is_usual(each.first);
-        });
-    if (role == Role::decode && !is_usual("batching.preempts"))
-      copy("batching.preempts", pool + ".software.scheduler.batching.preempts");
-    if (has_own_batching) copy("batching.policy", pool + ".batching.policy");
-    for (const auto& [name, value] : facts) {
-      if (name.starts_with("batching.") ? has_own_batching
-                                        : name.starts_with("software.") && !is_usual(name))
-        copy(name, fmt::format("{}.{}", pool, name));
-    }
-    if (facts.contains("kernels")) {
-      set_value(fleet_.keys, pool + ".software.first_moe_backends",
-                {.kind = Node::Kind::list,
-                 .children = {{.kind = Node::Kind::text, .text = facts.at("kernels")}}});
+    if (decodes(role) && facts.at("drafter") != "none") {
+      fleet_.assumptions.push_back(fmt::format(
+          "a draft is accepted with a chance of {}; set {}.mtp.acceptance to what you see",
+          MtpSettings{}.acceptance, pool));
     }
     if (count_of(server.facts, "pp") > 1) allow_stand_in_for_stages(pool);
     add_balancer(pool);
-    if (prefills(role) && !is_usual("cache.enabled")) copy("cache.enabled", "cache.enabled");
+    if (prefills(role) && facts.at("cache.enabled") == "false")
+      set("cache.enabled", "false", origin("cache.enabled"));
     if (server.facts.contains("kv_cache")) share("kv_cache", facts.at("kv_cache"), server);
     list_idle_flags(role, server, facts);
   }
@@ -234,34 +213,6 @@ class Importer {
           "{} is {} in both pools, as in decode, since a scenario has one for both", key, value));
     }
     set(key, value, server.where);
-  }
-
-  void add_experts(Role role, const Process& server, const Facts& facts) {
-    const auto put = [&](const char* key, const std::string& value) {
-      set(fmt::format("{}.{}", role_name(role), key), value, server.where);
-    };
-    const std::string& exchange = facts.at("exchange");
-    share("experts.eplb", facts.at("experts.eplb"), server);
-    put("redundant_experts", facts.at("redundant_experts"));
-    if (role == Role::decode || facts.at("eplb_policy") != "auto")
-      put("eplb_policy", facts.at("eplb_policy"));
-    put("all_to_all", exchange == "none" ? "false" : "true");
-    if (exchange == "none") return;
-    put("overlap", facts.at("overlap"));
-    if (facts.at("dispatch") != "fp8") put("dispatch", facts.at("dispatch"));
-    if (facts.at("combine") != "bf16") put("combine", facts.at("combine"));
-    if (exchange == "nvlink" && !profile_.nvlink_all_to_all)
-      put("software.nvlink_all_to_all", "true");
-  }
-
-  void add_drafts(const std::string& pool, const Process& server, const Facts& facts) {
-    if (facts.at("drafter") == "none") return;
-    set(pool + ".mtp.draft_tokens", facts.at("mtp.draft_tokens"), server.where);
-    if (facts.at("drafter") == "eagle")
-      set_value(fleet_.keys, pool + ".mtp.eagle", {.kind = Node::Kind::map});
-    fleet_.assumptions.push_back(fmt::format(
-        "a draft is accepted with a chance of {}; set {}.mtp.acceptance to what you see",
-        MtpSettings{}.acceptance, pool));
   }
 
   void add_balancer(const std::string& pool) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "config/node.hpp"
+#include "analysis/launch/facts.hpp"
 
 namespace epsim::launch {
 
@@ -24,6 +24,16 @@ struct ImportedFleet {
   /// The keys for a file in `folder`, with the lists as comments.
   std::string yaml(const Path& folder) const;
 };
+
+struct PoolKey {
+  std::string name;  // within the pool
+  Node value;
+  std::string fact;  // that it is a copy of, if any
+};
+
+/// The keys that give a pool its `facts`. Limits and options that are absent, or as in `usual`, are
+/// left to the engine's `profile`; so is the all-to-all, if there is no `exchange`.
+std::vector<PoolKey> pool_keys(Role role, Facts facts, const Facts& usual, const Software& profile);
 
 /// The fleet that the shell commands in `text` start, checked to be one that can be simulated.
 ImportedFleet import_commands(const std::string& text, const std::string& origin,

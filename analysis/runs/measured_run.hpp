@@ -39,10 +39,14 @@ struct MeasuredRun {
   std::array<std::string, grouping_names.size()> groups;
   Node scenario;
   RunFigures measured;
+  std::string profile;  // in a fit of several profiles, the name of its own
 };
 
 /// Refuses a measured figure so near 0 that an error relative to it would mean nothing.
 void check_measured(const MeasuredRun& run);
+
+/// Fitted with the profiles: a benchmark's random tokens favour single experts more than text does.
+inline constexpr double random_prompt_skew = 2.41;
 
 inline constexpr std::size_t max_runs = 100'000;
 inline constexpr const char* cited_runs = "workloads/samples/measured-runs.csv";

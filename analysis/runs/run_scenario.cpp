@@ -1,11 +1,13 @@
-// From the settings of a benchmark run to a scenario. The row's engine options go under each pool's
-// `software`, so that they still hold when `--set software=...` replaces the profile.
+// From the settings of a benchmark run to a scenario. A pool's cells become the facts that a launch
+// command would give. None counts as usual, so they still hold when `--set software=...` replaces
+// the profile.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/launch/import.hpp"
 #include "analysis/runs/run_row.hpp"
 #include "config/yaml.hpp"
 #include "core/text.hpp"
@@ -13,6 +15,8 @@
 
 namespace epsim {
 namespace {
+
+using launch::Facts;
 
 /// What an engine's name for an expert backend stands for.
 struct BackendName {
@@ -84,36 +88,20 @@ class ScenarioWriter {
     set("software", profile_of(row_));
     write_experts();
     write_client();
-    if (row_.is_disaggregated()) {
-      write_pool("prefill", "prefill_");
-      write_pool("decode", "");
-    } else {
-      write_pool("colocated", "");
+    for (const Role role : all_roles) {
+      if ((role != Role::colocated) == row_.is_disaggregated()) write_pool(role);
     }
     return root_;
   }
 
  private:
-  void put(const std::string& key, Node value) {
-    // A pool's own value would win over `--set software.KEY=VALUE`, which is meant for every pool.
-    const std::size_t software = key.find(".software.");
-    if (software == std::string::npos || overrides_.find(key.substr(software + 1)) == nullptr)
-      set_value(root_, key, std::move(value));
-  }
-
   template <class T>
   void set(const std::string& key, const T& value) {
-    put(key, {.kind = std::is_arithmetic_v<T> ? Node::Kind::literal : Node::Kind::text,
-              .text = fmt::format("{}", value),
-              .where = row_.where,
-              .base = Path(row_.where.file).parent_path()});
-  }
-
-  void set_list(const std::string& key, const std::vector<std::string>& items) {
-    Node list{.kind = Node::Kind::list, .where = row_.where};
-    for (const std::string& item : items)
-      list.children.push_back({.kind = Node::Kind::text, .text = item, .where = row_.where});
-    put(key, list);
+    set_value(root_, key,
+              {.kind = std::is_arithmetic_v<T> ? Node::Kind::literal : Node::Kind::text,
+               .text = fmt::format("{}", value),
+               .where = row_.where,
+               .base = Path(row_.where.file).parent_path()});
   }
 
   void copy(const std::string& key, const std::string& column) {
@@ -129,8 +117,7 @@ class ScenarioWriter {
       set("experts.eplb", row_.has_option("eplb"));
     // Assumed: a benchmark's random tokens have no subject, and so favour no group of experts.
     set("experts.skew.groups", 0);
-    // Fitted with the profiles: they do favour single experts more than text does.
-    set("experts.skew.experts", 2.41);
+    set("experts.skew.experts", random_prompt_skew);
   }
 
   void write_client() {
@@ -138,8 +125,9 @@ class ScenarioWriter {
     for (const std::string length : {"input", "output"}) {
       const double most = row_.number(length);
       const double least = std::max(1.0, std::floor(most * row_.number("range_ratio", 1)));
-      set_list("workload.synthetic." + length + ".between",
-               {fmt::format("{}", least), row_.text(length)});
+      Node range = parse_yaml(fmt::format("[{}, {}]", least, most), "");
+      attribute_to(range, row_.where);
+      set_value(root_, "workload.synthetic." + length + ".between", range);
     }
     set("workload.synthetic.requests", static_cast<std::int64_t>(row_.number(
                                            "requests", usual_rounds * row_.number("concurrency"))));
@@ -147,98 +135,96 @@ class ScenarioWriter {
     copy("workload.max_rate", "rate");
   }
 
-  void write_pool(const std::string& pool, const std::string& prefix) {
-    const auto column = [&](const char* name) { return prefix + name; };
-    const std::string key = pool + ".";
-    const bool has_dp = row_.number(column("dp_attention")) > 0;
-    copy(key + "units", column("workers"));
-    copy(key + "gpus", column("gpus"));
-    set(key + "attention_tp", has_dp ? 1 : row_.number(column("gpus")));
-    set(key + "ep", row_.number(column("ep"), 1));
-    const int ep = std::max(1, static_cast<int>(row_.number(column("ep"))));
-    if (row_.has_option("eplb") && pool != "prefill") {
-      set(key + "redundant_experts", "auto");
-    } else {
-      set(key + "redundant_experts", fitting_redundancy(model_.experts.routed, ep, 0));
+  void write_pool(Role role) {
+    for (launch::PoolKey& key : launch::pool_keys(role, facts_of(role), {}, engine_)) {
+      // A pool's own value would win over `--set software.KEY=VALUE`, which is meant for every
+      // pool.
+      if (key.name.starts_with("software.") && overrides_.find(key.name) != nullptr) continue;
+      attribute_to(key.value, row_.where);
+      set_value(root_, fmt::format("{}.{}", role_name(role), key.name), key.value);
     }
-    set(key + "eplb_policy", "auto");
-    copy(key + (pool == "decode" ? "batch_limit" : "max_batch"), column("max_batch"));
-    copy(key + "memory_fraction", column("memory_fraction"));
-    if (pool != "decode")
-      set(key + "token_budget",
-          row_.has(column("token_budget")) ? row_.text(column("token_budget")) : "auto");
-    if (pool == "prefill") {
-      set(key + "tokens_per_gpu", "auto");
-    } else {
-      write_drafts(key);
-    }
-    const bool has_whole_experts = row_.number(column("ep"), 1) == row_.number(column("gpus"));
-    write_exchange(key, row_.text(column("moe_backend")),
-                   has_dp && has_whole_experts && row_.number(column("gpus")) > 1);
-    write_engine_options(pool);
   }
 
-  void write_drafts(const std::string& key) {
+  void state(Facts& facts, const std::string& name, const std::string& column) const {
+    if (row_.has(column)) facts[name] = row_.text(column);
+  }
+
+  Facts facts_of(Role role) const {
+    const std::string prefix = role == Role::prefill ? "prefill_" : "";
+    Facts facts{{"ep", "1"}, {"eplb_policy", "auto"}};
+    state(facts, "units", prefix + "workers");
+    for (const char* name : {"gpus", "ep", "max_batch", "memory_fraction"})
+      state(facts, name, prefix + name);
+    if (prefills(role)) state(facts, "token_budget", prefix + "token_budget");
+    const bool has_dp = row_.number(prefix + "dp_attention") > 0;
+    facts["attention_tp"] = has_dp ? "1" : facts["gpus"];
+    const int ep = std::max(1, static_cast<int>(row_.number(prefix + "ep")));
+    facts["redundant_experts"] =
+        row_.has_option("eplb") && decodes(role)
+            ? "auto"
+            : std::to_string(fitting_redundancy(model_.experts.routed, ep, 0));
+    add_drafts(facts);
+    add_exchange(facts, role, row_.text(prefix + "moe_backend"),
+                 has_dp && ep > 1 && facts["ep"] == facts["gpus"]);
+    add_engine_options(facts, role);
+    return facts;
+  }
+
+  void add_drafts(Facts& facts) const {
     const int drafts = static_cast<int>(row_.number("drafts"));
-    if (drafts == 0) return;
-    set(key + "mtp.draft_tokens", drafts);
-    if (model_.mtp_layers == 0) set(key + "mtp.eagle.vocabulary", EagleHead{}.vocabulary);
-    if (!row_.has("tokens_per_step")) return;
+    facts["drafter"] = drafts == 0 ? "none" : model_.mtp_layers == 0 ? "eagle" : "mtp";
+    state(facts, "mtp.draft_tokens", "drafts");
+    if (drafts == 0 || !row_.has("tokens_per_step")) return;
     const double tokens = row_.number("tokens_per_step");
     if (tokens < 1 || tokens > drafts + 1) {
       throw InputError(row_.where,
                        fmt::format("{} drafts cannot give {} tokens a step", drafts, tokens),
                        fmt::format("give a tokens_per_step from 1 to {}", drafts + 1));
     }
-    set(key + "mtp.acceptance", acceptance_for(std::min(drafts, 100), tokens));
+    facts["mtp.acceptance"] = fmt::to_string(acceptance_for(std::min(drafts, 100), tokens));
   }
 
-  void write_exchange(const std::string& key, const std::string& backend, bool may_exchange) {
+  void add_exchange(Facts& facts, Role role, const std::string& backend, bool may_exchange) const {
     std::vector<std::string> kernels;
-    std::string library;
     for (const std::string& name : split(backend, '+')) {
       for (const BackendName& known : known_backends) {
         if (name != known.name) continue;
         if (*known.kernels != 0) kernels.emplace_back(known.kernels);
-        if (*known.all_to_all != 0) library = known.all_to_all;
+        if (*known.all_to_all != 0) facts["exchange"] = known.all_to_all;
       }
     }
-    if (!kernels.empty()) set_list(key + "software.first_moe_backends", kernels);
+    if (!kernels.empty()) facts["kernels"] = fmt::to_string(fmt::join(kernels, "+"));
     // Only TensorRT-LLM picks an all-to-all by itself.
-    if (!may_exchange || (library.empty() && !engine_.nvlink_all_to_all))
-      return set(key + "all_to_all", false);
-    if (!library.empty()) {
-      set(key + "all_to_all", true);
-      set(key + "software.nvlink_all_to_all", library == "nvlink");
+    if (!may_exchange || (!facts.contains("exchange") && !engine_.nvlink_all_to_all)) {
+      facts["exchange"] = "none";
+      return;
     }
-    set(key + "overlap", row_.has_option("two_batch_overlap") ? "true"
-                         : row_.has_option("single_batch_overlap") && key != "prefill."
-                             ? "shared_expert"
-                             : "false");
+    facts["overlap"] = row_.has_option("two_batch_overlap")                       ? "true"
+                       : row_.has_option("single_batch_overlap") && decodes(role) ? "shared_expert"
+                                                                                  : "false";
     if (lower_case(row_.text("weights")) != "nvfp4") return;
-    set(key + "dispatch", "nvfp4");
-    if (row_.has_option("low_precision_combine")) set(key + "combine", "fp8");
+    facts["dispatch"] = "nvfp4";
+    if (row_.has_option("low_precision_combine")) facts["combine"] = "fp8";
   }
 
-  void write_engine_options(const std::string& pool) {
-    const std::string key = pool + ".software.";
-    copy(key + "graphs.max_batch", "cuda_graph_max");
+  void add_engine_options(Facts& facts, Role role) const {
+    state(facts, "software.graphs.max_batch", "cuda_graph_max");
     // vLLM has one limit for both kinds of graph.
     if (engine_.graphs.max_tokens == engine_.graphs.max_batch)
-      copy(key + "graphs.max_tokens", "cuda_graph_max");
-    if (row_.has_option("piecewise_graph")) set(key + "graphs.max_tokens", 1 << 24);
-    copy(key + "front_end.stream_interval", "stream_interval");
-    if (row_.has_option("allreduce_fusion")) set(key + "in_service.fused_all_reduce", true);
-    if (row_.has_option("async_sched")) set(key + "host.overlaps", true);
-    if (pool != "colocated") return;
-    copy(key + "front_end.receive_interval", "recv_interval");
+      state(facts, "software.graphs.max_tokens", "cuda_graph_max");
+    if (row_.has_option("piecewise_graph"))
+      facts["software.graphs.max_tokens"] = std::to_string(1 << 24);
+    state(facts, "software.front_end.stream_interval", "stream_interval");
+    if (row_.has_option("allreduce_fusion")) facts["software.in_service.fused_all_reduce"] = "true";
+    if (row_.has_option("async_sched")) facts["software.host.overlaps"] = "true";
+    if (role != Role::colocated) return;
+    state(facts, "software.front_end.receive_interval", "recv_interval");
     // Assumed: the values that TensorRT-LLM's own recipes give these options.
-    const std::string batching = key + "scheduler.batching.";
+    const std::string batching = "software.scheduler.batching.";
     if (row_.has_option("adp_balance")) {
-      set(batching + "hold_steps", 60);
+      facts[batching + "hold_steps"] = "60";
     } else if (row_.has_option("batch_wait")) {
-      set(batching + "hold_steps", 20);
-      set(batching + "hold_until", 0.9);
+      facts.insert({{batching + "hold_steps", "20"}, {batching + "hold_until", "0.9"}});
     }
   }
 
