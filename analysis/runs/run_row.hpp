@@ -26,6 +26,11 @@ struct RunRow {
   double number(const std::string& column, double absent = 0) const {
     return has(column) ? parse_number(text(column)).value_or(absent) : absent;
   }
+  /// Gives `to` the cell under `name`, unless it is empty.
+  void copy(std::map<std::string, std::string>& to, const std::string& name,
+            const std::string& column) const {
+    if (has(column)) to[name] = text(column);
+  }
   bool has_option(const std::string& name) const {
     read.insert(name);
     return options.contains(name);

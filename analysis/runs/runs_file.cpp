@@ -100,7 +100,7 @@ class RunsReader {
     for (const char* column : {"moe_backend", "prefill_moe_backend"}) {
       if (!row.has(column)) continue;
       std::string& backend = row.cells.at(column);
-      backend = fmt::to_string(fmt::join(words(backend, backend_names(), column), "+"));
+      backend = fmt::to_string(fmt::join(words(backend, backends_, column), "+"));
     }
     return row;
   }
@@ -169,6 +169,7 @@ class RunsReader {
   CsvReader csv_;
   DateReader dates_{DateOrder::unknown};
   std::vector<std::pair<RunColumn, std::size_t>> columns_;
+  std::vector<std::string> backends_ = backend_names();
   std::set<std::string> warned_;
 };
 
