@@ -28,6 +28,9 @@ class CalibrateCommand : public Command {
             {"--all-rows", &all_rows_, "Fit kernels to every row, and hold none out as a test"},
             {"--leave-out", &leaves_out_,
              "With --runs: also cross-validate, leaving out each model and each GPU in turn"},
+            {"--all-profiles", &all_profiles_,
+             "With --runs: fit the profiles of all their engines and dates together, and write "
+             "them in the folder --out"},
             {"-j,--jobs N", &jobs_, "Runs to simulate at once; default: one for each core"},
             {"--out PROFILE", &out_, "The software profile to write"},
             {"--base PROFILE", &base_,
@@ -43,22 +46,26 @@ class CalibrateCommand : public Command {
     if (all_rows_) require_for("", "--all-rows", !has_runs, "a file of kernel timings");
     if (!set_.empty() || leaves_out_)
       require_for("", leaves_out_ ? "--leave-out" : "--set", has_runs, "--runs");
+    if (all_profiles_)
+      require_for("", "--all-profiles", has_runs && !base_, "--runs without --base");
     if (!has_runs && (files_.size() != 1 || !gpu_)) {
       throw InputError(
           {}, files_.size() == 1 ? "--gpu is required" : "one file of MEASUREMENTS is required",
           "give kernel timings and their --gpu, or else --runs");
     }
-    Answer answer = has_runs ? fit_to_runs() : fit_to_kernels(gpu_.value_or(""));
-    answer.text += "Wrote " + out_ + "; use it with --set software=" + out_ + "\n";
-    return answer;
+    return has_runs ? fit_to_runs() : fit_to_kernels(gpu_.value_or(""));
   }
 
  private:
   /// An alias such as `vllm` moves in later releases, and would change the fitted profile with it.
   /// So a built-in base goes by its own name, which is the dated one.
-  Path as_base(const Path& profile) const {
+  static Path as_base(const Path& profile, const Path& file) {
     return is_builtin(profile) ? Path(load_software(profile).name)
-                               : movable_path(profile, Path(out_).parent_path());
+                               : movable_path(profile, file.parent_path());
+  }
+
+  static std::string wrote(const std::string& file) {
+    return fmt::format("Wrote {0}; use it with --set software={0}\n", file);
   }
 
   Answer fit_to_kernels(const std::string& gpu_name) const {
@@ -70,16 +77,14 @@ class CalibrateCommand : public Command {
         calibrate(read_measurements(files_.front(), gpu, software.kernels_on(gpu.name)), gpu,
                   software, !all_rows_);
     for (const std::string& warning : fits.warnings) log_warning(warning);
-    write_file(out_, profile_text(fits, as_base(base)));
-    return {calibration_text(fits), json_text(calibration_json(fits))};
+    write_file(out_, profile_text(fits, as_base(base, out_)));
+    return {calibration_text(fits) + wrote(out_), json_text(calibration_json(fits))};
   }
 
-  /// Gives every run the base profile, and returns it with what `--set` has changed in it.
-  SoftwareChoice settle_base(std::vector<MeasuredRun>& runs) const {
-    SoftwareChoice base = read_scenario(runs.front().scenario).software;
-    if (base_)
-      base.profile = option_value("--base", *base_, values::builtin_or_file(software_folder));
-    for (const MeasuredRun& run : runs) {
+  /// Gives every run its base profile, and returns those with what `--set` has changed in them.
+  BaseProfiles settle_bases(std::vector<MeasuredRun>& runs) const {
+    BaseProfiles bases;
+    for (MeasuredRun& run : runs) {
       const Scenario scenario = read_scenario(run.scenario);
       for (const PoolSettings& pool : scenario.pools) {
         if (!pool.software || !pool.software->profile) continue;
@@ -87,37 +92,53 @@ class CalibrateCommand : public Command {
                          "a pool with a profile of its own would not use the fitted one",
                          "name one profile for the whole scenario");
       }
-      if (!base_ && scenario.software.profile != base.profile) {
+      SoftwareChoice own = scenario.software;
+      if (base_)
+        own.profile = option_value("--base", *base_, values::builtin_or_file(software_folder));
+      if (all_profiles_) run.profile = own.profile.value_or(Path{}).stem();
+      const SoftwareChoice& base = bases.try_emplace(run.profile, own).first->second;
+      if (own.profile != base.profile) {
         throw InputError(
             run.where,
-            "this run's engine or date gives it a different profile from the first run's",
-            "fit each profile's runs separately, or name one with --base");
+            "this run's engine or date gives it a different profile from an earlier run's",
+            "name one with --base, or fit each under a name of its own with --all-profiles");
       }
+      set_value(run.scenario, "software", software_value().show(base));
     }
-    for (MeasuredRun& run : runs) set_value(run.scenario, "software", software_value().show(base));
-    return base;
+    return bases;
+  }
+
+  Path file_of(const std::string& profile) const {
+    return all_profiles_ ? Path(out_) / (profile + ".yaml") : Path(out_);
   }
 
   Answer fit_to_runs() const {
     std::vector<std::string> files = runs_;
     files.insert(files.end(), files_.begin(), files_.end());
     std::vector<MeasuredRun> runs = read_measured_runs(files, scenario_, set_);
-    const SoftwareChoice base = settle_base(runs);
-    OutputFile out(out_);  // opened first, so that a bad path is refused before the long work
+    const BaseProfiles bases = settle_bases(runs);
+    // Opened first, so that a bad path is refused before the long work.
+    std::map<std::string, OutputFile> outs;
+    for (const auto& [name, base] : bases) outs.emplace(name, file_of(name));
     const RunFit fit = fit_runs(
-        runs, load_software(base, {}),
+        runs, bases,
         {option_value("--jobs", jobs_, values::integer(1, 4096), usable_cores()), leaves_out_});
-    Node profile{.kind = Node::Kind::map};
-    set_value(profile, "base", values::text().show(as_base(base.profile.value_or(Path{}))));
-    if (!base.changes.children.empty()) overlay(profile, base.changes);
-    for (const FittedParameter& parameter : fit.parameters) {
-      if (parameter.after != parameter.before)
-        set_value(profile, parameter.key, values::text().show(parameter.after));
+    std::string text = run_fit_text(fit);
+    for (const auto& [name, base] : bases) {
+      Node profile{.kind = Node::Kind::map};
+      set_value(profile, "base",
+                values::text().show(as_base(base.profile.value_or(Path{}), file_of(name))));
+      if (!base.changes.children.empty()) overlay(profile, base.changes);
+      for (const FittedParameter& parameter : fit.parameters) {
+        if (parameter.profile == name && parameter.after != parameter.before)
+          set_value(profile, parameter.key, values::text().show(parameter.after));
+      }
+      outs.at(name).write("# Fitted by `epsim calibrate --runs`. All else comes from the base.\n" +
+                          to_yaml(profile));
+      outs.at(name).commit();
+      text += wrote(file_of(name));
     }
-    out.write("# Fitted by `epsim calibrate --runs`. All else comes from the base.\n" +
-              to_yaml(profile));
-    out.commit();
-    return {run_fit_text(fit), json_text(run_fit_json(fit))};
+    return {text, json_text(run_fit_json(fit))};
   }
 
   std::vector<std::string> files_;
@@ -126,6 +147,7 @@ class CalibrateCommand : public Command {
   std::optional<std::string> scenario_;
   std::vector<std::string> set_;
   bool leaves_out_ = false;
+  bool all_profiles_ = false;
   bool all_rows_ = false;
   std::optional<std::string> jobs_;
   std::string out_;

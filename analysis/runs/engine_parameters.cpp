@@ -3,16 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+
+#include "core/quantities.hpp"
+#include "core/text.hpp"
 
 namespace epsim {
 
-double EngineParameter::position(const Software& software) const {
-  return clamped(std::log(value(software) + floor));
-}
-
-bool EngineParameter::is_in_bounds(const Software& software) const {
-  return position(software) == std::log(value(software) + floor);
+double EngineParameter::value(const Node& profile) const {
+  const std::string& shown = profile.find(key)->text;
+  return is_time ? parse_quantity<Seconds>(shown).value_or(Seconds{}).value
+                 : parse_number(shown).value_or(0);
 }
 
 double EngineParameter::clamped(double position) const {
@@ -33,48 +33,33 @@ std::string EngineParameter::text_of(double amount) const {
 }
 
 const std::vector<EngineParameter>& engine_parameters() {
-  using Of = const Software&;
-  const auto delay = [](const char* key, double (*value)(Of), double floor_us, double spread) {
+  const auto delay = [](const char* key, double usual_us, double spread, double floor_us) {
     constexpr Seconds longest = 900 * millisecond;
-    return EngineParameter{key, value, floor_us * microsecond.value, longest.value, spread, true};
+    return EngineParameter{key,           usual_us * microsecond.value, spread,
+                           longest.value, floor_us * microsecond.value, true};
   };
-  // Assumed: the bounds and the spreads.
+  // Assumed: all of these numbers.
   static const std::vector<EngineParameter> parameters{
-      {"in_service.launch", [](Of s) { return s.in_service.launch; }, 0, 5, 0.3},
-      {"in_service.compute", [](Of s) { return s.in_service.compute; }, 0, 1.5, 0.15},
-      {"in_service.bandwidth", [](Of s) { return s.in_service.bandwidth; }, 0, 1.3, 0.15},
-      {"in_service.experts", [](Of s) { return s.in_service.experts; }, 0, 10, 0.3},
-      {"in_service.collective_latency", [](Of s) { return s.in_service.collective_latency; }, 0, 20,
-       0.5},
-      {"in_service.prefill", [](Of s) { return s.in_service.prefill; }, 0, 1.2, 0.2},
-      delay(
-          "in_service.fp4_launch", [](Of s) { return s.in_service.fp4_launch.value; }, 1, 1),
-      delay(
-          "in_service.block_fp8_launch", [](Of s) { return s.in_service.block_fp8_launch.value; },
-          1, 1),
-      delay(
-          "in_service.network_ramp", [](Of s) { return s.in_service.network_ramp.value; }, 5, 1),
-      delay(
-          "in_service.draft_gap", [](Of s) { return s.in_service.draft_gap.value; }, 100, 1),
-      delay(
-          "small_kernels.launch", [](Of s) { return s.small_kernels.launch.value; }, 0.1, 0.4),
-      delay(
-          "in_service.draft_request_gap", [](Of s) { return s.in_service.draft_request_gap.value; },
-          3, 1),
-      delay(
-          "request_overhead", [](Of s) { return s.request_overhead.value; }, 1, 1),
-      {"host.exposed", [](Of s) { return s.host.exposed; }, 0.1, 1, 0.8},
-      delay(
-          "host.request", [](Of s) { return s.host.request.value; }, 2, 1),
-      delay(
-          "host.launch", [](Of s) { return s.host.launch.value; }, 2, 0.7),
-      delay(
-          "front_end.latency", [](Of s) { return s.front_end.latency.value; }, 2000, 1),
-      delay(
-          "front_end.prompt_token", [](Of s) { return s.front_end.prompt_token.value; }, 0.3, 1),
-      delay(
-          "handoff.latency", [](Of s) { return s.handoff.latency.value; }, 10000, 1),
-      {"handoff.bandwidth", [](Of s) { return s.handoff.bandwidth; }, 0, 1, 0.7}};
+      {"in_service.launch", 1, 0.3, 5},
+      {"in_service.compute", 1, 0.15, 1.5},
+      {"in_service.bandwidth", 1, 0.15, 1.3},
+      {"in_service.experts", 1, 0.3, 10},
+      {"in_service.collective_latency", 1.3, 0.5, 20},
+      {"in_service.prefill", 0.85, 0.2, 1.2},
+      delay("in_service.fp4_launch", 1, 1, 1),
+      delay("in_service.block_fp8_launch", 1, 1, 1),
+      delay("in_service.network_ramp", 20, 1, 5),
+      delay("in_service.draft_gap", 300, 1, 100),
+      delay("small_kernels.launch", 2, 0.4, 0.1),
+      delay("in_service.draft_request_gap", 10, 1, 3),
+      delay("request_overhead", 3, 1, 1),
+      {"host.exposed", 0.1, 0.8, 1, 0.1},
+      delay("host.request", 15, 1, 2),
+      delay("host.launch", 50, 0.7, 2),
+      delay("front_end.latency", 10'000, 1, 2000),
+      delay("front_end.prompt_token", 2.5, 1, 0.3),
+      delay("handoff.latency", 80'000, 1, 10'000),
+      {"handoff.bandwidth", 0.5, 0.7, 1}};
   return parameters;
 }
 

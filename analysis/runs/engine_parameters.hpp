@@ -1,8 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
-#include "hardware/software.hpp"
+#include "config/node.hpp"
 
 namespace epsim {
 
@@ -12,14 +13,15 @@ namespace epsim {
 /// and the value can still reach 0.
 struct EngineParameter {
   const char* key;
-  double (*value)(const Software&);
-  double floor;  // 0 for a ratio
+  double usual;   // what is expected of any engine
+  double spread;  // how far the position is expected to lie from its prior
   double most;
-  double spread;  // how far that logarithm is expected to lie from the base profile's
-  bool is_time = false;
+  double floor = 0;
+  bool is_time = false;  // its values are then in seconds
 
-  double position(const Software& software) const;
-  bool is_in_bounds(const Software& software) const;
+  /// `profile` is as `show_settings` gives it.
+  double value(const Node& profile) const;
+  double position(double value) const { return std::log(value + floor); }
   /// `position`, moved within the parameter's bounds.
   double clamped(double position) const;
   /// The value at `position`, as a profile writes it.

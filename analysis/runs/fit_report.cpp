@@ -11,12 +11,15 @@ std::string run_fit_text(const RunFit& fit) {
   std::vector<std::vector<std::string>> parameters{{"parameter", "before", "fitted", ""}};
   for (const FittedParameter& parameter : fit.parameters) {
     parameters.push_back(
-        {parameter.key, parameter.before, parameter.after, parameter.is_open() ? "left open" : ""});
+        {parameter.profile + (parameter.profile.empty() ? "" : " ") + parameter.key,
+         parameter.before, parameter.after, parameter.is_open() ? "left open" : ""});
   }
   std::vector<std::pair<std::string, GroupErrors>> errors{{"before the fit", fit.before},
                                                           {"after it", fit.after.overall}};
-  for (const LeftOutGroup& group : fit.left_out)
-    errors.emplace_back(group.name + ", left out", group.errors);
+  for (const auto& [grouping, runs] : fit.left_out) {
+    for (const auto& [name, group] : runs.groups[grouping])
+      errors.emplace_back(name + ", left out", group);
+  }
   return text_table(parameters, "lrrl") +
          "\nA parameter is left open if the runs do not decide it. It may still have moved far, "
          "by\n"
@@ -30,13 +33,18 @@ Json run_fit_json(const RunFit& fit) {
   Json json = comparison_json(fit.after);
   json["errors_before"] = group_json(fit.before);
   for (const FittedParameter& parameter : fit.parameters) {
-    json["parameters"][parameter.key] = {{"before", parameter.before},
-                                         {"fitted", parameter.after},
-                                         {"doubt", parameter.doubt},
-                                         {"left_open", parameter.is_open()}};
+    Json& all =
+        parameter.profile.empty() ? json["parameters"] : json["profiles"][parameter.profile];
+    all[parameter.key] = {{"before", parameter.before},
+                          {"fitted", parameter.after},
+                          {"doubt", parameter.doubt},
+                          {"left_open", parameter.is_open()}};
   }
-  for (const LeftOutGroup& group : fit.left_out)
-    json["left_out"][group.name] = group_json(group.errors);
+  for (const auto& [grouping, runs] : fit.left_out) {
+    for (const auto& [name, group] : runs.groups[grouping])
+      json["left_out"][name] = group_json(group);
+    json["each_left_out"][grouping_names[grouping]] = comparison_json(runs);
+  }
   return json;
 }
 

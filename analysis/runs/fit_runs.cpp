@@ -1,6 +1,10 @@
 // Gauss-Newton on log(simulated / measured). Simulations are slow, so the Jacobian (`slopes_`) is
 // measured only a few times, and each one serves several steps. A few runs cannot determine twenty
 // parameters, so the base profile acts as a Gaussian prior.
+//
+// Several profiles are fitted together when no one engine's runs cover enough models and GPUs.
+// Their bases were fitted to such runs already, and so are only the start. The prior is then the
+// same for all, and correlated, which draws each profile towards the others.
 
 #include "analysis/runs/fit_runs.hpp"
 
@@ -25,24 +29,69 @@ constexpr PerCompared<double> usual_misses{0.05, 0.17, 0.1, 0.05};
 /// cold start or a queue can put TTFT far off by itself.
 constexpr PerCompared<double> hopeless_misses{2, 10, 2, 2};
 
+/// Assumed: by how much of a parameter's spread engines differ, and the dates of one engine.
+constexpr double engines_differ = 0.35;
+constexpr double dates_differ = 0.4;
+/// A key of the scenario, which only the runs of many engines can tell from a profile's.
+constexpr EngineParameter expert_skew{"experts.skew.experts", 0.88, 0.3, 3};
+
+/// A parameter of one profile, or else of all runs.
+struct Unknown {
+  const EngineParameter* parameter;
+  double start;  // its value
+  std::string profile;
+  std::string engine;
+
+  bool bears_on(const MeasuredRun& run) const { return profile.empty() || profile == run.profile; }
+  double covariance(const Unknown& other) const {
+    if (parameter != other.parameter) return 0;
+    const double own = (engine == other.engine ? engines_differ * engines_differ : 0) +
+                       (profile == other.profile ? dates_differ * dates_differ : 0);
+    return parameter->spread * parameter->spread * (profile.empty() ? 1 : 1 + own);
+  }
+};
+
+std::vector<Unknown> unknowns_of(const BaseProfiles& bases) {
+  std::vector<Unknown> unknowns;
+  for (const auto& [name, choice] : bases) {
+    const Software base = load_software(choice, {});
+    const Node shown = show_settings(base);
+    for (const EngineParameter& parameter : engine_parameters())
+      unknowns.push_back({&parameter, parameter.value(shown), name, base.rules.name});
+  }
+  if (!bases.contains("")) unknowns.push_back({&expert_skew, random_prompt_skew});
+  return unknowns;
+}
+
 /// Least squares for small errors, and only linear in large ones, such as a cold start's.
 double robust_weight(double residual) { return 1 / std::hypot(1, residual); }
 double robust_cost(double residual) { return 2 * (std::hypot(1, residual) - 1); }
 
+MatrixXd inverse_of(const MatrixXd& matrix) {
+  return matrix.llt().solve(MatrixXd::Identity(matrix.rows(), matrix.cols()));
+}
+
 class RunFitter {
  public:
-  RunFitter(const std::vector<MeasuredRun>& runs, const Software& base, int jobs)
-      : runs_(runs), base_(base), jobs_(jobs), prior_(count_), spread_(count_) {
+  RunFitter(const std::vector<MeasuredRun>& runs, const BaseProfiles& bases, int jobs)
+      : runs_(runs), unknowns_(unknowns_of(bases)), jobs_(jobs) {
+    const bool is_joint = !bases.contains("");
+    MatrixXd covariance(count_, count_);
     for (Eigen::Index index = 0; index < count_; ++index) {
-      prior_[index] = parameters_[index].position(base);
-      spread_[index] = parameters_[index].spread;
-      if (const EngineParameter& parameter = parameters_[index]; !parameter.is_in_bounds(base)) {
+      const EngineParameter& parameter = *unknowns_[index].parameter;
+      const double start = parameter.position(unknowns_[index].start);
+      position_[index] = parameter.clamped(start);
+      prior_[index] = is_joint ? parameter.position(parameter.usual) : position_[index];
+      if (position_[index] != start) {
         log_warning(fmt::format("{} lies outside the range of the fit, which starts from {}",
-                                parameter.key, parameter.text(prior_[index])));
+                                parameter.key, parameter.text(position_[index])));
       }
+      for (Eigen::Index other = 0; other < count_; ++other)
+        covariance(index, other) = unknowns_[index].covariance(unknowns_[other]);
     }
-    position_ = prior_;
-    simulated_ = simulate(runs_, position_);
+    precision_ = inverse_of(covariance);
+    if (is_joint) balance_groups();
+    simulated_ = simulate(position_);
     residuals_ = residuals_of(simulated_);
   }
 
@@ -51,10 +100,12 @@ class RunFitter {
   void fit() {
     constexpr int most_rounds = 3;
     constexpr double enough_gain = 0.9;
+    std::set<const EngineParameter*> parameters;
+    for (const Unknown& unknown : unknowns_) parameters.insert(unknown.parameter);
     for (int round = 1; round <= most_rounds; ++round) {
       log_info(fmt::format("round {} of at most {}: simulating each run {} times", round,
-                           most_rounds, count_));
-      measure_slopes();
+                           most_rounds, parameters.size()));
+      for (const EngineParameter* parameter : parameters) measure_slopes(*parameter);
       const double before = cost(residuals_, position_);
       for (int step = 0; step < 3 && take_step(); ++step) continue;
       if (cost(residuals_, position_) > enough_gain * before) break;
@@ -62,44 +113,64 @@ class RunFitter {
   }
 
   std::vector<FittedParameter> fitted() const {
-    const MatrixXd doubt =
-        curvature(weights(residuals_, {})).llt().solve(MatrixXd::Identity(count_, count_));
+    const MatrixXd doubt = inverse_of(curvature(weights(residuals_, counts_)));
     std::vector<FittedParameter> list;
     for (Eigen::Index index = 0; index < count_; ++index) {
-      const EngineParameter& parameter = parameters_[index];
-      list.push_back({parameter.key, parameter.text_of(parameter.value(base_)),
-                      parameter.text(position_[index]),
-                      std::sqrt(doubt(index, index)) / spread_[index]});
+      const Unknown& each = unknowns_[index];
+      list.push_back({each.profile, each.parameter->key, each.parameter->text_of(each.start),
+                      each.parameter->text(position_[index]),
+                      std::sqrt(doubt(index, index) / each.covariance(each))});
     }
     return list;
   }
 
-  /// Cross-validation: refits without one group, by reusing the last Jacobian, and then simulates
-  /// that group with the result.
-  GroupErrors leave_out(std::size_t grouping, const std::string& name) const {
-    std::vector<bool> is_left_out;
-    std::vector<MeasuredRun> members;
-    for (const MeasuredRun& run : runs_) {
-      is_left_out.push_back(run.groups[grouping] == name);
-      if (is_left_out.back()) members.push_back(run);
+  /// Cross-validation: refits without each group in turn, by reusing the last Jacobian, and
+  /// simulates that group with the result.
+  RunComparison leave_out(std::size_t grouping) const {
+    std::map<std::string, VectorXd> positions;
+    for (const MeasuredRun& member : runs_) {
+      const std::string& group = member.groups[grouping];
+      if (positions.contains(group)) continue;
+      positions[group] = best_position(counts_.cwiseProduct(
+          by_row([&](const MeasuredRun& run) { return run.groups[grouping] != group; })));
     }
-    return RunComparison(members, simulate(members, best_position(is_left_out))).overall;
+    const auto scenario = [&](const MeasuredRun& run) {
+      return scenario_at(run, positions.at(run.groups[grouping]));
+    };
+    return {runs_, simulate_runs(runs_, jobs_, scenario)};
   }
 
  private:
+  /// A number for each run, in all of its rows of the residuals.
+  VectorXd by_row(const std::function<double(const MeasuredRun&)>& of_run) const {
+    return VectorXd::NullaryExpr(
+        residuals_.size(), [&](Eigen::Index row) { return of_run(runs_[row / figures_per_run]); });
+  }
+
+  /// Assumed: neighbouring runs are nearly one measurement, so each counts for less than one, and a
+  /// large group only by the root of its size.
+  void balance_groups() {
+    std::map<decltype(MeasuredRun::groups), int> sizes;
+    for (const MeasuredRun& run : runs_) ++sizes[run.groups];
+    counts_ = by_row([&](const MeasuredRun& run) {
+      return 0.3 * std::min(1.0, 3 / std::sqrt(sizes[run.groups]));
+    });
+  }
+
   Node scenario_at(const MeasuredRun& run, const VectorXd& position) const {
     Node scenario = run.scenario;
     for (Eigen::Index index = 0; index < count_; ++index) {
-      set_value(scenario, std::string("software.") + parameters_[index].key,
-                {.kind = Node::Kind::text, .text = parameters_[index].text(position[index])});
+      if (!unknowns_[index].bears_on(run)) continue;
+      const EngineParameter& parameter = *unknowns_[index].parameter;
+      set_value(scenario,
+                (&parameter == &expert_skew ? "" : "software.") + std::string(parameter.key),
+                {.kind = Node::Kind::text, .text = parameter.text(position[index])});
     }
     return scenario;
   }
 
-  std::vector<SimulatedRun> simulate(const std::vector<MeasuredRun>& runs,
-                                     const VectorXd& position) const {
-    return simulate_runs(
-        runs.size(), [&](std::size_t run) { return scenario_at(runs[run], position); }, jobs_);
+  std::vector<SimulatedRun> simulate(const VectorXd& position) const {
+    return simulate_runs(runs_, jobs_, [&](const auto& run) { return scenario_at(run, position); });
   }
 
   /// In units of the usual miss; 0 for what was not measured. A run that cannot be simulated keeps
@@ -120,56 +191,54 @@ class RunFitter {
     return residuals;
   }
 
-  void measure_slopes() {
-    slopes_.resize(residuals_.size(), count_);
+  /// Moves the parameter in all profiles at once, since each run has only one of them.
+  void measure_slopes(const EngineParameter& parameter) {
+    // A long step, since a small change can reorder a run's requests and so add noise.
+    const double step = std::min(0.35, 0.6 * parameter.spread);
+    VectorXd way = VectorXd::Zero(count_);
     for (Eigen::Index index = 0; index < count_; ++index) {
-      // A long step, since a small change can reorder a run's requests and so add noise.
-      const double step = std::min(0.35, 0.6 * spread_[index]);
-      VectorXd moved = position_;
-      moved[index] +=
-          parameters_[index].clamped(moved[index] + step) < moved[index] + step ? -step : step;
-      slopes_.col(index) =
-          (residuals_of(simulate(runs_, moved)) - residuals_) / (moved[index] - position_[index]);
+      const double moved = position_[index] + step;
+      if (unknowns_[index].parameter == &parameter)
+        way[index] = parameter.clamped(moved) < moved ? -step : step;
+    }
+    const VectorXd change = residuals_of(simulate(position_ + way)) - residuals_;
+    for (Eigen::Index index = 0; index < count_; ++index) {
+      const auto is_own = [&](const MeasuredRun& run) { return unknowns_[index].bears_on(run); };
+      if (way[index] != 0) slopes_.col(index) = change.cwiseProduct(by_row(is_own)) / way[index];
     }
   }
 
   double cost(const VectorXd& residuals, const VectorXd& position) const {
-    return residuals.unaryExpr(&robust_cost).sum() +
-           (position - prior_).cwiseQuotient(spread_).squaredNorm();
+    return counts_.dot(residuals.unaryExpr(&robust_cost)) +
+           (position - prior_).dot(precision_.lazyProduct(position - prior_));
   }
 
-  static VectorXd weights(const VectorXd& residuals, const std::vector<bool>& is_left_out) {
-    VectorXd each = residuals.unaryExpr(&robust_weight);
-    for (Eigen::Index run = 0; run < std::ssize(is_left_out); ++run) {
-      if (is_left_out[run]) each.segment(run * figures_per_run, figures_per_run).setZero();
-    }
-    return each;
+  static VectorXd weights(const VectorXd& residuals, const VectorXd& counts) {
+    return counts.cwiseProduct(residuals.unaryExpr(&robust_weight));
   }
 
   MatrixXd curvature(const VectorXd& row_weights) const {
     const MatrixXd weighted = row_weights.asDiagonal() * slopes_;
-    MatrixXd sum = slopes_.transpose().lazyProduct(weighted);
-    sum.diagonal() += spread_.cwiseAbs2().cwiseInverse();
-    return sum;
+    return slopes_.transpose().lazyProduct(weighted) + precision_;
   }
 
   /// Minimises the linearised cost within the bounds, by coordinate descent with reweighting for
   /// the robust loss.
-  VectorXd best_position(const std::vector<bool>& is_left_out) const {
+  VectorXd best_position(const VectorXd& counts) const {
     constexpr int reweightings = 10;
     constexpr int passes = 200;
     VectorXd best = position_;
     for (int round = 0; round < reweightings; ++round) {
       const VectorXd residuals = residuals_ + slopes_.lazyProduct(best - position_);
-      const VectorXd row_weights = weights(residuals, is_left_out);
+      const VectorXd row_weights = weights(residuals, counts);
       const MatrixXd bend = curvature(row_weights);
       const VectorXd weighted = row_weights.cwiseProduct(residuals);
-      VectorXd uphill = slopes_.transpose().lazyProduct(weighted) +
-                        (best - prior_).cwiseQuotient(spread_.cwiseAbs2());
+      VectorXd uphill =
+          slopes_.transpose().lazyProduct(weighted) + precision_.lazyProduct(best - prior_);
       for (Eigen::Index turn = 0; turn < passes * count_; ++turn) {
         const Eigen::Index index = turn % count_;
         const double next =
-            parameters_[index].clamped(best[index] - uphill[index] / bend(index, index));
+            unknowns_[index].parameter->clamped(best[index] - uphill[index] / bend(index, index));
         uphill += bend.col(index) * (next - best[index]);
         best[index] = next;
       }
@@ -179,10 +248,10 @@ class RunFitter {
 
   /// A line search towards `best_position`. Returns whether it lowered the cost.
   bool take_step() {
-    const VectorXd way = best_position({}) - position_;
+    const VectorXd way = best_position(counts_) - position_;
     for (const double share : {1.0, 0.5, 0.25}) {
       const VectorXd trial = position_ + share * way;
-      std::vector<SimulatedRun> simulated = simulate(runs_, trial);
+      std::vector<SimulatedRun> simulated = simulate(trial);
       const VectorXd residuals = residuals_of(simulated);
       if (cost(residuals, trial) >= cost(residuals_, position_)) continue;
       position_ = trial;
@@ -193,17 +262,17 @@ class RunFitter {
     return false;
   }
 
-  const std::vector<EngineParameter>& parameters_ = engine_parameters();
-  Eigen::Index count_ = std::ssize(parameters_);
   const std::vector<MeasuredRun>& runs_;
-  const Software& base_;
+  std::vector<Unknown> unknowns_;
   int jobs_;
-  VectorXd prior_;
-  VectorXd spread_;
-  VectorXd position_;
+  Eigen::Index count_ = std::ssize(unknowns_);
+  VectorXd position_ = VectorXd::Zero(count_);
+  VectorXd prior_ = position_;
+  MatrixXd precision_;  // of the prior
   std::vector<SimulatedRun> simulated_;
   VectorXd residuals_ = VectorXd::Zero(figures_per_run * std::ssize(runs_));
-  MatrixXd slopes_;
+  VectorXd counts_ = VectorXd::Ones(residuals_.size());  // what each residual counts for
+  MatrixXd slopes_ = MatrixXd::Zero(residuals_.size(), count_);
 };
 
 void refuse_if_hopeless(const RunComparison& fitted) {
@@ -223,8 +292,9 @@ void refuse_if_hopeless(const RunComparison& fitted) {
 
 }  // namespace
 
-RunFit fit_runs(const std::vector<MeasuredRun>& runs, const Software& base, RunFitOptions options) {
-  RunFitter fitter(runs, base, options.jobs);
+RunFit fit_runs(const std::vector<MeasuredRun>& runs, const BaseProfiles& bases,
+                RunFitOptions options) {
+  RunFitter fitter(runs, bases, options.jobs);
   const RunComparison before = fitter.comparison();
   const auto& errors = before.overall.of;
   if (std::none_of(errors.begin(), errors.end(),
@@ -233,15 +303,17 @@ RunFit fit_runs(const std::vector<MeasuredRun>& runs, const Software& base, RunF
     throw InputError(runs.front().where, "no run has both a measurement and a simulation",
                      first.is_ok() ? "fill in tpot_mean_ms or ttft_mean_ms" : first.status);
   }
-  if (const std::optional<InputError> fault = unit_fault(before)) throw InputError(*fault);
+  if (const std::optional<InputError> fault = unit_fault(before)) {
+    if (bases.contains("")) throw InputError(*fault);
+    log_warning(fault->what());  // among hundreds of runs, some really are that far off
+  }
   fitter.fit();
   RunFit fit{fitter.fitted(), before.overall, fitter.comparison()};
   refuse_if_hopeless(fit.after);
   constexpr std::size_t model_and_gpu = 2;
   for (std::size_t grouping = 0; options.leaves_out && grouping < model_and_gpu; ++grouping) {
-    if (fit.after.groups[grouping].size() == 1) continue;
-    for (const auto& group : fit.after.groups[grouping])
-      fit.left_out.push_back({group.first, fitter.leave_out(grouping, group.first)});
+    if (fit.after.groups[grouping].size() > 1)
+      fit.left_out.emplace(grouping, fitter.leave_out(grouping));
   }
   if (options.leaves_out && fit.left_out.empty())
     log_warning("nothing can be left out, since all the runs are of one model on one GPU");

@@ -6,6 +6,7 @@
 namespace epsim {
 
 struct FittedParameter {
+  std::string profile;  // empty for one that holds for all runs
   std::string key;
   std::string before;
   std::string after;
@@ -16,17 +17,12 @@ struct FittedParameter {
   bool is_open() const { return doubt > 0.7; }
 };
 
-/// The runs of one group, simulated with a fit to all the others.
-struct LeftOutGroup {
-  std::string name;
-  GroupErrors errors;
-};
-
 struct RunFit {
   std::vector<FittedParameter> parameters;
   GroupErrors before;
   RunComparison after;
-  std::vector<LeftOutGroup> left_out;
+  /// By grouping: every run, simulated with a fit to the groups that it is not in.
+  std::map<std::size_t, RunComparison> left_out;
 };
 
 struct RunFitOptions {
@@ -34,8 +30,12 @@ struct RunFitOptions {
   bool leaves_out = false;  // each model in turn, and then each GPU
 };
 
-/// Fits the engine's parameters to the runs, whose scenarios all have the profile `base`.
-RunFit fit_runs(const std::vector<MeasuredRun>& runs, const Software& base, RunFitOptions options);
+/// By `MeasuredRun::profile`: a single one without a name, or named ones that are fitted together.
+using BaseProfiles = std::map<std::string, SoftwareChoice>;
+
+/// Fits the engine's parameters to the runs, whose scenarios have their profiles from `bases`.
+RunFit fit_runs(const std::vector<MeasuredRun>& runs, const BaseProfiles& bases,
+                RunFitOptions options);
 
 std::string run_fit_text(const RunFit& fit);
 Json run_fit_json(const RunFit& fit);

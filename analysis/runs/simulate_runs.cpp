@@ -78,15 +78,15 @@ void warm_up(const Node& scenario) {
 
 }  // namespace
 
-std::vector<SimulatedRun> simulate_runs(std::size_t count,
-                                        const std::function<Node(std::size_t)>& scenario,
-                                        int jobs) {
+std::vector<SimulatedRun> simulate_runs(const std::vector<MeasuredRun>& runs, int jobs,
+                                        const std::function<Node(const MeasuredRun&)>& scenario) {
+  const std::size_t count = runs.size();
   const SharedArray<SharedRun> shared(count);
   ProgressBar bar;
   share_among_workers(
       count, jobs,
       [&](std::size_t index) {
-        const Node source = scenario(index);
+        const Node source = scenario(runs[index]);
         warm_up(source);
         simulate_into(shared[index], source);
         return 1;
@@ -99,11 +99,6 @@ std::vector<SimulatedRun> simulate_runs(std::size_t count,
   for (const SharedRun& run : shared)
     results.push_back({run.reason.front() == 0 ? "ok" : run.reason.data(), run.figures});
   return results;
-}
-
-std::vector<SimulatedRun> simulate_runs(const std::vector<MeasuredRun>& runs, int jobs) {
-  return simulate_runs(
-      runs.size(), [&](std::size_t index) { return runs[index].scenario; }, jobs);
 }
 
 }  // namespace epsim

@@ -12,11 +12,10 @@ struct SimulatedRun {
   bool is_ok() const { return status == "ok"; }
 };
 
-/// Simulates each scenario in a process of its own, as `run` would, `jobs` at a time.
-/// `scenario(index)` is called in those processes.
-std::vector<SimulatedRun> simulate_runs(std::size_t count,
-                                        const std::function<Node(std::size_t)>& scenario, int jobs);
-
-std::vector<SimulatedRun> simulate_runs(const std::vector<MeasuredRun>& runs, int jobs);
+/// Simulates each run in a process of its own, as `run` would, `jobs` at a time. `scenario` is
+/// called in those processes.
+std::vector<SimulatedRun> simulate_runs(
+    const std::vector<MeasuredRun>& runs, int jobs,
+    const std::function<Node(const MeasuredRun&)>& scenario = &MeasuredRun::scenario);
 
 }  // namespace epsim

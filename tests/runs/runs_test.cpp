@@ -251,6 +251,43 @@ TEST_CASE("a fit to a few runs predicts another, and says what they leave open")
         Approx(truth[3]["simulated"]["tpot_mean_ms"].get<double>()).epsilon(0.05));
 }
 
+TEST_CASE("profiles that are fitted together each follow their own runs, and share the rest") {
+  testing::skip_if_sanitized("it simulates a few hundred runs");
+  const TempDir dir;
+  const std::string header = columns + ",date";
+  const std::vector<std::string> rows{llama + "2,100,10,1,2025-12-01",
+                                      llama + "2,100,10,1,2026-06-01",
+                                      "llama-3.3-70b,fp8,h100,vllm,2,100,10,1,2026-06-01"};
+  const Path unmeasured =
+      dir.write("all.csv", fmt::format("{}\n{}", header, fmt::join(rows, "\n")));
+  const Json shipped = validated(unmeasured)["runs"];
+  const auto tpot = [](const Json& run) { return run["simulated"]["tpot_mean_ms"].get<double>(); };
+  // The newer engine is made the slower, which neither the shipped profiles nor the prior have.
+  REQUIRE(tpot(shipped[1]) < tpot(shipped[0]));
+  const std::array made_up{tpot(shipped[1]), 1.2 * tpot(shipped[1]), tpot(shipped[2])};
+  std::string measured = header + ",tpot_mean_ms\n";
+  for (const std::size_t run : {0, 1, 2, 0, 1, 0, 1, 0, 1})
+    measured += fmt::format("{},{}\n", rows[run], made_up.at(run));
+  std::vector<std::string> command{"calibrate", "--runs", dir.write("runs.csv", measured), "--out",
+                                   dir / "out"};
+  CHECK_THAT(testing::run_epsim(command).err, Contains("runs.csv:3") && Contains("--all-profiles"));
+
+  command.insert(command.end(), {"--all-profiles", "--leave-out"});
+  const Json fit = epsim_json(command);
+  const auto ratio = [&](const Json& runs) { return tpot(runs[1]) / tpot(runs[0]); };
+  // Without the H200's runs, nothing parts the profiles. Four far runs pull each with a force of
+  // about 4 x 0.3 / 0.05. The bandwidth, which is 0.6 of TPOT and has a variance of
+  // (0.4 x 0.15)^2 of its own, then alone moves each TPOT by 24 x 0.6^2 x 0.0036 = 3%.
+  CHECK(ratio(fit["runs"]) / ratio(fit["each_left_out"]["gpu"]["runs"]) ==
+        Approx(1.06).margin(0.02));
+  const Json older = validated(
+      unmeasured, {"--set", "software=" + (dir / "out/vllm-2025-12.yaml").string()})["runs"];
+  CHECK(tpot(older[0]) == Approx(tpot(fit["runs"][0])));
+  // No run is disaggregated, so this goes from the shipped 141ms and 191ms to the common prior.
+  for (const char* profile : {"vllm-2025-12", "vllm-2026-06"})
+    CHECK(fit["profiles"][profile]["handoff.latency"]["fitted"] == "80ms");
+}
+
 TEST_CASE("the cited runs are predicted within the errors that the manual states") {
   testing::skip_if_sanitized("it simulates some dozens of runs");
   const Json errors =
