@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "instance/decode_capacity.hpp"
+#include "instance/kv_memory.hpp"
 #include "instance/prefill_costs.hpp"
 
 namespace epsim {
@@ -26,18 +27,6 @@ Demand::Sample quantile_by(std::vector<Demand::Sample> samples, double share, co
   std::nth_element(samples.begin(), samples.begin() + rank, samples.end(),
                    [&](const auto& a, const auto& b) { return size(a) < size(b); });
   return samples[rank];
-}
-
-/// The largest value from `least` to `most` that `fits`, to 1%, or else `least`.
-template <class Fits>
-double largest_fitting(double least, double most, const Fits& fits) {
-  if (most <= least) return least;
-  if (fits(most)) return most;
-  while (most > 1.01 * least) {
-    const double middle = std::sqrt(least * most);
-    (fits(middle) ? least : most) = middle;
-  }
-  return least;
 }
 
 }  // namespace
@@ -83,7 +72,7 @@ Seconds Estimator::tpot_limit() const {
 }
 
 double Estimator::most_requests() const {
-  return std::max(1.0, requests_in_memory(design_.memory, demand_.kv_length));
+  return std::max(1.0, KvMemory::requests_that_fit(design_.memory, demand_.kv_length));
 }
 
 // The time of a step in which the whole instance prefills `tokens`. A prompt runs on one rank, so
@@ -177,10 +166,11 @@ double Estimator::largest_batch(Seconds Pace::*tpot) const {
 }
 
 double Estimator::largest_batch(Seconds Pace::*tpot, Seconds limit) const {
-  return largest_fitting(1, most_requests(), [&](double batch) {
+  const auto fits = [&](double batch) {
     const Pace found = pace(batch);
     return found.tokens_per_s > 0 && found.*tpot <= limit;
-  });
+  };
+  return fits(most_requests()) ? most_requests() : largest_fitting(1, most_requests(), fits);
 }
 
 InstanceEstimate Estimator::estimate() const {

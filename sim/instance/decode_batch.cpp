@@ -1,7 +1,6 @@
 #include "instance/decode_batch.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/wide_loops.hpp"
 #include "instance/decode_capacity.hpp"
@@ -39,8 +38,6 @@ DecodeBatch::DecodeBatch(const InstanceDesign& design, RequestTable& requests, R
     : requests_(requests),
       speculation_(design.layout.mtp.draft_tokens, design.layout.mtp.acceptance),
       random_(random),
-      block_(design.limits.kv_block),
-      state_tokens_(design.memory.state_tokens),
       cohorts_(ranks_pause ? design.layout.ranks() : 1),
       kv_(design.layout.ranks()),
       growth_(kv_.size()),
@@ -69,7 +66,7 @@ void DecodeBatch::join(RequestId id, Seconds last_token) {
   growth_[request.rank] += request.growth;
   running_ += 1;
   total_kv_ += request.context();
-  if (!longest_.empty()) [[unlikely]]
+  if (reserves_output()) [[unlikely]]
     longest_[request.rank] += longest_of(id);
   if (has_knees_) knees_.join(cohort.first_rank, id, request);
 }
@@ -87,7 +84,7 @@ double DecodeBatch::leave(Cohort& cohort, RequestId id) {
   growth_[request.rank] -= request.growth;
   running_ -= 1;
   total_kv_ -= request.context() + produced;
-  if (!longest_.empty()) [[unlikely]]
+  if (reserves_output()) [[unlikely]]
     longest_[request.rank] -= longest_of(id);
   return produced;
 }
@@ -183,20 +180,14 @@ void DecodeBatch::interrupt(RequestId id) {
 }
 
 std::vector<RequestId> DecodeBatch::interrupt_all() {
-  std::vector<RequestId> ids = all();
+  std::vector<RequestId> ids;
+  for_each({}, [&](RequestId id) { ids.push_back(id); });
   for (const RequestId id : ids) stop_early(id);
   for (Cohort& cohort : cohorts_) {
     cohort.wheel.clear();
     cohort.is_paused = false;
   }
   total_kv_ = 0;  // sheds rounding errors, which the ranks' smaller sums do not have
-  return ids;
-}
-
-std::vector<RequestId> DecodeBatch::all() const {
-  std::vector<RequestId> ids;
-  for (const Cohort& cohort : cohorts_)
-    cohort.wheel.for_each([&](RequestId id) { ids.push_back(id); });
   return ids;
 }
 
@@ -231,10 +222,10 @@ int DecodeBatch::steady_steps() const {
   return static_cast<int>(std::clamp<double>(small_growth * total_kv_ / growth, few_steps, steps));
 }
 
-double DecodeBatch::tokens_of(RequestId id) const {
+double DecodeBatch::tokens_of(RequestId id, int steps) const {
   const RequestState& request = requests_[id];
   return request.context() +
-         1.0 * request.growth * steps_done(request, cohort_of(request.rank).wheel);
+         1.0 * request.growth * (steps_done(request, cohort_of(request.rank).wheel) + steps);
 }
 
 StepLoad DecodeBatch::load() const {
@@ -242,24 +233,6 @@ StepLoad DecodeBatch::load() const {
   const auto ranks = static_cast<double>(kv_.size());
   return {{.decode = peak_of(kv_.data(), count_.data(), kv_.size())},
           {.decode = {running_ / ranks, total_kv_ / ranks}}};
-}
-
-double DecodeBatch::held(int steps, std::optional<int> rank) const {
-  const double states = state_tokens_ * (rank ? count_[*rank] : running_);
-  if (block_ == 1 && steps == 0 && !rank) return std::accumulate(kv_.begin(), kv_.end(), states);
-  double blocks = 0;
-  for (const Cohort& cohort : cohorts_) {
-    if (rank && &cohort != &cohort_of(*rank)) continue;
-    cohort.wheel.for_each([&](RequestId id) {
-      const RequestState& request = requests_[id];
-      if (request.rank != rank.value_or(request.rank)) return;
-      const double produced =
-          static_cast<double>(request.growth) * (steps_done(request, cohort.wheel) + steps);
-      // The float's rounding must not open a block.
-      blocks += std::ceil((request.context() + produced) * (1 - 1e-7) / block_);
-    });
-  }
-  return blocks * block_ + states;
 }
 
 }  // namespace epsim

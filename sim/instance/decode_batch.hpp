@@ -41,7 +41,15 @@ class DecodeBatch {
   /// Takes out a request that has not ended, which keeps its tokens.
   void interrupt(RequestId id);
   std::vector<RequestId> interrupt_all();
-  std::vector<RequestId> all() const;
+  /// Calls `visit` for the requests of one rank, or of all.
+  template <class Visit>
+  void for_each(std::optional<int> rank, Visit visit) const {
+    for (const Cohort& cohort : rank ? std::span(&cohort_of(*rank), 1) : std::span(cohorts_)) {
+      cohort.wheel.for_each([&](RequestId id) {
+        if (!rank || requests_[id].rank == *rank) visit(id);
+      });
+    }
+  }
 
   /// With every rank decoding.
   StepLoad load() const;
@@ -54,19 +62,11 @@ class DecodeBatch {
   DecodeWork work(int rank, int steps = 0) const {
     return cohort_of(rank).is_paused ? DecodeWork{} : work_after(rank, steps);
   }
-  /// Whether the rank's requests fit in `room` tokens of memory, after `steps` more steps.
-  bool fits(int rank, double room, int steps) const {
-    const double tokens = kv_[rank] + steps * growth_[rank] + count_[rank] * state_tokens_;
-    // Blocks waste between nothing and nearly one for each request, and only between those bounds
-    // must the requests be looked at.
-    if (tokens > room) return false;
-    return block_ == 1 || tokens + count_[rank] * block_ <= room || held(steps, rank) <= room;
-  }
-  /// The memory that the requests take, in tokens: on one rank, or on all.
-  double held(int steps = 0, std::optional<int> rank = {}) const;
+  double kv_after(int rank, int steps) const { return kv_[rank] + steps * growth_[rank]; }
 
-  /// The context that a running request has reached.
-  double tokens_of(RequestId id) const;
+  /// The context that a running request has reached, or will after `steps` more steps.
+  double tokens_of(RequestId id, int steps = 0) const;
+  bool reserves_output() const { return !longest_.empty(); }
   /// These two only with `reserves_output`. The context that a request may reach, for all that a
   /// scheduler knows: its prompt and `max_tokens`, or else the longest that the engine serves.
   double longest_of(RequestId id) const {
@@ -106,7 +106,7 @@ class DecodeBatch {
   Cohort& cohort_of(int rank) { return cohorts_[cohorts_.size() > 1 ? rank : 0]; }
   const Cohort& cohort_of(int rank) const { return cohorts_[cohorts_.size() > 1 ? rank : 0]; }
   DecodeWork work_after(int rank, int steps) const {
-    return {count_[rank], kv_[rank] + steps * growth_[rank],
+    return {count_[rank], kv_after(rank, steps),
             has_knees_ ? knees_.at(rank, count_[rank], steps) : UpToKnees{}};
   }
   double advance(Cohort& cohort, Seconds now);
@@ -120,8 +120,6 @@ class DecodeBatch {
   RequestTable& requests_;
   Speculation speculation_;
   Random random_;
-  double block_;
-  double state_tokens_;  // of each request
   std::vector<Cohort> cohorts_;
   // By rank. A request's growth is a float, so these sums of it are exact.
   std::vector<double> kv_;

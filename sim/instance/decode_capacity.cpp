@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "instance/instance.hpp"
+#include "instance/kv_memory.hpp"
 
 namespace epsim {
 namespace {
@@ -21,27 +21,18 @@ double capacity_within(StepModel& model, const DecodeDemand& demand, Seconds tpo
            ranks * requests * tokens_per_step * demand.prefill_per_token;
   };
 
-  double fits = 1;
-  if (step_time(fits) / tokens_per_step > tpot) return 0;
-  const double in_memory =
-      requests_in_memory(design.memory, std::max(length, demand.reserved), extra.decode.kv_tokens);
-  double too_many = std::max(fits, std::min<double>(in_memory, max_batch));
-  while (too_many - fits > 0.05) {
-    const double batch = (fits + too_many) / 2;
-    (step_time(batch) / tokens_per_step <= tpot ? fits : too_many) = batch;
-  }
-  return ranks * fits * tokens_per_step / step_time(fits).value;
+  const auto fits = [&](double batch) { return step_time(batch) / tokens_per_step <= tpot; };
+  if (!fits(1)) return 0;
+  const double in_memory = KvMemory::requests_that_fit(
+      design.memory, std::max(length, demand.reserved), extra.decode.kv_tokens);
+  const double batch = largest_fitting(1, std::min<double>(in_memory, max_batch), fits);
+  return ranks * batch * tokens_per_step / step_time(batch).value;
 }
 
 }  // namespace
 
 double longest_request(const InstanceDesign& design) {
   return std::min<double>(design.limits.max_model_len, design.memory.longest_context());
-}
-
-double requests_in_memory(const MemoryBudget& memory, double context, double other_tokens) {
-  return (memory.kv_tokens_per_rank * (1 - kv_headroom) - other_tokens) /
-         (context + memory.state_tokens + memory.exchange_tokens());
 }
 
 double decode_capacity(StepModel& model, const DecodeDemand& demand, Seconds tpot) {

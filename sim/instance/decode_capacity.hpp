@@ -16,8 +16,16 @@ struct DecodeDemand {
 /// its KV memory holds.
 double longest_request(const InstanceDesign& design);
 
-/// The requests with that mean context that a rank takes in, beside `other_tokens` of KV.
-double requests_in_memory(const MemoryBudget& memory, double context, double other_tokens = 0);
+/// The largest batch from `least` to `most` that `fits`, to a twentieth of a request or token, or
+/// else `least`.
+template <class Fits>
+double largest_fitting(double least, double most, const Fits& fits) {
+  while (most - least > 0.05) {
+    const double batch = (least + most) / 2;
+    (fits(batch) ? least : most) = batch;
+  }
+  return least;
+}
 
 /// What an operator's profile of an instance gives: the output tokens per second at the largest
 /// batch that keeps TPOT within `tpot` and fits in memory. It is 0 if even one request per rank is

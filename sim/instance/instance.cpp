@@ -1,6 +1,5 @@
 #include "instance/instance.hpp"
 
-#include "instance/invariants.hpp"
 #include "model/sizes.hpp"
 
 namespace epsim {
@@ -8,39 +7,46 @@ namespace epsim {
 Instance::Instance(InstanceSite where, Agenda& agenda, RequestTable& requests,
                    const InstanceRules& rules)
     : EngineClient(std::move(where), agenda),
-      queue_(!site.design->software.host.overlaps &&
-                 site.design->software.front_end.receive_interval == 1,
-             rules.level_budgets.size()),
-      has_front_end_(site.design->software.front_end != FrontEnd{}),
-      caches_on_gpus_(rules.caches_on_gpus),
-      counts_waiting_(caches_on_gpus_ || queue_.levels() > 1),
       requests_(requests),
+      intake_(site.design->software),
+      scheduler_(*site.design, site.pool, site.slot, requests, rules),
       costs_(rules.costs),
-      policy_(make_policy<BatchPolicy>(rules.batching)),
-      ranks_(site.design->layout.ranks()),
-      capacity_(site.design->memory.kv_tokens_per_rank),
-      exchange_tokens_(decodes(site.pool) ? site.design->memory.exchange_tokens() : 0),
-      max_batch_(static_cast<float>(site.design->limits.max_batch)),
-      first_token_room_(decodes(site.pool) ? 1 : 0),
-      reserves_output_(decodes(site.pool) && policy_->reserves_output()),
       kv_place_{.gpus = static_cast<std::int16_t>(site.design->layout.attention_tp),
                 .shards = static_cast<std::int16_t>(
-                    kv_shards(site.design->model, site.design->layout.attention_tp))},
-      reserved_(*site.design),
-      prompts_(ranks_, requests, costs_, rules.level_budgets),
-      decodes_(*site.design, requests, Random(rules.seed, "speculation", site.slot),
-               site.pool == Role::colocated && !policy_->mixes(), reserves_output_),
-      prompt_balancer_(make_policy<Balancer>(rules.balancer)),
-      kv_balancer_(make_policy<Balancer>(rules.balancer)),
-      rank_loads_(ranks_),
-      memory_use_(ranks_),
-      allowances_(ranks_),
-      store_(rules.store),
-      cached_(caches_on_gpus_ ? ranks_ : 0, BlockIndex(std::numeric_limits<double>::infinity(),
-                                                       std::numeric_limits<std::size_t>::max())),
-      waiting_by_level_(queue_.levels()),
-      waiting_by_rank_(ranks_),
-      incoming_output_(ranks_) {}
+                    kv_shards(site.design->model, site.design->layout.attention_tp))} {}
+
+bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now) {
+  if (stride_steps_ > 0) look_ahead_to(now);
+  const std::optional<KvTransfer> transfer = scheduler_.inbox().accept(id, now, steps_ahead_);
+  if (!transfer) return false;
+  const Bytes bytes =
+      site.design->memory.cache.of(transfer->tokens) / site.design->software.handoff.bandwidth;
+  const Seconds end =
+      backend.transfer(from, kv_place(requests_[id].rank), bytes, now, *this, transfer->ticket);
+  scheduler_.inbox().arrives(transfer->ticket, end + intake_.handoff_delay(running() > 0));
+  wakeup.ring();
+  return true;
+}
+
+void Instance::transfer_ended(std::uint32_t ticket) {
+  if (scheduler_.inbox().arrives(ticket, now() + intake_.handoff_delay(running() > 0)))
+    wakeup.ring();
+}
+
+bool Instance::plan_step(Seconds now, StepLoad& load, std::vector<RequestId>& preempted) {
+  load = scheduler_.schedule(now, intake_.read(now));
+  for (const RequestId id : scheduler_.preempted()) preempted.push_back(id);
+  busy_until_ = now;
+  if (load.has_prompts())
+    busy_until_ += costs_->work_time({load.peak.prefill}) * site.design->layout.ranks();
+  waits_for_memory_ = load.peak.tokens() == 0 && scheduler_.queue().has_ready();
+  return load.peak.tokens() > 0;
+}
+
+Seconds Instance::next_work() const {
+  const Seconds arrival = scheduler_.inbox().next_arrival();
+  return waits_for_memory_ ? arrival : std::min(arrival, scheduler_.queue().next_load());
+}
 
 void Instance::end_stride(int done) {
   stride_steps_ = 0;
@@ -48,92 +54,20 @@ void Instance::end_stride(int done) {
   step_start = stride_.end_of(done);
   step_end = stride_.end_of(done + 1);
   if (done == 0) return;
-  steps_unread_ = (steps_unread_ + done) % site.design->software.front_end.receive_interval;
-  decodes_.skip(stride_, done);
-}
-
-double Instance::finish_decodes(Seconds now) {
-  kv_balancer_is_stale_ = true;
-  if (caches_on_gpus_) [[unlikely]]
-    evict_prefixes();  // several steps may have passed since the last plan
-  return decodes_.finish_step(now);
-}
-
-std::span<const RequestId> Instance::finish_prompts(Seconds now) {
-  backlog_.size -= prompts_.step_work().size;
-  backlog_.attention -= prompts_.step_work().attention;
-  const std::span<const RequestId> finished = prompts_.finish_step(now);
-  if (!finished.empty()) last_prompt_end_ = now;
-  if (caches_on_gpus_) [[unlikely]] {
-    for (const RequestId id : finished) {
-      RequestPrefix& prefix = requests_.prefix(id);
-      prefix.hold(cached_[requests_[id].rank], prefix.prompt_blocks);
-    }
-  }
-  return finished;
-}
-
-void Instance::keep(RequestId id, Seconds now) {
-  RequestState& request = requests_[id];
-  release(request.rank, request.context());
-  ++first_tokens_;
-  if (request.generated++ == 0) {
-    request.first_token = request.prefill_end;
-  } else {
-    request.has_stalled |= requests_.record_gap(now - requests_.last_token(id));
-  }
-  if (request.generated == request.output) return requests_.complete(id, now);
-  decodes_.draw_steps(request);
-  decodes_.join(id, now);
-}
-
-Seconds Instance::next_work() const {
-  Seconds first = waits_for_memory_ ? Seconds::infinite() : queue_.next_load();
-  for (const Incoming& incoming : inbox_) first = std::min(first, incoming.ready);
-  return first;
+  intake_.skipped(done);
+  scheduler_.skip(stride_, done);
 }
 
 std::vector<RequestId> Instance::evacuate_prompts() {
-  std::vector<RequestId> left = prompts_.take_all();
-  check_invariant(Invariant::tokens, prompts_.unaccounted_tokens() == 0);
-  for (const RequestId id : left) release(requests_[id].rank, requests_[id].context());
-  queue_.take_all(left);
-  std::fill(waiting_by_level_.begin(), waiting_by_level_.end(), 0);
-  std::fill(waiting_by_rank_.begin(), waiting_by_rank_.end(), 0);
   waits_for_memory_ = false;
   wakeup.ring();
-  backlog_ = {};
-  return left;
-}
-
-std::vector<RequestId> Instance::evacuate_decodes() {
-  std::vector<RequestId> left = decodes_.interrupt_all();
-  for (const Incoming& incoming : std::exchange(inbox_, {})) {
-    reserved_.release(requests_[incoming.id].rank, requests_[incoming.id].context());
-    left.push_back(incoming.id);
-  }
-  std::fill(incoming_output_.begin(), incoming_output_.end(), 0);
-  kv_balancer_is_stale_ = true;
-  return left;
-}
-
-void Instance::forget_prefixes(std::span<const RequestId> evacuated) {
-  if (!caches_on_gpus_) return;
-  for (const RequestId id : evacuated) requests_.prefix(id).release();
-  for (BlockIndex& rank : cached_) rank.shrink_to(0);
-}
-
-double Instance::kv_tokens() const {
-  double tokens = decodes_.held(steps_ahead_) + reserved_.total_tokens();
-  for (const BlockIndex& rank : cached_) tokens -= rank.shared_tokens();
-  return tokens;
+  return scheduler_.evacuate_prompts();
 }
 
 std::vector<RankBatch> Instance::rank_batches() const {
-  std::vector<RankBatch> batches;
-  batches.reserve(ranks_);
-  for (int rank = 0; rank < ranks_; ++rank)
-    batches.push_back({prompts_.work(rank), decodes_.work(rank, steps_ahead_)});
+  std::vector<RankBatch> batches(site.design->layout.ranks());
+  for (int rank = 0; rank < std::ssize(batches); ++rank)
+    batches[rank] = {scheduler_.prompts().work(rank), scheduler_.batch().work(rank, steps_ahead_)};
   return batches;
 }
 

@@ -23,13 +23,6 @@ bool PrefillBatch::open(int rank, int tokens) {
   return add_chunk(opened, *std::exchange(opened.half_done, std::nullopt));
 }
 
-bool PrefillBatch::add(int rank, RequestId id) {
-  RequestState& request = requests_[id];
-  request.rank = static_cast<std::uint16_t>(rank);
-  request.cursor = request.hit;
-  return add_chunk(ranks_[rank], id);
-}
-
 bool PrefillBatch::add_chunk(Rank& rank, RequestId id) {
   RequestState& request = requests_[id];
   const std::uint32_t remaining = request.context() - request.cursor;

@@ -27,8 +27,12 @@ class PrefillBatch {
   /// Lets a rank take `tokens` in this step, and goes on with its half-done prompt. Returns whether
   /// it has room for more, as does `add`.
   bool open(int rank, int tokens);
-  /// Begins a prompt on a rank that has room.
-  bool add(int rank, RequestId id);
+  /// Begins a prompt on its rank, which must have room.
+  bool add(RequestId id) {
+    RequestState& request = requests_[id];
+    request.cursor = request.hit;
+    return add_chunk(ranks_[request.rank], id);
+  }
   /// The prompts that the step completed.
   std::span<const RequestId> finish_step(Seconds now);
 
@@ -39,7 +43,6 @@ class PrefillBatch {
 
   const PrefillWork& work(int rank) const { return ranks_[rank].work; }
   double attention(int rank) const { return ranks_[rank].attention; }
-  bool has_half_done(int rank) const { return ranks_[rank].half_done.has_value(); }
   std::optional<RequestId> half_done(int rank) const { return ranks_[rank].half_done; }
   /// The prompts that the current step completes, in the order in which they were added.
   std::span<const RequestId> finishing() const { return finishing_; }

@@ -18,6 +18,7 @@ struct WorkSum {
     size += sign * work.size;
     attention += sign * work.attention;
   }
+  Seconds total() const { return {size + attention}; }
 };
 
 /// The prompts that an instance has been given and has not begun: by priority, and then in order.
@@ -59,6 +60,8 @@ class PromptQueue {
     while (level > 0 && at(level).empty()) --level;
     return at(level);
   }
+
+  bool has_ready() const { return size() > loading_.size() + reloading_.size(); }
 
   /// When the next prefix has loaded; infinite if none is loading.
   Seconds next_load() const { return std::min(first_of(loading_), first_of(reloading_)); }

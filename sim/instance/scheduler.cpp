@@ -1,0 +1,254 @@
+#include "instance/scheduler.hpp"
+
+#include "instance/invariants.hpp"
+
+namespace epsim {
+
+Scheduler::Scheduler(const InstanceDesign& design, Role role, int slot, RequestTable& requests,
+                     const InstanceRules& rules)
+    : requests_(requests),
+      counts_waiting_(rules.caches_on_gpus || rules.level_budgets.size() > 1),
+      queue_(!design.software.host.overlaps && design.software.front_end.receive_interval == 1,
+             rules.level_budgets.size()),
+      design_(design),
+      role_(role),
+      ranks_(design.layout.ranks()),
+      costs_(rules.costs),
+      policy_(make_policy<BatchPolicy>(rules.batching)),
+      prompts_(ranks_, requests, costs_, rules.level_budgets),
+      decodes_(design, requests, Random(rules.seed, "speculation", slot),
+               role == Role::colocated && !policy_->mixes(),
+               decodes(role) && policy_->reserves_output()),
+      memory_(design, role, requests, decodes_, rules.caches_on_gpus),
+      inbox_(ranks_, role, requests, memory_, decodes_, rules.balancer),
+      balancer_(make_policy<Balancer>(rules.balancer)),
+      waiting_by_level_(queue_.levels()),
+      waiting_by_rank_(ranks_),
+      rank_loads_(ranks_),
+      allowances_(ranks_),
+      store_(rules.store) {}
+
+void Scheduler::count_waiting(const RequestState& request, double sign) {
+  const Work work = work_after(request, request.hit);
+  waiting_by_level_[request.level] += sign * (work.size + work.attention);
+  if (memory_.caches_prefixes())
+    waiting_by_rank_[request.rank] += sign * (work.size + work.attention);
+}
+
+void Scheduler::count_queued(const RequestState& request, double sign) {
+  backlog_.add(work_after(request, request.hit), sign);
+  if (counts_waiting_) count_waiting(request, sign);
+}
+
+// It frees memory for the running requests to grow, and then gives prompts what the policy allows.
+StepLoad Scheduler::schedule(Seconds now, Seconds seen) {
+  preempted_.clear();
+  preempted_ranks_.clear();
+  first_tokens_ += inbox_.start_arrived(now);
+  StepLoad load = decodes(role_) ? decodes_.load() : StepLoad{};
+  if (decodes(role_) && memory_.may_run_out(load.peak.decode)) preempt();
+  if (prefills(role_)) {
+    queue_.take_reloaded(now);
+    queue_.take_loaded(seen);
+    plan_prompts(now);
+  }
+  if (!prompts_.is_empty()) {
+    load = load_with_prompts();
+  } else {
+    if (!preempted_.empty()) load = decodes_.load();
+    if (queue_.size() == 0 && !prompts_.has_half_done()) backlog_ = {};  // sheds rounding errors
+  }
+  memory_.evict();
+  return load;
+}
+
+int Scheduler::steady_steps(const StepLoad& load) const {
+  if (load.has_prompts() || steps_held_ > 0 || !preempted_ranks_.empty()) return 1;
+  int steps = decodes_.steady_steps();
+  for (int rank = 0; rank < ranks_ && steps > 1; ++rank) {
+    while (steps > 1 && !memory_.lasts(rank, steps)) steps /= 2;
+  }
+  return steps;
+}
+
+// The policy may keep prompts back for company while every rank decodes.
+bool Scheduler::holds_prompts() {
+  const std::vector<float>& decoding = decodes_.count();
+  const int steps_held = std::exchange(steps_held_, 0);
+  if (!policy_->may_hold() || queue_.ready().empty() || prompts_.has_half_done() ||
+      *std::min_element(decoding.begin(), decoding.end()) == 0)
+    return false;
+  const double budget = 1.0 * ranks_ * design_.limits.token_budget;
+  const double places = 1.0 * ranks_ * design_.limits.max_batch - decodes_.running();
+  double tokens = decodes_.running();
+  double prompts = 0;
+  for (const RequestId id : queue_.ready().items()) {
+    if (prompts >= places || (tokens >= budget && prompts >= ranks_)) break;
+    tokens += requests_[id].context() - requests_[id].hit;
+    ++prompts;
+  }
+  if (prompts > 0 && policy_->holds({steps_held, prompts / ranks_, tokens / budget}))
+    steps_held_ = steps_held + 1;
+  return steps_held_ > 0;
+}
+
+// The cap is for the sake of other requests, so a lone prompt runs without it. Another is expected
+// as long as the last one left less than an uncapped step ago.
+double Scheduler::attention_budget(Seconds now) const {
+  const bool is_alone = queue_.size() + prompts_.half_done() == 1 && decodes_.running() == 0 &&
+                        now - last_prompt_end_ > costs_->uncapped_step(backlog());
+  return is_alone ? std::numeric_limits<double>::infinity() : costs_->attention_budget(backlog());
+}
+
+void Scheduler::plan_prompts(Seconds now) {
+  const bool has_prompts =
+      !holds_prompts() && (!queue_.ready().empty() || prompts_.has_half_done());
+  if (has_prompts || !prompts_.is_empty()) prompts_.begin_step(attention_budget(now));
+  if (!has_prompts) return;
+
+  const int tokens_each = 1 + design_.layout.mtp.draft_tokens;
+  std::size_t open_ranks = 0;
+  for (int rank = 0; rank < ranks_; ++rank) {
+    const auto decoding = static_cast<int>(decodes_.count()[rank]);
+    const PromptAllowance& allowance = allowances_[rank] =
+        policy_->allow({.token_budget = design_.limits.token_budget,
+                        .decoding = decoding,
+                        .decode_tokens = decoding * tokens_each,
+                        .has_preempted = std::binary_search(preempted_ranks_.begin(),
+                                                            preempted_ranks_.end(), rank)});
+    const bool is_open = prompts_.open(rank, allowance.tokens) && allowance.admits_new;
+    // A prompt that stays to decode should also go where little is being decoded.
+    const double tokens =
+        prompts_.work(rank).tokens + (decodes(role_) ? memory_.committed(rank) : 0);
+    rank_loads_[rank] =
+        is_open ? Work{costs_->token_work(tokens), static_cast<float>(prompts_.attention(rank))}
+                : closed_target;
+    open_ranks += is_open ? 1 : 0;
+  }
+  balancer_->observe(rank_loads_);
+  for (std::size_t level = queue_.levels(); level-- > 0;) {
+    Fifo<RequestId>& ready = queue_.at(level);
+    start_prompts(ready, open_ranks, now);
+    for (; !passed_over_.empty(); passed_over_.pop_back()) ready.push_front(passed_over_.back());
+  }
+}
+
+// In the queue's order: a prompt that fits on no rank holds up those behind it. One that is bound
+// to a rank holds up only that rank's.
+void Scheduler::start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Seconds now) {
+  const bool is_bound = memory_.caches_prefixes();
+  constexpr std::size_t ahead = 8;
+  for (const RequestId id : ready.items().first(std::min(ahead, ready.size())))
+    requests_.prefetch(id);
+  while (!ready.empty()) {
+    if (ready.size() > ahead) requests_.prefetch(ready.items()[ahead]);
+    const RequestId id = ready.front();
+    RequestState& request = requests_[id];
+    if (requests_.drop_if_timed_out(id, now)) {
+      count_queued(request, -1);
+      ready.pop();
+      continue;
+    }
+    if (open_ranks == 0) return;
+    const int rank = is_bound
+                         ? request.rank
+                         : static_cast<int>(balancer_->choose({work_after(request, request.hit)}));
+    if (is_bound && rank_loads_[rank].size == closed_target.size) {
+      passed_over_.push_back(id);
+      ready.pop();
+      continue;
+    }
+    if (is_bound) share_with_sample(id);
+    const PromptAllowance& allowance = allowances_[rank];
+    const double taken = prompts_.work(rank).tokens;
+    const bool fits_step = (allowance.cuts_prompts || taken == 0 ||
+                            taken + request.context() - request.hit <= allowance.tokens) &&
+                           (!counts_waiting_ || prompts_.admits(rank, request.level));
+    const bool fits = fits_step && (memory_.fits_prompt(id, rank, allowance.kv_held_back) ||
+                                    ((open_ranks == 1 || is_bound) && preempt_for(id, rank)));
+    if (fits) ready.pop();
+    // If its prefix must be loaded again, the rank waits with it, or else the prompts behind would
+    // take the memory that it needs.
+    if (fits && (!is_bound || settle_prefix(id, now))) {
+      memory_.reserve_prompt(id, rank);
+      if (request.generated == 0) request.prefill_start = request.age(now);
+      if (counts_waiting_) count_waiting(request, -1);
+      if (prompts_.add(id)) continue;
+    }
+    balancer_->close(rank);
+    rank_loads_[rank] = closed_target;
+    --open_ranks;
+  }
+}
+
+StepLoad Scheduler::load_with_prompts() {
+  const bool pauses_decodes = decodes(role_) && !policy_->mixes();
+  RankBatch peak;
+  RankBatch sum;
+  Seconds most;
+  for (int rank = 0; rank < ranks_; ++rank) {
+    if (pauses_decodes && prompts_.work(rank).tokens > 0) decodes_.pause(rank);
+    const RankBatch batch{prompts_.work(rank), decodes_.work(rank)};
+    if (const Seconds time = costs_->work_time(batch); time > most) {
+      most = time;
+      peak = batch;
+    }
+    sum = sum.plus(batch);
+  }
+  return {peak, sum.over(ranks_)};
+}
+
+double Scheduler::finish_decodes(Seconds now) {
+  inbox_.batch_changed();
+  memory_.evict();  // several steps may have passed since the last plan
+  return decodes_.finish_step(now);
+}
+
+std::span<const RequestId> Scheduler::finish_prompts(Seconds now) {
+  backlog_.size -= prompts_.step_work().size;
+  backlog_.attention -= prompts_.step_work().attention;
+  const std::span<const RequestId> finished = prompts_.finish_step(now);
+  if (!finished.empty()) last_prompt_end_ = now;
+  for (const RequestId id : finished) memory_.pin_prompt(id);
+  return finished;
+}
+
+void Scheduler::keep(RequestId id, Seconds now) {
+  RequestState& request = requests_[id];
+  memory_.release_prompt(id);
+  ++first_tokens_;
+  if (request.generated++ == 0) {
+    request.first_token = request.prefill_end;
+  } else {
+    request.has_stalled |= requests_.record_gap(now - requests_.last_token(id));
+  }
+  if (request.generated == request.output) return requests_.complete(id, now);
+  decodes_.draw_steps(request);
+  decodes_.join(id, now);
+}
+
+std::optional<RequestId> Scheduler::shed(std::uint8_t level) {
+  if (queue_.at(level).empty()) return std::nullopt;
+  const RequestId id = queue_.at(level).take_last();
+  count_queued(requests_[id], -1);
+  return id;
+}
+
+std::vector<RequestId> Scheduler::evacuate_prompts() {
+  std::vector<RequestId> left = prompts_.take_all();
+  check_invariant(Invariant::tokens, prompts_.unaccounted_tokens() == 0);
+  for (const RequestId id : left) memory_.release_prompt(id);
+  queue_.take_all(left);
+  std::fill(waiting_by_level_.begin(), waiting_by_level_.end(), 0);
+  std::fill(waiting_by_rank_.begin(), waiting_by_rank_.end(), 0);
+  backlog_ = {};
+  return left;
+}
+
+std::vector<RequestId> Scheduler::evacuate_decodes() {
+  std::vector<RequestId> left = decodes_.interrupt_all();
+  inbox_.take_all(left);
+  return left;
+}
+
+}  // namespace epsim
