@@ -19,7 +19,7 @@ BlockBenchmark::BlockBenchmark(std::shared_ptr<const Model> model, int attention
 
 Seconds BlockBenchmark::time_around_cores(const Software& software) const {
   const InstanceDesign design{*model_, gpu_, software};
-  OperatorList kernels(design, software.kernels, gpu_);
+  OperatorList kernels(design, software.fits.kernels, gpu_);
   AttentionBatch tokens{batch_.tokens()};
   if (batch_.decode.requests > 0) tokens.decode_tokens = batch_.decode.requests;
   kernels.cast(tokens.tokens * site_.hidden, WeightPart::attention);
@@ -34,7 +34,7 @@ Seconds BlockBenchmark::time(const Software& software) {
   if (!around_cores_) around_cores_ = time_around_cores(software);
   Seconds total = *around_cores_;
   for (const AttentionCore& core : cores_) {
-    const AttentionKernel kernel(software.kernels[core.family], gpu_, core, model_->knees);
+    const AttentionKernel kernel(software.fits.kernels[core.family], gpu_, core, model_->knees);
     total += kernel
                  .time(batch_.prefill.tokens > 0 ? kernel.work(batch_.prefill)
                                                  : kernel.work(batch_.decode))

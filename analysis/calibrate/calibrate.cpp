@@ -126,15 +126,15 @@ Json errors_json(const FitErrors& errors) {
 Calibration calibrate(const std::vector<Measurement>& measurements, const Gpu& gpu,
                       const Software& base, bool holds_out) {
   Software software = base;
-  software.kernels = base.kernels_on(gpu.name);
-  const KernelFits before = software.kernels;
+  software.fits.kernels = base.kernels_on(gpu.name);
+  const KernelFits before = software.fits.kernels;
   // A benchmark times kernels alone.
-  software.gpus.clear();
-  software.in_service = {};
+  software.fits.gpus.clear();
+  software.costs.in_service = {};
   Calibration result{
       .gpu = lower_case(gpu.name), .holds_out = holds_out, .fits = {.kind = Node::Kind::map}};
-  if (!base.gpus.contains(result.gpu) && !base.kernels.like.empty())
-    set_value(result.fits, "like", values::text().show(base.kernels.like));
+  if (!base.fits.gpus.contains(result.gpu) && !base.fits.kernels.like.empty())
+    set_value(result.fits, "like", values::text().show(base.fits.kernels.like));
   for (const Family& family : kernel_families()) {
     Rows all;
     Rows fitted;
@@ -145,7 +145,7 @@ Calibration calibrate(const std::vector<Measurement>& measurements, const Gpu& g
       (holds_out && all.size() % 4 == 0 ? held_out : fitted).push_back(&row);
     }
     if (all.empty()) continue;
-    const std::vector<Parameter> parameters = family.parameters(software);
+    const std::vector<Parameter> parameters = family.parameters(software.fits.kernels);
     FamilyFit& fit = result.families.emplace_back(
         FamilyFit{.family = &family, .before = errors_of(all, software)});
     fit_rows(parameters, fitted, software);
@@ -156,7 +156,7 @@ Calibration calibrate(const std::vector<Measurement>& measurements, const Gpu& g
       fit.rows.push_back({row->line, row->time, row->predict(software)});
     add_warnings(fit, result.warnings);
   }
-  add_unfitted(software.kernels, before, result.fits);
+  add_unfitted(software.fits.kernels, before, result.fits);
   return result;
 }
 

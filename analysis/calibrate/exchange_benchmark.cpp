@@ -72,7 +72,7 @@ Seconds ExchangeBenchmark::time(const Software& software, double tokens, int hid
   Collective cost =
       all_to_all(software, gpu_, shape_.ep, shape_.mode, shape_.direction, hidden, precision);
   if (shape_.mode == ExchangeKind::normal)
-    cost.added_latency.per_token -= software.normal.notify_per_token * software.slowdown;
+    cost.added_latency.per_token -= software.fits.normal.notify_per_token * software.slowdown;
   const Seconds transfer = links_.time(cost, gpu_, tokens);
   if (cost.forwards) return transfer;
   // The send and receive kernels stand around the transfer as they do in the stage graph.

@@ -139,11 +139,10 @@ const std::vector<Family>& kernel_families() {
   return families;
 }
 
-std::vector<Parameter> Family::parameters(Software& software) const {
-  KernelFits& fits = software.kernels;
+std::vector<Parameter> Family::parameters(KernelFits& fits) const {
   if (shape == Shape::exchange) {
     ExchangeFit& fit = fits.exchanges[exchange_index(exchange, dispatch)].emplace(
-        software.exchange_on("", exchange, dispatch));
+        fits.exchange(exchange, dispatch));
     Parameters list = link_parameters(fit, exchange != ExchangeKind::normal);
     if (exchange == ExchangeKind::normal) {
       list.push_back({"forwarding", &fit.forwarding.value, 1e9, 200e9, 1e9, "GB/s"});
@@ -155,7 +154,7 @@ std::vector<Parameter> Family::parameters(Software& software) const {
     return in_section(
         name, link_parameters(name == "all_reduce" ? fits.all_reduce : fits.all_gather, true));
   if (shape == Shape::fused_experts) {
-    auto& own = fits.moe_backends[backend].by_weights[static_cast<std::size_t>(weights)];
+    auto& own = fits.moe_backends[backend][static_cast<std::size_t>(weights)];
     KernelFit& fit = own.emplace(own.value_or(fits[KernelFamily::grouped_gemm]));
     return in_section(fmt::format("{}.{}", moe_backend_names[backend], format_of(weights).name),
                       roofline(fit),

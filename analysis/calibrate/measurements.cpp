@@ -171,8 +171,9 @@ class MeasurementReader {
     const bool casts = word("with_cast", values::boolean(), false);
     const Bytes cast = shape.rows * k * (bf16_size + element_size(operands.activations));
     return [=, kernel = family.kernel](const Software& software) {
-      return gemm_time(software.kernels[kernel], processor, shape).total +
-             (casts ? small_kernel_time(software.small_kernels, processor, cast).total : Seconds{});
+      return gemm_time(software.fits.kernels[kernel], processor, shape).total +
+             (casts ? small_kernel_time(software.fits.small_kernels, processor, cast).total
+                    : Seconds{});
     };
   }
 
@@ -190,8 +191,8 @@ class MeasurementReader {
                                   .width = 1.0 * size("width"),
                                   .format = processor.computed(family.weights)};
     return [=, &family](const Software& software) {
-      const MoeBackendFits& fits = software.kernels.moe_backends[family.backend];
-      const auto& fit = fits.by_weights[static_cast<std::size_t>(family.weights)];
+      const auto& fits = software.fits.kernels.moe_backends[family.backend];
+      const auto& fit = fits[static_cast<std::size_t>(family.weights)];
       return fused_experts_time(fit.value_or(KernelFit{}), processor, shape).total;
     };
   }
@@ -217,11 +218,11 @@ class MeasurementReader {
     core.reach = {{model.knees.at[0]}};
     const RankBatch work = prefill ? prefill_batch(model, batch * context, context)
                                    : decode_batch(model, batch, context);
-    return
-        [=, knees = model.knees, &family, processor = Processor(gpu_)](const Software& software) {
-          const AttentionKernel kernel(software.kernels[family.kernel], processor, core, knees);
-          return kernel.time(prefill ? kernel.work(work.prefill) : kernel.work(work.decode)).total;
-        };
+    return [=, knees = model.knees, &family,
+            processor = Processor(gpu_)](const Software& software) {
+      const AttentionKernel kernel(software.fits.kernels[family.kernel], processor, core, knees);
+      return kernel.time(prefill ? kernel.work(work.prefill) : kernel.work(work.decode)).total;
+    };
   }
 
   std::shared_ptr<const Model> model() {
@@ -276,7 +277,8 @@ class MeasurementReader {
     const Bytes traffic =
         residual_mix_traffic(size("tokens"), whole->hidden, whole->residual_streams);
     return [traffic, processor = Processor(gpu_)](const Software& software) {
-      return residual_mix_time(software.kernels[KernelFamily::residual_mix], processor, traffic)
+      return residual_mix_time(software.fits.kernels[KernelFamily::residual_mix], processor,
+                               traffic)
           .total;
     };
   }

@@ -34,9 +34,9 @@ struct Family {
   std::size_t backend = 0;
   Precision weights = Precision::fp8;
 
-  /// The family's parameters, which point into `software.kernels`. If the family had no fit of its
+  /// The family's parameters, which point into `fits`. If the family had no fit of its
   /// own there, it is given one.
-  std::vector<Parameter> parameters(Software& software) const;
+  std::vector<Parameter> parameters(KernelFits& fits) const;
 };
 
 const std::vector<Family>& kernel_families();

@@ -21,14 +21,15 @@ void add_batching(Facts& facts, PolicyChoice choice) {
 }
 
 void add_software(Facts& facts, const Software& software) {
-  const Graphs& graphs = software.graphs;
+  const Graphs& graphs = software.rules.graphs;
   facts["software.graphs.max_batch"] = graphs.max_batch ? as_fact(*graphs.max_batch) : "all";
   facts["software.graphs.max_tokens"] = as_fact(graphs.max_tokens);
-  facts["software.host.overlaps"] = as_fact(software.host.overlaps);
-  facts["software.front_end.stream_interval"] = as_fact(software.front_end.stream_interval);
-  facts["software.front_end.receive_interval"] = as_fact(software.front_end.receive_interval);
-  facts["software.in_service.fused_all_reduce"] = as_fact(software.in_service.fused_all_reduce);
-  if (!software.first_moe_backends.empty()) facts["kernels"] = software.first_moe_backends.front();
+  facts["software.host.overlaps"] = as_fact(software.rules.overlaps_scheduling);
+  facts["software.front_end.stream_interval"] = as_fact(software.rules.stream_interval);
+  facts["software.front_end.receive_interval"] = as_fact(software.rules.receive_interval);
+  facts["software.in_service.fused_all_reduce"] = as_fact(software.rules.fused_all_reduce);
+  if (!software.rules.first_moe_backends.empty())
+    facts["kernels"] = software.rules.first_moe_backends.front();
 }
 
 void add_experts(Facts& facts, const Scenario& scenario, const PoolDesign& design) {
@@ -53,7 +54,7 @@ void add_exchange(Facts& facts, const Layout& layout, const Software& software,
   // Across NVLink domains the all-to-all is DeepEP. An engine that picks NVLink by itself falls
   // back to DeepEP there without any flag, so for that engine the fact stays `nvlink`.
   const bool is_nvlink =
-      layout.domains == 1 ? software.nvlink_all_to_all : profile.nvlink_all_to_all;
+      layout.domains == 1 ? software.rules.nvlink_all_to_all : profile.rules.nvlink_all_to_all;
   facts["exchange"] = is_nvlink ? "nvlink" : "deepep";
   facts["overlap"] = overlap_name(layout.overlap);
   facts["dispatch"] = format_of(layout.dispatch).name;

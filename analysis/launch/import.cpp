@@ -250,7 +250,7 @@ class Importer {
     put("overlap", facts.at("overlap"));
     if (facts.at("dispatch") != "fp8") put("dispatch", facts.at("dispatch"));
     if (facts.at("combine") != "bf16") put("combine", facts.at("combine"));
-    if (exchange == "nvlink" && !profile_.nvlink_all_to_all)
+    if (exchange == "nvlink" && !profile_.rules.nvlink_all_to_all)
       put("software.nvlink_all_to_all", "true");
   }
 

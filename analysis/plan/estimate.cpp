@@ -112,10 +112,10 @@ Seconds Estimator::lone_prompt() const {
 
 // The part of the long prompt's TTFT that no layout shortens.
 Seconds Estimator::outside_steps() const {
-  const FrontEnd& front_end = design_.software.front_end;
+  const FrontEnd& front_end = design_.software.costs.front_end;
   const double tokens = requests_.long_prompt.cached + requests_.long_prompt.computed;
   return front_end.latency + front_end.request + tokens * front_end.prompt_token +
-         (design_.role == Role::prefill ? design_.software.handoff.latency : Seconds{});
+         (design_.role == Role::prefill ? design_.software.costs.handoff.latency : Seconds{});
 }
 
 // Prefill tokens a second, in the fullest steps with which the long prompt still meets its TTFT
@@ -187,7 +187,7 @@ InstanceEstimate Estimator::estimate() const {
   const Seconds itl_limit = slo_.itl.value_or(Seconds::infinite());
   InstanceEstimate estimate;
   if (prefills(design_.role)) {
-    const FrontEnd& front_end = design_.software.front_end;
+    const FrontEnd& front_end = design_.software.costs.front_end;
     const Seconds intake = front_end.request + requests_.input * front_end.prompt_token;
     const auto prompts_per_s = [&](double tokens_per_s) {
       return 1 / std::max(requests_.computed / tokens_per_s, intake.value);

@@ -60,7 +60,7 @@ class PoolMenu::Surveyor {
   std::set<Overlap> overlaps(const InstanceOption& option) const {
     if (menu_.holds("overlap") || !option.has_all_to_all) return {own_.overlap};
     const Software& software = menu_.parts_.software;
-    if (software.nvlink_all_to_all) return {Overlap::none};  // it has no microbatches
+    if (software.rules.nvlink_all_to_all) return {Overlap::none};  // it has no microbatches
     const Overlap best = software.rules.overlap_for(Overlap::fastest, own_.role == Role::prefill);
     if (own_.role == Role::decode || is_own_layout(option)) return {own_.overlap, best};
     return {best};

@@ -40,41 +40,43 @@ const std::vector<EngineParameter>& engine_parameters() {
   };
   // Assumed: the bounds and the spreads.
   static const std::vector<EngineParameter> parameters{
-      {"in_service.launch", [](Of s) { return s.in_service.launch; }, 0, 5, 0.3},
-      {"in_service.compute", [](Of s) { return s.in_service.compute; }, 0, 1.5, 0.15},
-      {"in_service.bandwidth", [](Of s) { return s.in_service.bandwidth; }, 0, 1.3, 0.15},
-      {"in_service.experts", [](Of s) { return s.in_service.experts; }, 0, 10, 0.3},
-      {"in_service.collective_latency", [](Of s) { return s.in_service.collective_latency; }, 0, 20,
-       0.5},
-      {"in_service.prefill", [](Of s) { return s.in_service.prefill; }, 0, 1.2, 0.2},
+      {"in_service.launch", [](Of s) { return s.costs.in_service.launch; }, 0, 5, 0.3},
+      {"in_service.compute", [](Of s) { return s.costs.in_service.compute; }, 0, 1.5, 0.15},
+      {"in_service.bandwidth", [](Of s) { return s.costs.in_service.bandwidth; }, 0, 1.3, 0.15},
+      {"in_service.experts", [](Of s) { return s.costs.in_service.experts; }, 0, 10, 0.3},
+      {"in_service.collective_latency", [](Of s) { return s.costs.in_service.collective_latency; },
+       0, 20, 0.5},
+      {"in_service.prefill", [](Of s) { return s.costs.in_service.prefill; }, 0, 1.2, 0.2},
       delay(
-          "in_service.fp4_launch", [](Of s) { return s.in_service.fp4_launch.value; }, 1, 1),
+          "in_service.fp4_launch", [](Of s) { return s.costs.in_service.fp4_launch.value; }, 1, 1),
       delay(
-          "in_service.block_fp8_launch", [](Of s) { return s.in_service.block_fp8_launch.value; },
-          1, 1),
+          "in_service.block_fp8_launch",
+          [](Of s) { return s.costs.in_service.block_fp8_launch.value; }, 1, 1),
       delay(
-          "in_service.network_ramp", [](Of s) { return s.in_service.network_ramp.value; }, 5, 1),
+          "in_service.network_ramp", [](Of s) { return s.costs.in_service.network_ramp.value; }, 5,
+          1),
       delay(
-          "in_service.draft_gap", [](Of s) { return s.in_service.draft_gap.value; }, 100, 1),
+          "in_service.draft_gap", [](Of s) { return s.costs.in_service.draft_gap.value; }, 100, 1),
       delay(
-          "small_kernels.launch", [](Of s) { return s.small_kernels.launch.value; }, 0.1, 0.4),
+          "small_kernels.launch", [](Of s) { return s.fits.small_kernels.launch.value; }, 0.1, 0.4),
       delay(
-          "in_service.draft_request_gap", [](Of s) { return s.in_service.draft_request_gap.value; },
-          3, 1),
+          "in_service.draft_request_gap",
+          [](Of s) { return s.costs.in_service.draft_request_gap.value; }, 3, 1),
       delay(
-          "request_overhead", [](Of s) { return s.request_overhead.value; }, 1, 1),
-      {"host.exposed", [](Of s) { return s.host.exposed; }, 0.1, 1, 0.8},
+          "request_overhead", [](Of s) { return s.costs.request_overhead.value; }, 1, 1),
+      {"host.exposed", [](Of s) { return s.costs.host.exposed; }, 0.1, 1, 0.8},
       delay(
-          "host.request", [](Of s) { return s.host.request.value; }, 2, 1),
+          "host.request", [](Of s) { return s.costs.host.request.value; }, 2, 1),
       delay(
-          "host.launch", [](Of s) { return s.host.launch.value; }, 2, 0.7),
+          "host.launch", [](Of s) { return s.costs.host.launch.value; }, 2, 0.7),
       delay(
-          "front_end.latency", [](Of s) { return s.front_end.latency.value; }, 2000, 1),
+          "front_end.latency", [](Of s) { return s.costs.front_end.latency.value; }, 2000, 1),
       delay(
-          "front_end.prompt_token", [](Of s) { return s.front_end.prompt_token.value; }, 0.3, 1),
+          "front_end.prompt_token", [](Of s) { return s.costs.front_end.prompt_token.value; }, 0.3,
+          1),
       delay(
-          "handoff.latency", [](Of s) { return s.handoff.latency.value; }, 10000, 1),
-      {"handoff.bandwidth", [](Of s) { return s.handoff.bandwidth; }, 0, 1, 0.7}};
+          "handoff.latency", [](Of s) { return s.costs.handoff.latency.value; }, 10000, 1),
+      {"handoff.bandwidth", [](Of s) { return s.costs.handoff.bandwidth; }, 0, 1, 0.7}};
   return parameters;
 }
 

@@ -205,7 +205,7 @@ class ScenarioWriter {
     }
     if (!kernels.empty()) set_list(key + "software.first_moe_backends", kernels);
     // Only TensorRT-LLM picks an all-to-all by itself.
-    if (!may_exchange || (library.empty() && !engine_.nvlink_all_to_all))
+    if (!may_exchange || (library.empty() && !engine_.rules.nvlink_all_to_all))
       return set(key + "all_to_all", false);
     if (!library.empty()) {
       set(key + "all_to_all", true);
@@ -224,7 +224,7 @@ class ScenarioWriter {
     const std::string key = pool + ".software.";
     copy(key + "graphs.max_batch", "cuda_graph_max");
     // vLLM has one limit for both kinds of graph.
-    if (engine_.graphs.max_tokens == engine_.graphs.max_batch)
+    if (engine_.rules.graphs.max_tokens == engine_.rules.graphs.max_batch)
       copy(key + "graphs.max_tokens", "cuda_graph_max");
     if (row_.has_option("piecewise_graph")) set(key + "graphs.max_tokens", 1 << 24);
     copy(key + "front_end.stream_interval", "stream_interval");

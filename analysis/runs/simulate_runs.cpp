@@ -40,7 +40,7 @@ RunFigures figures_of(const RunResult& result) {
   add(Latency::e2e, totals.e2e);
   // Where a step streams several tokens, or none, each client has its own idea of their gaps.
   if (const PoolDesign& design = result.designs.back();
-      design.layout.mtp.draft_tokens == 0 && design.software.front_end.stream_interval == 1)
+      design.layout.mtp.draft_tokens == 0 && design.software.rules.stream_interval == 1)
     add(Latency::itl, result.fleet.measured.itl);
   figures[throughput_measure] = static_cast<double>(totals.tokens.input + totals.tokens.output) /
                                 result.fleet.bill.gpu_time.value;

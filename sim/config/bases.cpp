@@ -16,14 +16,14 @@ Node load_with_bases(StoredFile kind, const Path& file, const std::string& folde
     }
     Path base;
     values::builtin_or_file(folder).read(*named, "base", base);
-    std::erase_if(chain.back().children, [](const Node& child) { return child.key == "base"; });
+    erase_key(chain.back(), "base");
     chain.push_back(load_yaml(base));
   }
   Node merged;
   for (; !chain.empty(); chain.pop_back()) {
     upgrade(kind, chain.back(), merged);
     if (prepare) prepare(chain.back(), merged);
-    std::erase_if(merged.children, [](const Node& child) { return child.key == "name"; });
+    erase_key(merged, "name");
     overlay(merged, chain.back());
   }
   return merged;

@@ -81,6 +81,15 @@ void set_value(Node& root, const std::string& dotted_key, Node value) {
   *node = std::move(value);
 }
 
+void erase_key(Node& root, std::string_view dotted_key) {
+  const std::string_view name = dotted_key.substr(0, dotted_key.find('.'));
+  if (name == dotted_key) {
+    std::erase_if(root.children, [&](const Node& child) { return child.key == name; });
+  } else if (Node* child = child_of(root, name)) {
+    erase_key(*child, dotted_key.substr(name.size() + 1));
+  }
+}
+
 void attribute_to(Node& node, const Location& where) {
   node.where = where;
   for (Node& child : node.children) attribute_to(child, where);

@@ -36,6 +36,9 @@ void set_value(Node& root, const std::string& dotted_key, Node value);
 /// The scalar that such a map was made from.
 Node scalar_under(const Node& map);
 
+/// Removes a dotted key, if it is there.
+void erase_key(Node& root, std::string_view dotted_key);
+
 /// Gives a value, and all within it, one location.
 void attribute_to(Node& node, const Location& where);
 

@@ -8,6 +8,14 @@
 
 namespace epsim {
 
+void Settings::add_section(const char* key, const Settings& section, const char* help) {
+  const auto read_keys = [section](const Node& node, const std::string& path) {
+    section.read(node.text.empty() ? node : scalar_under(node), path);
+  };
+  entries_.push_back({key, help, read_keys, [section] { return section.show(); },
+                      [section] { return section.describe(); }});
+}
+
 void Settings::read(const Node& map, const std::string& path) const {
   std::vector<std::string> keys;
   keys.reserve(entries_.size());

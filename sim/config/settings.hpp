@@ -61,6 +61,9 @@ class Settings {
     entries_.back().required = true;
   }
 
+  /// A map of keys that are bound already, as they must be if their fields are in several structs.
+  void add_section(const char* key, const Settings& section, const char* help);
+
   /// Sets the fields that `map` gives. An unknown or missing key is an InputError.
   void read(const Node& map, const std::string& path) const;
   Node show() const;

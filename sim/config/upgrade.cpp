@@ -7,10 +7,6 @@
 namespace epsim {
 namespace {
 
-void erase_key(Node& map, const std::string& key) {
-  std::erase_if(map.children, [&](const Node& child) { return child.key == key; });
-}
-
 void rename_key(Node& root, const std::string& old_key, const std::string& new_key) {
   const Node* value = root.find(old_key);
   if (value == nullptr) return;
@@ -36,33 +32,32 @@ void add_collectives(Node& own, const Node& base) {
 
 /// All kinds of attention once had the same keys, and gave 0 for those that they lacked.
 void drop_zero_shapes(Node& own, Node& base) {
-  const auto attention_of = [](Node& model) -> Node* {
-    for (Node& section : model.children) {
-      if (section.key == "attention") return &section;
-    }
-    return nullptr;
-  };
-  const auto drop_from = [](Node& shapes, Node* inherited) {
-    for (const std::string key : {"kv_heads", "q_rank", "kv_rank", "rope_size", "window"}) {
-      const Node* value = shapes.find(key);
-      if (value == nullptr || parse_number(value->text) != 0) continue;
-      erase_key(shapes, key);
-      if (inherited != nullptr) erase_key(*inherited, key);
-    }
-  };
-  Node* attention = attention_of(own);
+  const Node* attention = own.find("attention");
   if (attention == nullptr) return;
-  if (attention->kind != Node::Kind::list) return drop_from(*attention, attention_of(base));
-  for (Node& layer : attention->children) drop_from(layer, nullptr);
+  const bool is_list = attention->kind == Node::Kind::list;
+  for (std::size_t layer = 0; layer < (is_list ? attention->children.size() : 1); ++layer) {
+    const std::string shapes = is_list ? "attention." + std::to_string(layer) + "." : "attention.";
+    for (const char* key : {"kv_heads", "q_rank", "kv_rank", "rope_size", "window"}) {
+      const Node* value = own.find(shapes + key);
+      if (value == nullptr || parse_number(value->text) != 0) continue;
+      erase_key(own, shapes + key);
+      erase_key(base, shapes + key);
+    }
+  }
 }
 
 }  // namespace
 
 void upgrade(StoredFile kind, Node& own, Node& base) {
   if (kind == StoredFile::model) drop_zero_shapes(own, base);
-  if (kind == StoredFile::profile || kind == StoredFile::profile_changes)
-    rename_key(own, "all_reduce_latency", "kernels.all_reduce.latency");
+  if (kind != StoredFile::profile && kind != StoredFile::profile_changes) return;
+  rename_key(own, "all_reduce_latency", "kernels.all_reduce.latency");
   if (kind == StoredFile::profile) add_collectives(own, base);
+  // The fits of DeepEP's exchanges were once beside its other keys, and not with the kernels.
+  for (const std::string mode : {"normal", "low_latency"}) {
+    rename_key(own, mode + ".dispatch", "kernels." + mode + "_dispatch");
+    rename_key(own, mode + ".combine", "kernels." + mode + "_combine");
+  }
 }
 
 }  // namespace epsim

@@ -14,19 +14,6 @@ bool is_among(const T& value, const std::optional<std::vector<T>>& supported) {
   return !supported || std::find(supported->begin(), supported->end(), value) != supported->end();
 }
 
-std::string format_name(Precision format) { return precision_value().show(format).text; }
-
-/// The name of a number format, as it is spelled in results.
-Value<std::string> format_name_value() {
-  Value<std::string> name = values::text();
-  name.read = [](const Node& node, const std::string& key, std::string& field) {
-    Precision format{};
-    precision_value().read(node, key, format);
-    field = format_name(format);
-  };
-  return name;
-}
-
 }  // namespace
 
 bool AllToAllSupport::takes_size(const Layout& layout, bool takes_prompts) const {
@@ -34,7 +21,7 @@ bool AllToAllSupport::takes_size(const Layout& layout, bool takes_prompts) const
 }
 
 void declare(Settings& settings, AllToAllSupport& support) {
-  const auto formats = values::or_word("any", values::list_of(format_name_value()));
+  const auto formats = values::or_word("any", values::list_of(precision_value()));
   settings.add("normal_ep", support.normal_ep,
                values::or_word("any", values::list_of(values::integer(2, max_instance_gpus))),
                "The EP sizes that the normal mode has kernels for.");
@@ -55,8 +42,10 @@ std::vector<std::string> unsupported_settings(const AllToAllSupport& support,
   if (support.normal_ep && !support.takes_size(layout, takes_prompts))
     add("ep", layout.ep, *support.normal_ep);
   const auto check_format = [&](const char* key, Precision format, const auto& supported) {
-    if (layout.all_to_all && !is_among(format_name(format), supported))
-      add(key, format_name(format), *supported);
+    if (!layout.all_to_all || is_among(format, supported)) return;
+    std::vector<std::string> names;
+    for (const Precision each : *supported) names.emplace_back(format_of(each).name);
+    add(key, format_of(format).name, names);
   };
   check_format("dispatch", layout.dispatch, support.dispatch);
   check_format("combine", layout.combine, support.combine);

@@ -12,8 +12,8 @@ namespace epsim {
 /// What a profile's all-to-all library can run. Where a list is absent, it takes anything.
 struct AllToAllSupport {
   std::optional<std::vector<int>> normal_ep;
-  std::optional<std::vector<std::string>> dispatch;  // number formats, by name
-  std::optional<std::vector<std::string>> combine;
+  std::optional<std::vector<Precision>> dispatch;
+  std::optional<std::vector<Precision>> combine;
 
   /// Only steps with prompts use the normal mode.
   bool takes_size(const Layout& layout, bool takes_prompts) const;

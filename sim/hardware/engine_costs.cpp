@@ -1,19 +1,9 @@
 #include "hardware/engine_costs.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include "config/values.hpp"
 #include "hardware/kernel_fits.hpp"
 
 namespace epsim {
-
-double Graphs::padded(double requests) const {
-  if (padding == 1 || requests <= 1 || (max_batch && requests > *max_batch)) return requests;
-  const double size = requests < padding ? std::exp2(std::ceil(std::log2(requests)))
-                                         : padding * std::ceil(requests / padding);
-  return max_batch ? std::min<double>(size, *max_batch) : size;
-}
 
 void declare(Settings& settings, InService& service) {
   const auto ratio = values::number(0.05, 20);
@@ -29,8 +19,6 @@ void declare(Settings& settings, InService& service) {
                "A collective's latency, with the wait for the last GPU, over its benchmark's.");
   settings.add("side_stream", service.side_stream, values::fraction(),
                "The share of the shared expert's launches that a graph hides on a second stream.");
-  settings.add("fused_all_reduce", service.fused_all_reduce, values::boolean(),
-               "Whether an all-reduce also adds the residual and normalises.");
   settings.add("piece_launches", service.piece_launches, values::number(0, 100),
                "With graphs of all but attention: the host's work for a layer beyond attention's "
                "kernels, in launches.");
@@ -50,9 +38,6 @@ void declare(Settings& settings, InService& service) {
 }
 
 void declare(Settings& settings, HostCosts& host) {
-  settings.add("overlaps", host.overlaps, values::boolean(),
-               "Whether the scheduler prepares a step while the one before runs. Its time is then "
-               "hidden, but a new request waits a step longer.");
   settings.add("step", host.step, software_delay(), "CPU time to prepare a step.");
   settings.add("request", host.request, software_delay(),
                "What each request in a rank's batch adds to that.");
@@ -65,29 +50,13 @@ void declare(Settings& settings, HostCosts& host) {
                "run ahead of results that it needs.");
 }
 
-void declare(Settings& settings, Graphs& graphs) {
-  settings.add("max_batch", graphs.max_batch, values::or_word("all", values::integer(0, 1 << 20)),
-               "The most requests on a rank for which decoding has a graph.");
-  settings.add("max_tokens", graphs.max_tokens, values::integer(0, 1 << 24),
-               "The most tokens on a rank for which any step has graphs of all but attention.");
-  settings.add("plain_tp_only", graphs.plain_tp_only, values::boolean(),
-               "Those graphs are left out with DP attention or speculation.");
-  settings.add("padding", graphs.padding, values::integer(1, 1024),
-               "Graphs exist for multiples of this, and for the powers of two below it.");
-}
-
 void declare(Settings& settings, FrontEnd& front_end) {
-  const auto interval = values::integer(1, 100'000);
   settings.add("latency", front_end.latency, software_delay(),
                "Time that every request spends on its way to the scheduler and back.");
   settings.add("request", front_end.request, software_delay(),
                "Time to take in a request. An instance's front end takes one at a time.");
   settings.add("prompt_token", front_end.prompt_token, software_delay(),
                "What each token of the prompt adds to that, for tokenising.");
-  settings.add("receive_interval", front_end.receive_interval, interval,
-               "While it decodes, the scheduler reads new requests only at every Nth step.");
-  settings.add("stream_interval", front_end.stream_interval, interval,
-               "Tokens in a piece of streamed output, after the first.");
 }
 
 void declare(Settings& settings, HandoffCosts& handoff) {

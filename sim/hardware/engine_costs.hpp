@@ -2,8 +2,6 @@
 
 // What a serving engine adds around its kernels. With the defaults, it adds nothing.
 
-#include <optional>
-
 #include "config/settings.hpp"
 #include "core/units.hpp"
 
@@ -17,7 +15,6 @@ struct InService {
   double experts = 1;
   double collective_latency = 1;
   double side_stream = 0;
-  bool fused_all_reduce = false;
   double piece_launches = 1;
   double prefill = 1;
   Seconds fp4_launch;
@@ -31,7 +28,6 @@ struct InService {
 
 /// The scheduler's work on the CPU.
 struct HostCosts {
-  bool overlaps = false;
   Seconds step;
   Seconds request;
   Seconds chunk;
@@ -41,26 +37,11 @@ struct HostCosts {
   bool operator==(const HostCosts&) const = default;
 };
 
-/// Which steps replay a CUDA graph.
-struct Graphs {
-  std::optional<int> max_batch;
-  int max_tokens = 0;
-  bool plain_tp_only = false;
-  int padding = 1;
-
-  /// The size of the graph that runs a rank's decoding `requests`.
-  double padded(double requests) const;
-
-  bool operator==(const Graphs&) const = default;
-};
-
 /// The way from a client to the scheduler and back.
 struct FrontEnd {
   Seconds latency;
   Seconds request;
   Seconds prompt_token;
-  int receive_interval = 1;
-  int stream_interval = 1;
 
   bool operator==(const FrontEnd&) const = default;
 };
@@ -74,9 +55,23 @@ struct HandoffCosts {
   bool operator==(const HandoffCosts&) const = default;
 };
 
+struct EngineCosts {
+  Seconds launch_gap;
+  Seconds prefill_overhead;
+  Seconds decode_overhead;
+  Seconds request_overhead;
+  double masked_gemm_stretch = 1;
+  Bytes reserved_memory;
+  InService in_service;
+  HostCosts host;
+  FrontEnd front_end;
+  HandoffCosts handoff;
+
+  bool operator==(const EngineCosts&) const = default;
+};
+
 void declare(Settings& settings, InService& service);
 void declare(Settings& settings, HostCosts& host);
-void declare(Settings& settings, Graphs& graphs);
 void declare(Settings& settings, FrontEnd& front_end);
 void declare(Settings& settings, HandoffCosts& handoff);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace epsim {
 namespace {
@@ -59,6 +60,13 @@ int LowLatencyTokens::tokens_for(int batch, const Layout& layout) const {
   constexpr int unit = 4;  // published: DeepEP needs that of the tokens of all GPUs together
   const int gpus = divided_by_tp ? layout.attention_tp : 1;
   return (batch * (1 + layout.mtp.draft_tokens) + unit * gpus - 1) / (unit * gpus) * unit;
+}
+
+double Graphs::padded(double requests) const {
+  if (padding == 1 || requests <= 1 || (max_batch && requests > *max_batch)) return requests;
+  const double size = requests < padding ? std::exp2(std::ceil(std::log2(requests)))
+                                         : padding * std::ceil(requests / padding);
+  return max_batch ? std::min<double>(size, *max_batch) : size;
 }
 
 bool EngineRules::refuses(Refusal refusal) const {
@@ -134,6 +142,17 @@ void declare(Settings& settings, LowLatencyTokens& tokens) {
   settings.add(
       "divided_by_tp", tokens.divided_by_tp, values::boolean(),
       "Whether a rank's tokens are divided among its GPUs, and not counted whole on each.");
+}
+
+void declare(Settings& settings, Graphs& graphs) {
+  settings.add("max_batch", graphs.max_batch, values::or_word("all", values::integer(0, 1 << 20)),
+               "The most requests on a rank for which decoding has a graph.");
+  settings.add("max_tokens", graphs.max_tokens, values::integer(0, 1 << 24),
+               "The most tokens on a rank for which any step has graphs of all but attention.");
+  settings.add("plain_tp_only", graphs.plain_tp_only, values::boolean(),
+               "Those graphs are left out with DP attention or speculation.");
+  settings.add("padding", graphs.padding, values::integer(1, 1024),
+               "Graphs exist for multiples of this, and for the powers of two below it.");
 }
 
 void declare(Settings& settings, EngineRules& rules) {

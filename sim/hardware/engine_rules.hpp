@@ -39,8 +39,22 @@ struct LowLatencyTokens {
   bool operator==(const LowLatencyTokens&) const = default;
 };
 
-/// What a serving engine defaults to, refuses and needs. Every command asks these rules, through
-/// the design of an instance. A stack that states none takes anything, and keeps its KV in BF16.
+/// Which steps replay a CUDA graph.
+struct Graphs {
+  std::optional<int> max_batch;
+  int max_tokens = 0;
+  bool plain_tp_only = false;
+  int padding = 1;
+
+  /// The size of the graph that runs a rank's decoding `requests`.
+  double padded(double requests) const;
+
+  bool operator==(const Graphs&) const = default;
+};
+
+/// What a serving engine defaults to, refuses and needs, and the options that it is launched with.
+/// Every command asks these rules, through the design of an instance. A stack that states none
+/// takes anything, and keeps its KV in BF16.
 struct EngineRules : SchedulerDefaults {
   /// When it is decided whether an all-to-all runs beside computation.
   enum class Overlapping { each_step, at_launch, never };
@@ -57,6 +71,15 @@ struct EngineRules : SchedulerDefaults {
   HostCopies host_copies = HostCopies::one;
   std::optional<LowLatencyTokens> low_latency_tokens;
   AllToAllSupport all_to_all_supports;
+
+  // What its flags choose:
+  Graphs graphs;
+  std::vector<std::string> first_moe_backends;
+  bool nvlink_all_to_all = false;
+  bool fused_all_reduce = false;
+  bool overlaps_scheduling = false;
+  int receive_interval = 1;
+  int stream_interval = 1;
 
   bool can_be_launched() const { return !name.empty(); }
   bool refuses(Refusal refusal) const;
@@ -78,7 +101,8 @@ struct EngineRules : SchedulerDefaults {
 };
 
 void declare(Settings& settings, LowLatencyTokens& tokens);
-/// The keys beyond those of the scheduler and of the all-to-all, which have sections of their own.
+void declare(Settings& settings, Graphs& graphs);
+/// The keys of a profile's section `engine`.
 void declare(Settings& settings, EngineRules& rules);
 
 }  // namespace epsim

@@ -25,6 +25,11 @@ KernelFit& KernelFits::own(KernelFamily family) {
   return families[static_cast<std::size_t>(family)].emplace(serving);
 }
 
+ExchangeFit KernelFits::exchange(ExchangeKind kind, bool is_dispatch) const {
+  return exchanges[exchange_index(kind, is_dispatch)].value_or(
+      kind == ExchangeKind::nvlink ? exchange(ExchangeKind::normal, is_dispatch) : ExchangeFit{});
+}
+
 void declare(Settings& settings, KernelFit& fit) {
   settings.add("launch", fit.launch, software_delay(), "Time of the smallest call.");
   settings.add("compute", fit.compute, achieved_share(), "Share of the tensor rate achieved.");
@@ -74,12 +79,6 @@ void declare(Settings& settings, ExchangeFit& fit) {
                "its own node's copies included.");
 }
 
-void declare(Settings& settings, MoeBackendFits& fits) {
-  declare_by_precision(settings, fits.by_weights,
-                       values::or_word("none", values::record<KernelFit>()),
-                       "With weights of this format.");
-}
-
 void declare(Settings& settings, KernelFits& fits) {
   settings.add("like", fits.like, values::text(),
                "The GPU under `gpus` whose fits serve where this one, or any other, has none.");
@@ -88,15 +87,16 @@ void declare(Settings& settings, KernelFits& fits) {
     const KernelFamilyInfo& info = kernel_family_table[family];
     settings.add(info.name, fits.families[family], fit, info.help);
   }
-  const auto backend_fits = values::record<MoeBackendFits>();
   for (std::size_t backend = 0; backend < fits.moe_backends.size(); ++backend) {
-    settings.add(moe_backend_names[backend], fits.moe_backends[backend], backend_fits,
-                 "That library's fused kernels for the routed experts.");
+    Settings by_weights;
+    declare_by_precision(by_weights, fits.moe_backends[backend], fit, "With such weights.");
+    settings.add_section(moe_backend_names[backend], by_weights,
+                         "That library's fused kernels for the routed experts.");
   }
   const auto exchange_fit = values::or_word("none", values::record<ExchangeFit>());
   for (std::size_t exchange = 0; exchange < fits.exchanges.size(); ++exchange) {
     settings.add(exchange_fit_names[exchange], fits.exchanges[exchange], exchange_fit,
-                 "That exchange on this GPU, in place of the profile's own.");
+                 "That all-to-all.");
   }
   settings.add("all_reduce", fits.all_reduce, values::record<CollectiveFit>(),
                "Tensor parallelism's all-reduce.");
@@ -105,6 +105,30 @@ void declare(Settings& settings, KernelFits& fits) {
   settings.add("sustained", fits.sustained, achieved_share(),
                "Share of their benchmark's tensor rate that kernels keep through a prefill step, "
                "in which the GPU stays at its power limit.");
+}
+
+void declare(Settings& settings, NormalMode& mode) {
+  settings.add("sms", mode.sms, values::integer(0, 1024),
+               "SMs that an overlapped exchange takes from computation.");
+  settings.add("notify_per_token", mode.notify_per_token, software_delay(),
+               "Time that the barrier before an exchange takes for each token of a GPU.");
+}
+
+void declare(Settings& settings, LowLatencyMode& mode) {
+  settings.add("uses_nvlink", mode.uses_nvlink, values::boolean(),
+               "Whether copies within a node go by NVLink and not through the NICs.");
+  settings.add("kernel_launch", mode.kernel_launch, software_delay(),
+               "Least time of a send or receive kernel.");
+  settings.add("kernel_passes", mode.kernel_passes, values::number(0, 100),
+               "Time that a send or receive kernel takes for its copies, in units of their time "
+               "at HBM speed.");
+}
+
+void declare(Settings& settings, SmallKernels& kernels) {
+  settings.add("launch", kernels.launch, software_delay(), "Time of the smallest call.");
+  settings.add("memory", kernels.memory, achieved_share(), "Share of the HBM bandwidth achieved.");
+  settings.add("passes", kernels.passes, values::number(0, 100),
+               "Bytes moved, over what well-fused kernels need.");
 }
 
 }  // namespace epsim

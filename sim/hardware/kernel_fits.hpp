@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "config/settings.hpp"
 #include "core/units.hpp"
@@ -63,18 +65,12 @@ constexpr std::size_t exchange_index(ExchangeKind kind, bool is_dispatch) {
 /// Libraries of kernels that run all of a layer's routed experts in one call.
 inline constexpr std::array moe_backend_names{"trtllm", "deepgemm", "cutlass", "triton", "marlin"};
 
-struct MoeBackendFits {
-  PerPrecision<std::optional<KernelFit>> by_weights;
-
-  bool operator==(const MoeBackendFits&) const = default;
-};
-
 /// What the kernel libraries achieve on one GPU.
 struct KernelFits {
   std::string like;          // the GPU whose fits these start from
   bool is_borrowed = false;  // and it has no kernel fit of its own
   std::array<std::optional<KernelFit>, kernel_family_table.size()> families;
-  std::array<MoeBackendFits, moe_backend_names.size()> moe_backends;
+  std::array<PerPrecision<std::optional<KernelFit>>, moe_backend_names.size()> moe_backends;
   std::array<std::optional<ExchangeFit>, exchange_fit_names.size()> exchanges;
   CollectiveFit all_reduce;
   CollectiveFit all_gather;  // and reduce-scatter, its mirror image
@@ -87,8 +83,50 @@ struct KernelFits {
   KernelFit operator[](KernelFamily family) const;
   /// Gives the family a fit of its own, which starts as the one that served it.
   KernelFit& own(KernelFamily family);
+  /// With no fit of its own, TensorRT-LLM's all-to-all is taken to be like DeepEP's normal mode.
+  ExchangeFit exchange(ExchangeKind kind, bool is_dispatch) const;
 
   bool operator==(const KernelFits&) const = default;
+};
+
+/// DeepEP's normal mode, used in prefill.
+struct NormalMode {
+  int sms = 0;
+  Seconds notify_per_token;
+
+  bool operator==(const NormalMode&) const = default;
+};
+
+/// DeepEP's low-latency mode, used in decode.
+struct LowLatencyMode {
+  bool uses_nvlink = true;
+  Seconds kernel_launch;
+  double kernel_passes = 0;
+
+  bool operator==(const LowLatencyMode&) const = default;
+};
+
+/// Norms, casts, activations and permutations: kernels that only move memory.
+struct SmallKernels {
+  Seconds launch;
+  double memory = 1;
+  double passes = 1;
+
+  bool operator==(const SmallKernels&) const = default;
+};
+
+/// What a stack's libraries of kernels and collectives achieve.
+struct LibraryFits {
+  KernelFits kernels;  // on a GPU that is not among `gpus`
+  std::map<std::string, KernelFits> gpus;
+  SmallKernels small_kernels;
+  NormalMode normal;
+  LowLatencyMode low_latency;
+  bool fp8_absorption = false;
+  std::vector<std::string> moe_backends;
+  std::vector<std::string> dp_moe_backends;
+
+  bool operator==(const LibraryFits&) const = default;
 };
 
 Value<Seconds> software_delay();
@@ -97,7 +135,9 @@ Value<double> achieved_share();
 void declare(Settings& settings, KernelFit& fit);
 void declare(Settings& settings, CollectiveFit& fit);
 void declare(Settings& settings, ExchangeFit& fit);
-void declare(Settings& settings, MoeBackendFits& fits);
 void declare(Settings& settings, KernelFits& fits);
+void declare(Settings& settings, NormalMode& mode);
+void declare(Settings& settings, LowLatencyMode& mode);
+void declare(Settings& settings, SmallKernels& kernels);
 
 }  // namespace epsim

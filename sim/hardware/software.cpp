@@ -64,16 +64,15 @@ Value<std::map<std::string, KernelFits>> fits_by_gpu(const KernelFits& defaults)
 
 /// What a profile says of every GPU outranks what its base says of one.
 void outrank_base(const Node& own, Node& base) {
-  for (Node& section : base.children) {
-    if (section.key != "gpus" || own.find("kernels") == nullptr) continue;
-    for (Node& gpu : section.children) {
-      const std::string name = gpu.key;
-      Node general = *own.find("kernels");
-      std::erase_if(general.children, [](const Node& child) { return child.key == "like"; });
-      overlay(gpu, general);
-      gpu.key = name;
-    }
+  if (own.find("kernels") == nullptr || base.find("gpus") == nullptr) return;
+  Node general = *own.find("kernels");
+  erase_key(general, "like");
+  Node gpus = *base.find("gpus");
+  for (Node& gpu : gpus.children) {
+    general.key = gpu.key;
+    overlay(gpu, general);
   }
+  set_value(base, "gpus", std::move(gpus));
 }
 
 Software software_of(Node merged, const Path& profile) {
@@ -84,10 +83,6 @@ Software software_of(Node merged, const Path& profile) {
 }
 
 struct LoadedProfile {
-  explicit LoadedProfile(const Path& profile)
-      : merged(load_with_bases(StoredFile::profile, profile, software_folder, outrank_base)),
-        software(software_of(merged, profile)) {}
-
   Node merged;
   Software software;
 };
@@ -106,71 +101,36 @@ const LoadedProfile& loaded_profile(const Path& profile) {
     };
     if (std::exchange(texts[profile], text) != text || has_file_as_base()) loaded.erase(profile);
   }
-  return loaded.try_emplace(profile, profile).first->second;
+  if (const auto known = loaded.find(profile); known != loaded.end()) return known->second;
+  const Node merged = load_with_bases(StoredFile::profile, profile, software_folder, outrank_base);
+  return loaded[profile] = {merged, software_of(merged, profile)};
 }
 
 }  // namespace
 
 const KernelFits& Software::kernels_on(const std::string& gpu) const {
-  const auto own = gpus.find(lower_case(gpu));
-  if (own != gpus.end()) return own->second;
-  const auto other = gpus.find(lower_case(kernels.like));
-  return other != gpus.end() ? other->second : kernels;
-}
-
-ExchangeFit Software::exchange_on(const std::string& gpu, ExchangeKind kind,
-                                  bool is_dispatch) const {
-  const ExchangeFit& general = kind == ExchangeKind::low_latency
-                                   ? (is_dispatch ? low_latency.dispatch : low_latency.combine)
-                                   : (is_dispatch ? normal.dispatch : normal.combine);
-  return kernels_on(gpu).exchanges[exchange_index(kind, is_dispatch)].value_or(general);
+  auto found = fits.gpus.find(lower_case(gpu));
+  if (found == fits.gpus.end()) found = fits.gpus.find(lower_case(fits.kernels.like));
+  return found != fits.gpus.end() ? found->second : fits.kernels;
 }
 
 std::optional<KernelFit> Software::fused_experts_on(const std::string& gpu, Precision weights,
                                                     bool has_dp_attention) const {
-  std::vector<std::string> preferred = first_moe_backends;
+  std::vector<std::string> preferred = rules.first_moe_backends;
   if (has_dp_attention)
-    preferred.insert(preferred.end(), dp_moe_backends.begin(), dp_moe_backends.end());
-  preferred.insert(preferred.end(), moe_backends.begin(), moe_backends.end());
+    preferred.insert(preferred.end(), fits.dp_moe_backends.begin(), fits.dp_moe_backends.end());
+  preferred.insert(preferred.end(), fits.moe_backends.begin(), fits.moe_backends.end());
   // Assumed: a format with no timings does as well as the nearest one that has some.
   const Precision stand_in = is_four_bit(weights) ? Precision::int4 : Precision::fp8;
   for (const Precision format : {weights, stand_in}) {
     for (const std::string& backend : preferred) {
       const auto* const known =
           std::find(moe_backend_names.begin(), moe_backend_names.end(), backend);
-      const MoeBackendFits& fits = kernels_on(gpu).moe_backends[known - moe_backend_names.begin()];
-      if (const auto& fit = fits.by_weights[static_cast<std::size_t>(format)]) return fit;
+      const auto& own = kernels_on(gpu).moe_backends[known - moe_backend_names.begin()];
+      if (const auto& fit = own[static_cast<std::size_t>(format)]) return fit;
     }
   }
   return std::nullopt;
-}
-
-void declare(Settings& settings, NormalMode& mode) {
-  settings.add("dispatch", mode.dispatch, values::record<ExchangeFit>(), "To the experts.");
-  settings.add("combine", mode.combine, values::record<ExchangeFit>(), "From the experts.");
-  settings.add("sms", mode.sms, values::integer(0, 1024),
-               "SMs that an overlapped exchange takes from computation.");
-  settings.add("notify_per_token", mode.notify_per_token, software_delay(),
-               "Time that the barrier before an exchange takes for each token of a GPU.");
-}
-
-void declare(Settings& settings, LowLatencyMode& mode) {
-  settings.add("dispatch", mode.dispatch, values::record<ExchangeFit>(), "To the experts.");
-  settings.add("combine", mode.combine, values::record<ExchangeFit>(), "From the experts.");
-  settings.add("uses_nvlink", mode.uses_nvlink, values::boolean(),
-               "Whether copies within a node go by NVLink and not through the NICs.");
-  settings.add("kernel_launch", mode.kernel_launch, software_delay(),
-               "Least time of a send or receive kernel.");
-  settings.add("kernel_passes", mode.kernel_passes, values::number(0, 100),
-               "Time that a send or receive kernel takes for its copies, in units of their time "
-               "at HBM speed.");
-}
-
-void declare(Settings& settings, SmallKernels& kernels) {
-  settings.add("launch", kernels.launch, software_delay(), "Time of the smallest call.");
-  settings.add("memory", kernels.memory, achieved_share(), "Share of the HBM bandwidth achieved.");
-  settings.add("passes", kernels.passes, values::number(0, 100),
-               "Bytes moved, over what well-fused kernels need.");
 }
 
 void declare(Settings& settings, OwnCache& cache) {
@@ -180,57 +140,74 @@ void declare(Settings& settings, OwnCache& cache) {
 }
 
 void declare(Settings& settings, Software& software) {
+  LibraryFits& fits = software.fits;
+  EngineCosts& costs = software.costs;
+  EngineRules& rules = software.rules;
   settings.add("name", software.name, values::text(), "Shown in results; the file's by default.");
-  settings.add("kernels", software.kernels, values::record<KernelFits>(),
+  settings.add("kernels", fits.kernels, values::record<KernelFits>(),
                "Kernel fits for any GPU that has none of its own.");
-  settings.add("gpus", software.gpus, fits_by_gpu(software.kernels),
+  settings.add("gpus", fits.gpus, fits_by_gpu(fits.kernels),
                "Kernel fits for particular GPUs, where they differ.");
-  settings.add("small_kernels", software.small_kernels, values::record<SmallKernels>(),
+  settings.add("small_kernels", fits.small_kernels, values::record<SmallKernels>(),
                "Norms, casts, activations and permutations.");
-  settings.add("normal", software.normal, values::record<NormalMode>(), "Prefill's all-to-all.");
-  settings.add("low_latency", software.low_latency, values::record<LowLatencyMode>(),
+  settings.add("normal", fits.normal, values::record<NormalMode>(), "Prefill's all-to-all.");
+  settings.add("low_latency", fits.low_latency, values::record<LowLatencyMode>(),
                "Decode's all-to-all.");
-  settings.add("all_to_all_supports", software.rules.all_to_all_supports,
-               values::record<AllToAllSupport>(), "What the all-to-all library can run.");
-  settings.add("launch_gap", software.launch_gap, software_delay(), "Idle time between kernels.");
-  settings.add("prefill_overhead", software.prefill_overhead, software_delay(),
+  settings.add("all_to_all_supports", rules.all_to_all_supports, values::record<AllToAllSupport>(),
+               "What the all-to-all library can run.");
+  settings.add("launch_gap", costs.launch_gap, software_delay(), "Idle time between kernels.");
+  settings.add("prefill_overhead", costs.prefill_overhead, software_delay(),
                "Time between prefill steps in which the GPUs wait for the scheduler.");
-  settings.add("decode_overhead", software.decode_overhead, software_delay(),
+  settings.add("decode_overhead", costs.decode_overhead, software_delay(),
                "Time between decode steps in which the GPUs wait for the scheduler.");
-  settings.add("request_overhead", software.request_overhead, software_delay(),
+  settings.add("request_overhead", costs.request_overhead, software_delay(),
                "What each request in a rank's batch adds to that time.");
-  settings.add("masked_gemm_stretch", software.masked_gemm_stretch, values::number(0.1, 10),
+  settings.add("masked_gemm_stretch", costs.masked_gemm_stretch, values::number(0.1, 10),
                "Compute time of decode's experts in service over that in a benchmark, whose tiles "
                "are chosen knowing each expert's rows.");
-  settings.add("fp8_absorption", software.fp8_absorption, values::boolean(),
+  settings.add("fp8_absorption", fits.fp8_absorption, values::boolean(),
                "Whether latent attention's per-head products run in FP8 and not BF16.");
-  settings.add("reserved_memory", software.reserved_memory, values::quantity(Bytes{}, terabyte),
+  settings.add("reserved_memory", costs.reserved_memory, values::quantity(Bytes{}, terabyte),
                "HBM kept for the runtime, prefill's all-to-all and decode's activations.");
-  settings.add("scheduler", static_cast<SchedulerDefaults&>(software.rules),
+  settings.add("scheduler", static_cast<SchedulerDefaults&>(rules),
                values::record<SchedulerDefaults>(), "The engine's defaults for a pool's settings.");
-  settings.add("engine", software.rules, values::record<EngineRules>(),
+  settings.add("engine", rules, values::record<EngineRules>(),
                "What else the engine chooses, and what it refuses.");
   const auto backends =
       values::list_of(values::one_of({moe_backend_names.begin(), moe_backend_names.end()}));
-  settings.add("moe_backends", software.moe_backends, backends,
+  settings.add("moe_backends", fits.moe_backends, backends,
                "Libraries of fused expert kernels, in order of preference. The first with a fit "
                "for the GPU and the format is used.");
-  settings.add("dp_moe_backends", software.dp_moe_backends, backends,
+  settings.add("dp_moe_backends", fits.dp_moe_backends, backends,
                "Those that come before them under DP attention.");
-  settings.add("first_moe_backends", software.first_moe_backends, backends,
+  settings.add("first_moe_backends", rules.first_moe_backends, backends,
                "Those that an operator has asked for, which come before all of them.");
-  settings.add("nvlink_all_to_all", software.nvlink_all_to_all, values::boolean(),
+  settings.add("nvlink_all_to_all", rules.nvlink_all_to_all, values::boolean(),
                "Whether an all-to-all within one NVLink domain is TensorRT-LLM's, and not DeepEP.");
-  settings.add("in_service", software.in_service, values::record<InService>(),
-               "How kernels in a running model differ from their benchmarks.");
-  settings.add("host", software.host, values::record<HostCosts>(), "The scheduler's CPU time.");
-  settings.add("graphs", software.graphs, values::record<Graphs>(), "CUDA graphs.");
-  settings.add("front_end", software.front_end, values::record<FrontEnd>(),
-               "The way from a client to the scheduler and back.");
-  settings.add("handoff", software.handoff, values::record<HandoffCosts>(),
+  settings.add("graphs", rules.graphs, values::record<Graphs>(), "CUDA graphs.");
+  settings.add("handoff", costs.handoff, values::record<HandoffCosts>(),
                "Taking over a request from a prefill instance.");
   settings.add("own_cache", software.own_cache, values::record<OwnCache>(),
                "The prefix cache that it has outside the GPUs, without being told to.");
+
+  // These sections each hold a cost's keys and the launch options that bear on it.
+  Settings in_service = settings_of(costs.in_service);
+  in_service.add("fused_all_reduce", rules.fused_all_reduce, values::boolean(),
+                 "Whether an all-reduce also adds the residual and normalises.");
+  settings.add_section("in_service", in_service,
+                       "How kernels in a running model differ from their benchmarks.");
+  Settings host = settings_of(costs.host);
+  host.add("overlaps", rules.overlaps_scheduling, values::boolean(),
+           "Whether the scheduler prepares a step while the one before runs. Its time is then "
+           "hidden, but a new request waits a step longer.");
+  settings.add_section("host", host, "The scheduler's CPU time.");
+  Settings front_end = settings_of(costs.front_end);
+  const auto interval = values::integer(1, 100'000);
+  front_end.add("receive_interval", rules.receive_interval, interval,
+                "While it decodes, the scheduler reads new requests only at every Nth step.");
+  front_end.add("stream_interval", rules.stream_interval, interval,
+                "Tokens in a piece of streamed output, after the first.");
+  settings.add_section("front_end", front_end, "The way from a client to the scheduler and back.");
 }
 
 Software load_software(const Path& profile) { return load_software({profile}, {}); }
@@ -270,8 +247,7 @@ Value<SoftwareChoice> software_value() {
             choice.changes.text.clear();
             Node not_yet_loaded;
             upgrade(StoredFile::profile_changes, choice.changes, not_yet_loaded);
-            std::erase_if(choice.changes.children,
-                          [](const Node& child) { return child.key == "base"; });
+            erase_key(choice.changes, "base");
           },
           [=](const SoftwareChoice& choice) {
             if (choice.changes.children.empty() && choice.profile)

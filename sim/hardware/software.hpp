@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "config/settings.hpp"
@@ -11,36 +10,6 @@
 
 namespace epsim {
 
-/// DeepEP's normal mode, used in prefill.
-struct NormalMode {
-  ExchangeFit dispatch;
-  ExchangeFit combine;
-  int sms = 0;
-  Seconds notify_per_token;
-
-  bool operator==(const NormalMode&) const = default;
-};
-
-/// DeepEP's low-latency mode, used in decode.
-struct LowLatencyMode {
-  ExchangeFit dispatch;
-  ExchangeFit combine;
-  bool uses_nvlink = true;
-  Seconds kernel_launch;
-  double kernel_passes = 0;
-
-  bool operator==(const LowLatencyMode&) const = default;
-};
-
-/// Norms, casts, activations and permutations: kernels that only move memory.
-struct SmallKernels {
-  Seconds launch;
-  double memory = 1;
-  double passes = 1;
-
-  bool operator==(const SmallKernels&) const = default;
-};
-
 /// The tiers of prefix cache that a stack has outside its GPUs, without being told to.
 struct OwnCache {
   Bytes host;  // in each node
@@ -49,38 +18,17 @@ struct OwnCache {
   bool operator==(const OwnCache&) const = default;
 };
 
-/// A serving stack: what its kernels and all-to-all achieve, and what it adds around them.
+/// A serving stack. What was measured of it is in `fits` and `costs`, and the rest is its choice.
 struct Software {
   std::string name;
-  KernelFits kernels;
-  std::map<std::string, KernelFits> gpus;
-  SmallKernels small_kernels;
-  NormalMode normal;
-  LowLatencyMode low_latency;
-  Seconds launch_gap;
-  Seconds prefill_overhead;
-  Seconds decode_overhead;
-  Seconds request_overhead;
-  double masked_gemm_stretch = 1;
-  bool fp8_absorption = false;
-  Bytes reserved_memory;
+  LibraryFits fits;
+  EngineCosts costs;
   EngineRules rules;
-  std::vector<std::string> moe_backends;
-  std::vector<std::string> dp_moe_backends;
-  std::vector<std::string> first_moe_backends;
-  bool nvlink_all_to_all = false;
-  InService in_service;
-  HostCosts host;
-  Graphs graphs;
-  FrontEnd front_end;
-  HandoffCosts handoff;
   OwnCache own_cache;
   /// Not a key of a profile: multiplies every step's time, for what-ifs.
   double slowdown = 1;
 
   const KernelFits& kernels_on(const std::string& gpu) const;
-  /// The GPU's own fit, or else the profile's.
-  ExchangeFit exchange_on(const std::string& gpu, ExchangeKind kind, bool is_dispatch) const;
   /// The first of the preferred libraries that has a fit for these weights on the GPU. With none,
   /// the experts run as separate kernels.
   std::optional<KernelFit> fused_experts_on(const std::string& gpu, Precision weights,
@@ -88,9 +36,6 @@ struct Software {
   bool operator==(const Software&) const = default;
 };
 
-void declare(Settings& settings, NormalMode& mode);
-void declare(Settings& settings, LowLatencyMode& mode);
-void declare(Settings& settings, SmallKernels& kernels);
 void declare(Settings& settings, OwnCache& cache);
 void declare(Settings& settings, Software& software);
 

@@ -20,7 +20,7 @@ class Designer {
     Layout layout = lay_out(
         model_, parallelism, settings.all_to_all.value_or(uses_all_to_all(settings, parallelism)),
         settings.redundant_experts, settings, gpu_.gpus_per_node, gpu_.nvlink_domain);
-    if (layout.all_to_all && layout.domains == 1 && software_.nvlink_all_to_all) {
+    if (layout.all_to_all && layout.domains == 1 && software_.rules.nvlink_all_to_all) {
       layout.nvlink_all_to_all = true;
       if (layout.overlap == Overlap::fastest) layout.overlap = Overlap::none;
     }
@@ -74,7 +74,7 @@ class Designer {
     if (parallelism.ep == 1 || parallelism.ep != parallelism.gpus) return false;
     const bool has_dp = parallelism.attention_tp < parallelism.gpus;
     if (rules_.all_to_all == SchedulerDefaults::AllToAll::across_nodes)
-      return has_dp && (parallelism.gpus > gpu_.gpus_per_node || software_.nvlink_all_to_all);
+      return has_dp && (parallelism.gpus > gpu_.gpus_per_node || software_.rules.nvlink_all_to_all);
     return has_dp || settings.role != Role::colocated;
   }
 
@@ -158,10 +158,10 @@ InstanceDesign design_instance(const Model& model, const Gpu& gpu, const Softwar
     throw SettingError(fmt::format("{}.{}", role_name(settings.role), blames_ep ? "ep" : error.key),
                        error.problem, error.remedy + (working.empty() ? "" : "; or " + working));
   }
-  if (design.layout.all_to_all && prefills(settings.role) && software.normal.sms >= gpu.sms) {
+  if (design.layout.all_to_all && prefills(settings.role) && software.fits.normal.sms >= gpu.sms) {
     throw SettingError("software",
                        fmt::format("{} gives {} SMs to communication, and {} has only {}",
-                                   software.name, software.normal.sms, gpu.name, gpu.sms),
+                                   software.name, software.fits.normal.sms, gpu.name, gpu.sms),
                        "lower normal.sms in the profile");
   }
   return design;

@@ -8,10 +8,10 @@ namespace epsim {
 Instance::Instance(InstanceSite where, Agenda& agenda, RequestTable& requests,
                    const InstanceRules& rules)
     : EngineClient(std::move(where), agenda),
-      queue_(!site.design->software.host.overlaps &&
-                 site.design->software.front_end.receive_interval == 1,
+      queue_(!site.design->software.rules.overlaps_scheduling &&
+                 site.design->software.rules.receive_interval == 1,
              rules.level_budgets.size()),
-      has_front_end_(site.design->software.front_end != FrontEnd{}),
+      has_front_end_(site.design->software.costs.front_end != FrontEnd{}),
       caches_on_gpus_(rules.caches_on_gpus),
       counts_waiting_(caches_on_gpus_ || queue_.levels() > 1),
       requests_(requests),
@@ -48,7 +48,7 @@ void Instance::end_stride(int done) {
   step_start = stride_.end_of(done);
   step_end = stride_.end_of(done + 1);
   if (done == 0) return;
-  steps_unread_ = (steps_unread_ + done) % site.design->software.front_end.receive_interval;
+  steps_unread_ = (steps_unread_ + done) % site.design->software.rules.receive_interval;
   decodes_.skip(stride_, done);
 }
 

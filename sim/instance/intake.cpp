@@ -14,7 +14,7 @@ void Instance::take_in(RequestId id, Seconds now, Seconds ready) {
 }
 
 Seconds Instance::pass_front_end(RequestId id, Seconds now) {
-  const FrontEnd& front_end = site.design->software.front_end;
+  const FrontEnd& front_end = site.design->software.costs.front_end;
   front_end_free_ = std::max(front_end_free_, now) + front_end.request +
                     requests_[id].input * front_end.prompt_token;
   return front_end_free_ + front_end.latency;
@@ -25,7 +25,7 @@ void Instance::stepped(Seconds start, Seconds end, bool had_prompts) {
   last_step_end_ = end;
   has_just_stepped_ = true;
   // SGLang counts only decode steps, and always reads after any other.
-  const int interval = site.design->software.front_end.receive_interval;
+  const int interval = site.design->software.rules.receive_interval;
   steps_unread_ = had_prompts || steps_unread_ + 1 >= interval ? 0 : steps_unread_ + 1;
 }
 
@@ -35,7 +35,7 @@ void Instance::read_requests(Seconds now) {
   queue_.take_reloaded(now);
   if (!std::exchange(has_just_stepped_, false)) return queue_.take_loaded(now);
   if (steps_unread_ > 0) return;
-  queue_.take_loaded(site.design->software.host.overlaps ? last_step_start_ : now);
+  queue_.take_loaded(site.design->software.rules.overlaps_scheduling ? last_step_start_ : now);
 }
 
 bool Instance::holds_prompts() {

@@ -87,7 +87,7 @@ bool Instance::close_full_ranks(RequestId id) {
 }
 
 Seconds Instance::handoff_delay() const {
-  const HandoffCosts& handoff = site.design->software.handoff;
+  const HandoffCosts& handoff = site.design->software.costs.handoff;
   return handoff.latency +
          (running() > 0 ? handoff.steps : 0) * (last_step_end_ - last_step_start_);
 }
@@ -117,8 +117,8 @@ bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now)
   const double moved = caches_on_gpus_ ? tokens - hold_for_transfer(id) : tokens;
   const Seconds ready = backend.transfer(
       from, kv_place(rank),
-      site.design->memory.cache.of(moved) / site.design->software.handoff.bandwidth, now, *this,
-      next_ticket_);
+      site.design->memory.cache.of(moved) / site.design->software.costs.handoff.bandwidth, now,
+      *this, next_ticket_);
   inbox_.push_back({now, ready + handoff_delay(), id, next_ticket_++});
   wakeup.ring();
   return true;

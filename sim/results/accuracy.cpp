@@ -49,17 +49,10 @@ std::string measured_name(const Model& model) {
 /// Whether any cost differs from the built-in profile of that name. What an engine's flags choose
 /// does not count, since the measured runs varied that too.
 bool has_other_costs(const Software& software) {
-  Software validated =
+  const Software validated =
       load_software(builtin_path(fmt::format("{}/{}.yaml", software_folder, software.name)));
-  validated.rules = software.rules;
-  validated.graphs = software.graphs;
-  validated.first_moe_backends = software.first_moe_backends;
-  validated.nvlink_all_to_all = software.nvlink_all_to_all;
-  validated.host.overlaps = software.host.overlaps;
-  validated.in_service.fused_all_reduce = software.in_service.fused_all_reduce;
-  validated.front_end.receive_interval = software.front_end.receive_interval;
-  validated.front_end.stream_interval = software.front_end.stream_interval;
-  return validated != software;
+  return software.fits != validated.fits || software.costs != validated.costs ||
+         software.slowdown != validated.slowdown;
 }
 
 /// The parts of the design that no run of the group had.

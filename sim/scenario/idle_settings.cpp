@@ -71,7 +71,7 @@ void note_engine_limits(const Scenario& scenario, const PoolDesign& design,
 }
 
 void note_moe_backends(const PoolDesign& design, std::vector<std::string>& notes) {
-  const std::vector<std::string>& asked = design.software.first_moe_backends;
+  const std::vector<std::string>& asked = design.software.rules.first_moe_backends;
   if (asked.empty()) return;
   if (design.model.is_dense()) {
     notes.push_back(fmt::format("software.first_moe_backends has no effect, since {} is dense",
@@ -79,8 +79,8 @@ void note_moe_backends(const PoolDesign& design, std::vector<std::string>& notes
     return;
   }
   Software only_those = design.software;
-  only_those.moe_backends.clear();
-  only_those.dp_moe_backends.clear();
+  only_those.fits.moe_backends.clear();
+  only_those.fits.dp_moe_backends.clear();
   const Precision weights = design.model.formats.of(WeightPart::experts).weights;
   const auto fit = [&](const Software& software) {
     return software.fused_experts_on(design.gpu.name, weights, design.layout.ranks() > 1);

@@ -29,12 +29,12 @@ std::vector<std::string> calibration_warnings(const InstanceDesign& design, cons
   const Software& software = design.software;
   const std::string gpu = in_quotes(design.gpu.name);
   const KernelFits& fits = software.kernels_on(design.gpu.name);
-  if (!software.gpus.contains(lower_case(design.gpu.name))) {
+  if (!software.fits.gpus.contains(lower_case(design.gpu.name))) {
+    const std::string& like = software.fits.kernels.like;
     warnings.push_back(fmt::format(
         "the GPU {} is outside the calibrated range: {} has no kernel fit for it, so {} is scaled "
         "by the data sheet (see epsim calibrate)",
-        gpu, software.name,
-        software.kernels.like.empty() ? "its general one" : "that of " + software.kernels.like));
+        gpu, software.name, like.empty() ? "its general one" : "that of " + like));
   } else if (fits.is_borrowed) {
     warnings.push_back(fmt::format(
         "{} has no kernel fit of its own for the GPU {}, so that of {} is scaled by the "

@@ -11,7 +11,7 @@ namespace {
 /// fit's ramp is measured on grow by `per_token`.
 Collective with_fit(Collective collective, const CollectiveFit& fit, const Software& software,
                     const Gpu& gpu, Bytes per_token) {
-  const double stretch = software.slowdown * software.in_service.collective_latency;
+  const double stretch = software.slowdown * software.costs.in_service.collective_latency;
   const int gpus = collective.group;
   collective.nic_efficiency = fit.nic / software.slowdown;
   collective.nvlink_efficiency = fit.nvlink / software.slowdown;
@@ -45,7 +45,7 @@ Collective reduction(const Software& software, const Gpu& gpu, int gpus, StageKi
   const KernelFits& fits = software.kernels_on(gpu.name);
   const Bytes copy = hidden_state_size(hidden, Precision::bf16);
   CollectiveFit fit = kind == StageKind::all_reduce ? fits.all_reduce : fits.all_gather;
-  if (gpus > gpu.nvlink_domain) fit.ramp += software.in_service.network_ramp;
+  if (gpus > gpu.nvlink_domain) fit.ramp += software.costs.in_service.network_ramp;
   return with_fit({.forwards = true,
                    .goes_out = kind != StageKind::reduce_scatter,
                    .comes_back = kind != StageKind::all_gather,
@@ -59,17 +59,17 @@ Collective all_to_all(const Software& software, const Gpu& gpu, int gpus, Exchan
   constexpr Bytes low_latency_header{16};  // names the token that a copy belongs to
   const bool forwards = exchange != ExchangeKind::low_latency;
   const bool dispatch = kind == StageKind::dispatch;
-  const ExchangeFit fit = software.exchange_on(gpu.name, exchange, dispatch);
+  const ExchangeFit fit = software.kernels_on(gpu.name).exchange(exchange, dispatch);
   const Bytes payload = hidden_state_size(hidden, precision);
   Collective collective{
       .forwards = forwards,
-      .nvlink_within_node = forwards || software.low_latency.uses_nvlink || gpu.has_racks(),
+      .nvlink_within_node = forwards || software.fits.low_latency.uses_nvlink || gpu.has_racks(),
       .goes_out = dispatch,
       .comes_back = !dispatch,
       .group = gpus,
       .copy_size = payload + (dispatch && !forwards ? low_latency_header : Bytes{})};
   if (exchange == ExchangeKind::normal) {
-    collective.added_latency.per_token = software.normal.notify_per_token * software.slowdown;
+    collective.added_latency.per_token = software.fits.normal.notify_per_token * software.slowdown;
     // The kernel that forwards copies also handles those for its own node, which use no NIC.
     if (const int nodes = gpus / gpus_per_domain(gpus, gpu.nvlink_domain); nodes > 1) {
       collective.nic_limit = fit.forwarding * (nodes - 1) / nodes * gpu.gpus_per_node /

@@ -5,20 +5,18 @@
 namespace epsim {
 
 HostTime::HostTime(const StageCosts& costs, const StageGraph& graph)
-    : is_free_(costs.design().software.host == HostCosts{}),
-      overlaps_(costs.design().software.host.overlaps),
+    : overlaps_(costs.design().software.rules.overlaps_scheduling),
       only_decodes_(costs.execution().replays_graph),
-      exposed_(costs.design().software.host.exposed),
+      exposed_(costs.design().software.costs.host.exposed),
       queries_(1 + costs.execution().drafts),
-      graphs_(costs.design().software.graphs) {
-  if (is_free_) return;
+      graphs_(costs.design().software.rules.graphs) {
   const Software& software = costs.design().software;
-  const HostCosts& host = software.host;
+  const HostCosts& host = software.costs.host;
   const Layout& layout = costs.design().layout;
   if (graphs_.plain_tp_only && (layout.ranks() > 1 || layout.mtp.draft_tokens > 0))
     graphs_.max_tokens = 0;
   const double chunks =
-      std::min(1.0, layout.mtp.tokens_per_step() / software.front_end.stream_interval);
+      std::min(1.0, layout.mtp.tokens_per_step() / software.rules.stream_interval);
   per_step_ = host.step * software.slowdown;
   per_request_ = (host.request + chunks * host.chunk) * software.slowdown;
   const Seconds launch = host.launch * software.slowdown;
@@ -30,11 +28,11 @@ HostTime::HostTime(const StageCosts& costs, const StageGraph& graph)
     // Between one attention and the next, the host also launches a piece of graph.
     if (stage.kind == StageKind::attention_core)
       attention_launches_ +=
-          graph.repeats[index] * (kernels + software.in_service.piece_launches) * launch;
+          graph.repeats[index] * (kernels + software.costs.in_service.piece_launches) * launch;
   }
 }
 
-Seconds HostTime::with_host(Seconds on_gpus, const RankBatch& rank) const {
+Seconds HostTime::step(Seconds on_gpus, const RankBatch& rank) const {
   // Assumed: neither side's time is the same at every step, so each sometimes waits for the other.
   constexpr double jitter = 0.1;
   const double requests = rank.decode.requests;

@@ -10,14 +10,9 @@ class HostTime {
   HostTime(const StageCosts& costs, const StageGraph& graph);
 
   /// The whole step of a rank, of which the GPUs alone would take `on_gpus`.
-  Seconds step(Seconds on_gpus, const RankBatch& rank) const {
-    return is_free_ ? on_gpus : with_host(on_gpus, rank);
-  }
+  Seconds step(Seconds on_gpus, const RankBatch& rank) const;
 
  private:
-  Seconds with_host(Seconds on_gpus, const RankBatch& rank) const;
-
-  bool is_free_;
   bool overlaps_;
   bool only_decodes_;
   double exposed_;

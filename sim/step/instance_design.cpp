@@ -66,7 +66,7 @@ MemoryBudget memory_budget(const Model& model, const Gpu& gpu, const Software& s
   MemoryBudget memory{
       .total = gpu.memory,
       .weights = weights_per_gpu(model, layout),
-      .buffers = software.reserved_memory + activations,
+      .buffers = software.costs.reserved_memory + activations,
       .activations = activations,
       .cache = cache_size(model, layout.kv),
       .cache_on_gpu = cache_size(model, layout.kv, layout.attention_tp, layout.mtp.draft_tokens > 0,

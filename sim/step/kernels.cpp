@@ -119,7 +119,7 @@ KernelTime small_kernel_time(const SmallKernels& fit, const Processor& processor
 }
 
 Seconds message_kernel_time(const Software& software, const Gpu& gpu, Bytes copies) {
-  const LowLatencyMode& mode = software.low_latency;
+  const LowLatencyMode& mode = software.fits.low_latency;
   return mode.kernel_launch + copies / gpu.memory_bandwidth * mode.kernel_passes;
 }
 

@@ -24,7 +24,7 @@ MatrixFormat OperatorList::format(WeightPart part) const {
 
 KernelFit OperatorList::fit(KernelFamily family) const {
   KernelFit fit = fits_[family];
-  const InService& service = design_.software.in_service;
+  const InService& service = design_.software.costs.in_service;
   fit.launch = fit.launch * service.launch;
   if (family == KernelFamily::gemm_fp4) fit.launch += service.fp4_launch;
   if (family == KernelFamily::gemm) fit.launch += service.block_fp8_launch;
@@ -37,7 +37,7 @@ Operator& OperatorList::add(const char* name, Category category, const KernelTim
   return operators_.emplace_back(Operator{
       .name = name,
       .category = category,
-      .time = calls * (time.total + launch_share * software.launch_gap) * software.slowdown,
+      .time = calls * (time.total + launch_share * software.costs.launch_gap) * software.slowdown,
       .compute_bound = time.compute > time.memory,
       .calls = calls});
 }
@@ -63,13 +63,14 @@ void OperatorList::per_group(const char* name, double groups, double rows, doubl
   // Few large groups run as a dense product does. Many small ones come from a batched library, for
   // which engines may keep a copy of the weights in BF16.
   if (part != WeightPart::attention) return projection(name, rows, groups * n, k, part);
-  const MatrixFormat operands = design_.software.fp8_absorption ? format(part) : Precision::bf16;
+  const MatrixFormat operands =
+      design_.software.fits.fp8_absorption ? format(part) : Precision::bf16;
   gemm(name, Category::gemm, fit(KernelFamily::batched_gemm),
        batched_gemm(groups, rows, n, k, operands));
 }
 
 void OperatorList::small(const char* name, Bytes traffic) {
-  SmallKernels kernels = design_.software.small_kernels;
+  SmallKernels kernels = design_.software.fits.small_kernels;
   kernels.launch = kernels.launch * launch_share;
   add(name, Category::small_kernels, small_kernel_time(kernels, processor_, traffic)).bytes =
       calls * traffic;

@@ -9,12 +9,12 @@ namespace {
 /// DeepEP's normal mode runs on SMs, which what overlaps it must leave free.
 Processor processor_for(const InstanceDesign& design, const Execution& execution, double sustained,
                         const Stage& stage) {
-  const InService& service = design.software.in_service;
+  const InService& service = design.software.costs.in_service;
   if (execution.replays_graph) return {design.gpu, 0, service.compute, service.bandwidth};
   const bool beside_exchange =
       stage.microbatch != whole_batch ||
       (execution.overlap == Overlap::shared_expert && stage.kind == StageKind::shared_expert);
-  return {design.gpu, beside_exchange ? design.software.normal.sms : 0,
+  return {design.gpu, beside_exchange ? design.software.fits.normal.sms : 0,
           service.compute * sustained * service.prefill, service.bandwidth};
 }
 
@@ -36,7 +36,7 @@ class StageCosts::StageKernels : public OperatorList {
         hidden_(model_.hidden) {
     RankBatch padded = rank;
     if (costs.execution_.replays_graph)
-      padded.decode.requests = software_.graphs.padded(rank.decode.requests);
+      padded.decode.requests = software_.rules.graphs.padded(rank.decode.requests);
     tokens_ = costs.pass_tokens(stage, padded) * batch_share(stage);
     decode_tokens_ = padded.decode.requests * costs.queries_per_request(stage) * batch_share(stage);
     ffn_tokens_ = layout_.all_to_all ? tokens_ / layout_.attention_tp : tokens_;
@@ -44,9 +44,10 @@ class StageCosts::StageKernels : public OperatorList {
   }
 
   void input() {
-    const Seconds fixed =
-        costs_.execution_.replays_graph ? software_.decode_overhead : software_.prefill_overhead;
-    add("scheduler", Category::overhead, {fixed + rank_.requests() * software_.request_overhead});
+    const Seconds fixed = costs_.execution_.replays_graph ? software_.costs.decode_overhead
+                                                          : software_.costs.prefill_overhead;
+    add("scheduler", Category::overhead,
+        {fixed + rank_.requests() * software_.costs.request_overhead});
     small("embedding", tokens_ * hidden_ * 2 * bf16_size);
   }
 
@@ -108,7 +109,7 @@ class StageCosts::StageKernels : public OperatorList {
   }
 
   void shared_expert() {
-    if (costs_.execution_.replays_graph) launch_share = 1 - software_.in_service.side_stream;
+    if (costs_.execution_.replays_graph) launch_share = 1 - software_.costs.in_service.side_stream;
     cast(ffn_tokens_ * hidden_, WeightPart::shared_experts);
     ffn("shared up and gate", "shared down",
         static_cast<double>(model_.experts.shared) * model_.experts.width,
@@ -120,7 +121,7 @@ class StageCosts::StageKernels : public OperatorList {
     if (costs_.fused_experts_) return fused_experts(*costs_.fused_experts_, work, width);
     const bool is_masked = costs_.execution_.experts == ExpertKernel::masked;
     KernelFit products = fit(is_masked ? KernelFamily::masked_gemm : KernelFamily::grouped_gemm);
-    if (is_masked) products.compute /= software_.masked_gemm_stretch;
+    if (is_masked) products.compute /= software_.costs.masked_gemm_stretch;
     // Low-latency mode delivers the rows in the experts' order, and sums them on their way back.
     const bool permutes = costs_.execution_.movement != TokenMovement::low_latency;
     const MatrixFormat operands = format(WeightPart::experts);
@@ -171,7 +172,7 @@ class StageCosts::StageKernels : public OperatorList {
 
   void draft_input() {
     const double inputs = draft_inputs(model_) * hidden_;
-    const InService& service = software_.in_service;
+    const InService& service = software_.costs.in_service;
     const Seconds gap = service.draft_gap + rank_.decode.requests * service.draft_request_gap;
     if (gap > Seconds{}) add("scheduler", Category::overhead, {gap});
     norm("embedding and norms", tokens_ * inputs * 2 * bf16_size);
@@ -205,7 +206,7 @@ class StageCosts::StageKernels : public OperatorList {
   }
 
   void fused_experts(KernelFit kernels, const ExpertWork& work, double width) {
-    const InService& service = software_.in_service;
+    const InService& service = software_.costs.in_service;
     const FusedExpertsShape shape{.rows = work.rows,
                                   .active = work.active,
                                   .held = 1.0 * layout_.slots_per_gpu,
@@ -231,8 +232,7 @@ class StageCosts::StageKernels : public OperatorList {
     }
     // Engines fuse only the all-reduces that are small enough to be bound by latency.
     constexpr double most_fused_rows = 2048;
-    if (follows_all_reduce && software_.in_service.fused_all_reduce && rows <= most_fused_rows)
-      return;
+    if (follows_all_reduce && software_.rules.fused_all_reduce && rows <= most_fused_rows) return;
     norm("add and norm", rows * hidden_ * 3 * bf16_size);
   }
 

@@ -162,7 +162,7 @@ StepProgram::KindTimes StepProgram::token_times(Pass& pass, const RankBatch& ran
   const Software& software = costs_.design().software;
   const double chunks = whole(rank.prefill.chunks);
   times[index_of(StageKind::input)] +=
-      as_float(chunks * software.request_overhead * software.slowdown);
+      as_float(chunks * software.costs.request_overhead * software.slowdown);
   times[index_of(StageKind::head)] = head_times_.at(chunks + requests * queries, [&](double rows) {
     return as_float(costs_.time({StageKind::head}, {.prefill = {.chunks = rows}}));
   });
@@ -177,7 +177,7 @@ float StepProgram::attention_time(Pass& pass, const RankBatch& rank) {
     Seconds total;
     for (const CoreKernel& core : cores) {
       total += core.calls *
-               (core.kernel.time(core.kernel.work(work), share).total + software.launch_gap);
+               (core.kernel.time(core.kernel.work(work), share).total + software.costs.launch_gap);
     }
     return as_float(total * software.slowdown);
   };

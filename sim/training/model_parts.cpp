@@ -30,7 +30,8 @@ class TrainingKernels {
         batch_(prefill_batch(design.model, (is_overlapped ? 2 : 1) * tokens_, settings.sequence)),
         costs_(design, execution_for(design.layout, true, false, Overlap::none)),
         fits_(design.software.kernels_on(design.gpu.name)),
-        processor_(design.gpu, is_overlapped ? design.software.normal.sms : 0, fits_.sustained) {}
+        processor_(design.gpu, is_overlapped ? design.software.fits.normal.sms : 0,
+                   fits_.sustained) {}
 
   std::vector<Operator> forward(Stage stage) const {
     stage.draft = 0;  // in training, MTP sees the same tokens as the model

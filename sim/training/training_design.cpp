@@ -73,10 +73,12 @@ Layout group_layout(const Model& model, const Gpu& gpu, int ep, Precision precis
 
 /// A profile's kernels and links, without what a serving engine adds to them.
 Software training_software(Software software, int exchange_sms) {
-  software.in_service = {};
+  software.costs.in_service = {};
+  software.rules.fused_all_reduce = false;
   // Fused experts have no backward pass, and hide the shapes of their products.
-  software.moe_backends = software.dp_moe_backends = software.first_moe_backends = {};
-  software.normal.sms = exchange_sms;
+  software.fits.moe_backends = software.fits.dp_moe_backends = {};
+  software.rules.first_moe_backends = {};
+  software.fits.normal.sms = exchange_sms;
   return software;
 }
 

@@ -48,7 +48,7 @@ int microbatches_of(const TrainingDesign& design, int pipelines) {
 RankHolding holding_of(const TrainingDesign& design, int replicas, int microbatches, int rank) {
   const TrainingSettings& settings = design.settings;
   const PipelineSchedule& schedule = design.schedule();
-  RankHolding holding{.reserved = design.group.software.reserved_memory};
+  RankHolding holding{.reserved = design.group.software.costs.reserved_memory};
   bool has_embedding = false;
   bool has_head = false;
   Bytes recomputed;

@@ -71,7 +71,7 @@ class JobNetwork {
 Seconds optimiser_time(const InstanceDesign& group, const RankHolding& rank) {
   const Bytes traffic =
       rank.own_parameters * (fp32_size + 2 * optimiser_state_size + bf16_size) + rank.gradients();
-  return small_kernel_time(group.software.small_kernels, Processor(group.gpu), traffic).total *
+  return small_kernel_time(group.software.fits.small_kernels, Processor(group.gpu), traffic).total *
          group.software.slowdown;
 }
 

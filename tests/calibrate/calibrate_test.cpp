@@ -70,7 +70,7 @@ TEST_CASE("a fit recovers a known rate and ignores every fourth row") {
   const Software written = load_software(dir.write("p.yaml", profile_text(result, "ideal")));
   CHECK(written.kernels_on("h100")[KernelFamily::prefill_attention].compute ==
         Approx(0.4).margin(0.005));
-  CHECK((written.kernels_on("h800") == profile_named("ideal").kernels));
+  CHECK((written.kernels_on("h800") == profile_named("ideal").fits.kernels));
 
   const Json all =
       testing::epsim_json({"calibrate", dir.write("m.csv", table).string(), "--gpu", "h100",
@@ -112,7 +112,7 @@ TEST_CASE("each kind of row is fitted to the rate that made its times") {
   CHECK(fits[KernelFamily::gqa_decode].memory == Approx(0.6).epsilon(0.2));
   CHECK(fits[KernelFamily::linear_decode].memory == Approx(0.7).epsilon(0.05));
   CHECK(fits[KernelFamily::residual_mix].memory == Approx(0.4).epsilon(0.05));
-  const auto& experts = fits.moe_backends[0].by_weights[static_cast<std::size_t>(Precision::nvfp4)];
+  const auto& experts = fits.moe_backends[0][static_cast<std::size_t>(Precision::nvfp4)];
   CHECK(experts.value_or(KernelFit{}).memory == Approx(0.3).epsilon(0.05));
   CHECK(fits.all_reduce.nvlink == Approx(0.45).epsilon(0.05));
 }

@@ -39,6 +39,14 @@ TEST_CASE("collectives take the rate of the combine only where no profile gives 
   CHECK(kernels["all_gather"] == as_written("nic: 0.9"));
 }
 
+TEST_CASE("the fits of DeepEP's exchanges move to the kernels") {
+  CHECK(upgraded(StoredFile::profile_changes,
+                 "{normal: {dispatch: {nic: 0.5}, sms: 20}, low_latency: {combine: {nic: 0.6}}}",
+                 "kernels: {normal_dispatch: {nic: 0.9, nvlink: 0.7}}") ==
+        as_written("{kernels: {normal_dispatch: {nic: 0.5, nvlink: 0.7}, low_latency_combine: "
+                   "{nic: 0.6}}, normal: {sms: 20}, low_latency: {}}"));
+}
+
 TEST_CASE("a shape of zero is one that the attention lacks, whatever its base has") {
   CHECK(upgraded(StoredFile::model, "attention: {kv_rank: 0}",
                  "attention: {heads: 8, kv_rank: 512}") == as_written("attention: {heads: 8}"));

@@ -31,7 +31,7 @@ add_shipped_seeds() {
     deployment) cp "$root"/scenarios/{agents-per-node,one-node}.yaml . ;;
     model) cp "$root"/workloads/models/*.yaml . ;;
     platform) "$epsim" platform --gpu h20 --nodes 4 --out h20.xml ;;
-    software) cp "$root"/platforms/software/{ideal,deepseek-2025-02}.yaml . ;;
+    software) cp "$root"/platforms/software/{ideal,sglang-2025-05,parts/libraries-2025-02}.yaml . ;;
     launch)
       for each in vllm sglang trtllm; do
         "$epsim" export one-node --for "$each" >"one-node-$each"

@@ -15,10 +15,10 @@ TEST_CASE("a profile gives only what differs from its base") {
       load_software(dir.write("own.yaml", "base: first.yaml\nkernels: {gemm: {memory: 0.25}}\n"));
   constexpr KernelFamily gemm = KernelFamily::gemm;
   CHECK(own.name == "own");
-  CHECK((own.normal == base.normal));
+  CHECK((own.fits.normal == base.fits.normal));
   CHECK(own.kernels_on("b200")[gemm].compute == 0.5);
   CHECK(own.kernels_on("b200")[gemm].memory == 0.25);
-  CHECK(own.kernels_on("other")[gemm].compute == base.kernels[gemm].compute);
+  CHECK(own.kernels_on("other")[gemm].compute == base.fits.kernels[gemm].compute);
   CHECK(own.kernels_on("h20")[gemm].compute == base.kernels_on("h20")[gemm].compute);
   CHECK(own.kernels_on("h20")[gemm].memory == 0.25);
 }
@@ -44,11 +44,42 @@ gpus:
              Catch::Contains("leads to no GPU"));
 }
 
+TEST_CASE("an exchange's fit on a GPU starts from the general one") {
+  const testing::TempDir dir;
+  const Software own = load_software(dir.write("own.yaml", R"(
+kernels: {normal_dispatch: {nic: 0.5, nvlink: 0.4}}
+gpus: {h20: {normal_dispatch: {nic: 0.3}}}
+)"));
+  for (const ExchangeKind kind : {ExchangeKind::normal, ExchangeKind::nvlink}) {
+    CHECK(own.kernels_on("h20").exchange(kind, true).nic == 0.3);
+    CHECK(own.kernels_on("h20").exchange(kind, true).nvlink == 0.4);
+    CHECK(own.kernels_on("h100").exchange(kind, true).nic == 0.5);
+  }
+}
+
+TEST_CASE("launch options are rules, also in the sections that they share with costs") {
+  const testing::TempDir dir;
+  const Software base = load_software(find_builtin_or_file(software_folder, "vllm"));
+  const Software own = load_software(dir.write("own.yaml", R"(
+base: vllm
+graphs: {max_batch: 7}
+first_moe_backends: [cutlass]
+nvlink_all_to_all: true
+host: {overlaps: false}
+in_service: {fused_all_reduce: true}
+front_end: {receive_interval: 2, stream_interval: 3}
+)"));
+  CHECK((own.fits == base.fits && own.costs == base.costs));
+  CHECK((own.rules.fused_all_reduce && !own.rules.overlaps_scheduling));
+  CHECK(own.rules.receive_interval == 2);
+  CHECK(own.rules.stream_interval == 3);
+}
+
 TEST_CASE("a profile is read again when its file or its base has changed") {
   const testing::TempDir dir;
   const auto write = [&](const char* name, const std::string& text) {
     std::ofstream(dir / name) << text;
-    return load_software(dir / "own.yaml").masked_gemm_stretch;
+    return load_software(dir / "own.yaml").costs.masked_gemm_stretch;
   };
   CHECK(write("own.yaml", "masked_gemm_stretch: 2") == 2);
   CHECK(write("own.yaml", "masked_gemm_stretch: 3") == 3);

@@ -62,7 +62,8 @@ TEST_CASE("two layers and their period give the whole graph's time") {
 
 TEST_CASE("a low-latency exchange takes its bytes over the NIC's rate") {
   const TestInstance unit(Role::decode, "{ep: 32, overlap: false}");
-  const ExchangeFit& fit = unit.design.software.low_latency.dispatch;
+  const ExchangeFit fit =
+      unit.design.software.fits.kernels.exchange(ExchangeKind::low_latency, true);
   const double transfer_us = 128 * 8 * 7408 * (31.0 / 32) / (50e3 * fit.nic);
   CHECK(unit.explain(128, 100).layer_dispatch / microsecond ==
         Approx(fit.latency / microsecond + 3.7 + transfer_us).epsilon(1e-3));

@@ -1,24 +1,28 @@
 # What the engines of 2026 share, beside the fits in kernels-2026-08.yaml.
-base: sglang-2025-05
+base: libraries-2025-02.yaml
 kernels:
-  sustained: 1
-  # Assumed: NCCL's small collectives take about this much longer over InfiniBand.
-  all_reduce: {nic: 0.89, network: 20us}
-  all_gather: {nic: 0.89, network: 20us}
+  # Fitted to DeepEP on the H100, as in sglang-2025-05.
+  normal_dispatch: {latency: 33.191us, nic: 0.912, nvlink: 0.651, forwarding: 53.4GB/s}
+  normal_combine: {latency: 53.858us, nic: 0.888, nvlink: 0.678, forwarding: 54.7GB/s}
+  low_latency_dispatch: {latency: 17.627us, nic: 0.918, nvlink: 0.622}
+  low_latency_combine: {latency: 14.648us, nic: 0.965, nvlink: 0.69}
+  # Assumed: the latency, and rates like those of `normal_combine`. NCCL's small collectives take
+  # about `network` longer over InfiniBand.
+  all_reduce: &collective {latency: 10us, nic: 0.89, nvlink: 0.678, network: 20us}
+  all_gather: *collective
 gpus:
-  h200: {like: ''}
-  # Assumed: they have the H200's die.
-  h100: {like: h200}
-  h800: {like: h200}
+  h200: {}
+  # Assumed: they have the H200's die, and their collectives have the rates above.
+  h100: &hopper
+    like: h200
+    all_reduce: {nic: 0.89, nvlink: 0.678}
+    all_gather: {nic: 0.89, nvlink: 0.678}
+  h800: *hopper
 # Assumed: the least time of a kernel in those timings, which were taken in a graph and so include
 # the gap between kernels.
-small_kernels: {launch: 2us, passes: 1}
-launch_gap: 0
-low_latency: {uses_nvlink: true}  # published: DeepEP since June 2025
+small_kernels: {launch: 2us}
+normal: {notify_per_token: 0.14us}  # fitted, as in sglang-2025-05
+low_latency: {uses_nvlink: true}    # published: DeepEP since June 2025
 # Published: the second DeepEP takes any EP size. Assumed: some backend takes each number format.
 all_to_all_supports: {normal_ep: any, dispatch: any, combine: any}
-masked_gemm_stretch: 1
-prefill_overhead: 0
-decode_overhead: 0
-request_overhead: 0
 reserved_memory: 3GB  # assumed
