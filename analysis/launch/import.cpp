@@ -173,7 +173,7 @@ class Importer {
         blaming_flags(server, [&] { return instance_facts(engine_, server.facts, model_); });
     facts["units"] = std::to_string(count_units(role, server, facts));
     Facts usual = default_facts(profile_, model_);
-    usual["software.nvlink_all_to_all"] = fmt::to_string(profile_.nvlink_all_to_all);
+    usual["software.nvlink_all_to_all"] = fmt::to_string(profile_.rules.nvlink_all_to_all);
     const auto origin = [&](const std::string& name) {
       const std::string flag = fact(server.stated_by, name);
       return flag.empty() ? server.where : Location{flag};

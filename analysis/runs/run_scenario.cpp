@@ -98,7 +98,7 @@ void add_backends(Facts& facts, const std::string& cell) {
 
 void add_exchange(Facts& facts, const RunRow& row, Role role, const Software& engine) {
   // Only TensorRT-LLM picks an all-to-all by itself.
-  if (!engine.nvlink_all_to_all) facts.try_emplace("exchange", "none");
+  if (!engine.rules.nvlink_all_to_all) facts.try_emplace("exchange", "none");
   if (launch::fact(facts, "exchange") == "none") return;
   facts["overlap"] = row.has_option("two_batch_overlap")                       ? "true"
                      : row.has_option("single_batch_overlap") && decodes(role) ? "shared_expert"
@@ -111,7 +111,7 @@ void add_exchange(Facts& facts, const RunRow& row, Role role, const Software& en
 void add_engine_options(Facts& facts, const RunRow& row, Role role, const Software& engine) {
   row.copy(facts, "software.graphs.max_batch", "cuda_graph_max");
   // vLLM has one limit for both kinds of graph.
-  if (engine.graphs.max_tokens == engine.graphs.max_batch)
+  if (engine.rules.graphs.max_tokens == engine.rules.graphs.max_batch)
     row.copy(facts, "software.graphs.max_tokens", "cuda_graph_max");
   if (row.has_option("piecewise_graph"))
     facts["software.graphs.max_tokens"] = std::to_string(1 << 24);

@@ -19,8 +19,8 @@ bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now)
   if (stride_steps_ > 0) look_ahead_to(now);
   const std::optional<KvTransfer> transfer = scheduler_.inbox().accept(id, now, steps_ahead_);
   if (!transfer) return false;
-  const Bytes bytes =
-      site.design->memory.cache.of(transfer->tokens) / site.design->software.handoff.bandwidth;
+  const Bytes bytes = site.design->memory.cache.of(transfer->tokens) /
+                      site.design->software.costs.handoff.bandwidth;
   const Seconds end =
       backend.transfer(from, kv_place(requests_[id].rank), bytes, now, *this, transfer->ticket);
   scheduler_.inbox().arrives(transfer->ticket, end + intake_.handoff_delay(running() > 0));

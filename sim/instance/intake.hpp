@@ -13,19 +13,19 @@ namespace epsim {
 class Intake {
  public:
   explicit Intake(const Software& software)
-      : is_free_(software.front_end == FrontEnd{}), software_(software) {}
+      : is_free_(software.costs.front_end == FrontEnd{}), software_(software) {}
 
   /// When a prompt that comes `now` has been tokenised.
   Seconds tokenise(const RequestState& request, Seconds now) {
     if (is_free_) return now;
-    const FrontEnd& costs = software_.front_end;
+    const FrontEnd& costs = software_.costs.front_end;
     busy_until_ = std::max(busy_until_, now) + costs.request + request.input * costs.prompt_token;
     return busy_until_ + costs.latency;
   }
   /// How long after its transfer a KV cache is noticed.
   Seconds handoff_delay(bool is_decoding) const {
-    return software_.handoff.latency +
-           (is_decoding ? software_.handoff.steps : 0) * (last_step_end_ - last_step_start_);
+    return software_.costs.handoff.latency +
+           (is_decoding ? software_.costs.handoff.steps : 0) * (last_step_end_ - last_step_start_);
   }
 
   void stepped(Seconds start, Seconds end, bool had_prompts) {
@@ -33,12 +33,12 @@ class Intake {
     last_step_end_ = end;
     has_just_stepped_ = true;
     // SGLang counts only decode steps, and always reads after any other.
-    const int interval = software_.front_end.receive_interval;
+    const int interval = software_.rules.receive_interval;
     steps_unread_ = had_prompts || steps_unread_ + 1 >= interval ? 0 : steps_unread_ + 1;
   }
   /// For decode steps of which `stepped` is not told.
   void skipped(int steps) {
-    steps_unread_ = (steps_unread_ + steps) % software_.front_end.receive_interval;
+    steps_unread_ = (steps_unread_ + steps) % software_.rules.receive_interval;
   }
   /// Call once for each plan of a step. Prompts that were ready by the result are known to it.
   /// An idle scheduler sees a request at once. One that overlaps made this step while the last one
@@ -46,7 +46,7 @@ class Intake {
   Seconds read(Seconds now) {
     if (!std::exchange(has_just_stepped_, false)) return now;
     if (steps_unread_ > 0) return Seconds::infinite() * -1;
-    return software_.host.overlaps ? last_step_start_ : now;
+    return software_.rules.overlaps_scheduling ? last_step_start_ : now;
   }
 
  private:

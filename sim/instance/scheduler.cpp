@@ -8,8 +8,9 @@ Scheduler::Scheduler(const InstanceDesign& design, Role role, int slot, RequestT
                      const InstanceRules& rules)
     : requests_(requests),
       counts_waiting_(rules.caches_on_gpus || rules.level_budgets.size() > 1),
-      queue_(!design.software.host.overlaps && design.software.front_end.receive_interval == 1,
-             rules.level_budgets.size()),
+      queue_(
+          !design.software.rules.overlaps_scheduling && design.software.rules.receive_interval == 1,
+          rules.level_budgets.size()),
       design_(design),
       role_(role),
       ranks_(design.layout.ranks()),
