@@ -174,9 +174,12 @@ void DecodeBatch::stop_early(RequestId id) {
   produced_ -= produced - kept;
 }
 
-void DecodeBatch::interrupt(RequestId id) {
-  cohort_of(requests_[id].rank).wheel.remove(id, requests_[id].cursor);
+bool DecodeBatch::interrupt(RequestId id) {
+  const RequestState& request = requests_[id];
+  if (request.rank >= kv_.size() || !cohort_of(request.rank).wheel.remove(id, request.cursor))
+    return false;
   stop_early(id);
+  return true;
 }
 
 std::vector<RequestId> DecodeBatch::interrupt_all() {

@@ -38,8 +38,8 @@ class DecodeBatch {
   double finish_step(Seconds now);
   /// Ends the first `steps` of a series, which must be fewer than `steady_steps`.
   void skip(const StepSeries& series, int steps);
-  /// Takes out a request that has not ended, which keeps its tokens.
-  void interrupt(RequestId id);
+  /// Takes out a request that has not ended, which keeps its tokens. False if it is not here.
+  bool interrupt(RequestId id);
   std::vector<RequestId> interrupt_all();
   /// Calls `visit` for the requests of one rank, or of all.
   template <class Visit>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -32,6 +33,14 @@ class Fifo {
     const T item = items_.back();
     items_.pop_back();
     return item;
+  }
+  /// Says whether there were any.
+  template <class Matches>
+  bool remove_if(Matches matches) {
+    const auto kept = std::remove_if(items_.end() - size(), items_.end(), matches);
+    const bool has_any = kept != items_.end();
+    items_.erase(kept, items_.end());
+    return has_any;
   }
   void clear() {
     items_.clear();

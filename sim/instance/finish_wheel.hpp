@@ -65,10 +65,13 @@ class FinishWheel {
     }
   }
 
-  void remove(RequestId id, std::uint32_t due) {
+  /// False if it is not here.
+  bool remove(RequestId id, std::uint32_t due) {
     for (const std::uint32_t list : {due % near_lists, far_list(due), unsorted}) {
-      std::erase_if(lists_[list], [&](const Entry& entry) { return entry.id == id; });
+      if (std::erase_if(lists_[list], [&](const Entry& entry) { return entry.id == id; }) > 0)
+        return true;
     }
+    return false;
   }
 
   void clear() { lists_.fill({}); }

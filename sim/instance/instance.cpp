@@ -58,6 +58,12 @@ void Instance::end_stride(int done) {
   scheduler_.skip(stride_, done);
 }
 
+bool Instance::abort(RequestId id) {
+  if (std::erase(stranded, id) == 0 && !scheduler_.abort(id)) return false;
+  wakeup.ring();  // a prompt may have waited for its memory, or behind it
+  return true;
+}
+
 std::vector<RequestId> Instance::evacuate_prompts() {
   waits_for_memory_ = false;
   wakeup.ring();

@@ -67,6 +67,9 @@ class Instance final : public EngineClient {
 
   // Giving requests up
 
+  /// Only between its steps, and so not in a stride. False if the request is not here; else the
+  /// caller must drop it from the RequestTable.
+  bool abort(RequestId id);
   std::optional<RequestId> shed(std::uint8_t level) { return scheduler_.shed(level); }
   std::vector<RequestId> evacuate_prompts();
   std::vector<RequestId> evacuate_decodes() { return scheduler_.evacuate_decodes(); }

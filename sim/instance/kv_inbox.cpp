@@ -93,6 +93,13 @@ int KvInbox::start_arrived(Seconds now) {
   return first_tokens;
 }
 
+bool KvInbox::remove(RequestId id) {
+  if (std::erase_if(incoming_, [&](const Incoming& each) { return each.id == id; }) == 0)
+    return false;
+  memory_.release_kv(id);
+  return true;
+}
+
 void KvInbox::take_all(std::vector<RequestId>& taken) {
   for (const Incoming& incoming : std::exchange(incoming_, {})) {
     memory_.release_kv(incoming.id);

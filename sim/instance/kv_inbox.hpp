@@ -34,6 +34,8 @@ class KvInbox {
   int start_arrived(Seconds now);
   /// Call when the running batch has lost requests or grown.
   void batch_changed() { balancer_is_stale_ = true; }
+  /// Gives a request up, and frees its memory. False if it is not here.
+  bool remove(RequestId id);
   /// Empties it, adding its requests to `taken`.
   void take_all(std::vector<RequestId>& taken);
 

@@ -74,6 +74,13 @@ class PromptQueue {
     return prompts + reloading_.size();
   }
 
+  /// False if it is not here.
+  bool remove(RequestId id, std::uint8_t level) {
+    const auto is_it = [&](const Loading& each) { return each.id == id; };
+    return at(level).remove_if([&](RequestId each) { return each == id; }) ||
+           loading_.remove_if(is_it) || reloading_.remove_if(is_it);
+  }
+
   /// Empties it, adding its prompts to `taken` in their order.
   void take_all(std::vector<RequestId>& taken) {
     take_loaded(Seconds::infinite());

@@ -227,6 +227,20 @@ void Scheduler::keep(RequestId id, Seconds now) {
   decodes_.join(id, now);
 }
 
+bool Scheduler::abort(RequestId id) {
+  const RequestState& request = requests_[id];
+  if (request.rank < ranks_ && prompts_.half_done(request.rank) == id) {
+    drop_half_done(id);
+  } else if (queue_.remove(id, request.level)) {
+    count_queued(request, -1);
+  } else if (!decodes_.interrupt(id) && !inbox_.remove(id)) {
+    return false;
+  }
+  memory_.unpin(id);
+  inbox_.batch_changed();
+  return true;
+}
+
 std::optional<RequestId> Scheduler::shed(std::uint8_t level) {
   if (queue_.at(level).empty()) return std::nullopt;
   const RequestId id = queue_.at(level).take_last();

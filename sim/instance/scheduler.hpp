@@ -75,6 +75,9 @@ class Scheduler {
 
   // Abort. What it gives up stays in the RequestTable.
 
+  /// Gives up a request wherever it is, and frees its memory; false if it is not here. Call it only
+  /// between steps. A prompt that a prefill pool has completed is no longer here: see `release`.
+  bool abort(RequestId id);
   /// Gives up the last ready prompt of that priority, if there is one.
   std::optional<RequestId> shed(std::uint8_t level);
   std::vector<RequestId> evacuate_prompts();
