@@ -14,6 +14,7 @@ class Fifo {
   std::size_t size() const { return items_.size() - head_; }
   const T& front() const { return items_[head_]; }
   std::span<const T> items() const { return std::span(items_).subspan(head_); }
+  std::span<T> items() { return std::span(items_).subspan(head_); }
 
   [[gnu::always_inline]] void push(const T& item) {
     if (items_.size() == items_.capacity()) [[unlikely]]

@@ -46,6 +46,16 @@ void Scheduler::store_earlier(const Request& request) {
   memory_.evict();
 }
 
+/// The tokens that a waiting prompt would find cached, were its turn to come now.
+std::uint32_t Scheduler::cached_now(RequestId id) {
+  const RequestState& state = requests_[id];
+  if (!memory_.caches_prefixes() || requests_.prefix(id).prompt_blocks == 0) return state.hit;
+  const Request request = requests_.request_of(id);
+  const std::uint32_t on_gpu = cached_tokens(request, memory_.match(state.rank, request.blocks));
+  // What the GPUs have evicted since it came counts only if another tier can have it.
+  return store_->has_tiers() ? std::max(on_gpu, state.hit) : on_gpu;
+}
+
 /// Looks again at the prefix of a prompt whose turn has come. While it waited, another prompt may
 /// have computed more of it, or memory may have run short. False if it must now be loaded.
 bool Scheduler::settle_prefix(RequestId id, Seconds now) {

@@ -1,5 +1,7 @@
 #include "instance/scheduler.hpp"
 
+#include <stdexcept>
+
 #include "instance/invariants.hpp"
 
 namespace epsim {
@@ -128,9 +130,34 @@ void Scheduler::plan_prompts(Seconds now) {
   balancer_->observe(rank_loads_);
   for (std::size_t level = queue_.levels(); level-- > 0;) {
     Fifo<RequestId>& ready = queue_.at(level);
+    if (open_ranks > 0 && ready.size() > 1) sort_prompts(ready.items(), now);
     start_prompts(ready, open_ranks, now);
     for (; !passed_over_.empty(); passed_over_.pop_back()) ready.push_front(passed_over_.back());
   }
+}
+
+void Scheduler::sort_prompts(std::span<RequestId> ready, Seconds now) {
+  sort_keys_.clear();
+  for (const RequestId id :
+       ready.first(std::min(policy_->prompts_to_sort(ready.size()), ready.size()))) {
+    const RequestState& request = requests_[id];
+    const double key = policy_->sort_key({.arrival = request.arrival,
+                                          .waited = now - request.arrival,
+                                          .tokens = static_cast<int>(request.context()),
+                                          .cached_tokens = static_cast<int>(cached_now(id)),
+                                          .level = request.level,
+                                          .traffic_class = request.traffic_class});
+    if (std::isnan(key)) throw std::domain_error("the batch policy's sort_key gave NaN");
+    sort_keys_.emplace_back(key, id);
+  }
+  // Mostly the last step's order still holds, and only the newcomers need a place.
+  const auto lower = [](const auto& a, const auto& b) { return a.first < b.first; };
+  const auto unsorted = std::is_sorted_until(sort_keys_.begin(), sort_keys_.end(), lower);
+  if (unsorted == sort_keys_.end()) return;
+  std::stable_sort(unsorted, sort_keys_.end(), lower);
+  std::inplace_merge(sort_keys_.begin(), unsorted, sort_keys_.end(), lower);
+  for (std::size_t place = 0; place < sort_keys_.size(); ++place)
+    ready[place] = sort_keys_[place].second;
 }
 
 // In the queue's order: a prompt that fits on no rank holds up those behind it. One that is bound

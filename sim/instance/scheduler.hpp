@@ -113,6 +113,7 @@ class Scheduler {
   bool holds_prompts();
   double attention_budget(Seconds now) const;
   void plan_prompts(Seconds now);
+  void sort_prompts(std::span<RequestId> ready, Seconds now);
   void start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Seconds now);
   StepLoad load_with_prompts();
 
@@ -125,6 +126,7 @@ class Scheduler {
   void requeue(RequestId id);
 
   // In instance/gpu_prefixes.cpp
+  std::uint32_t cached_now(RequestId id);
   bool settle_prefix(RequestId id, Seconds now);
   void share_with_sample(RequestId id);
 
@@ -161,6 +163,7 @@ class Scheduler {
   std::vector<int> preempted_ranks_;
   std::vector<RequestId> preempted_;
   std::vector<RequestId> passed_over_;
+  std::vector<std::pair<double, RequestId>> sort_keys_;
 
   // With a cache in GPU memory
   KvStore* store_;

@@ -1,5 +1,21 @@
 #pragma once
 
+// A batch policy decides how prompts and running requests share an instance's steps, and in which
+// order prompts begin. Each instance has its own. Only `allow` and `mixes` must be written:
+//
+//   class ShortestFirst final : public BatchPolicy {
+//     PromptAllowance allow(const RankState& rank) const override {
+//       return {.tokens = rank.token_budget - rank.decode_tokens};
+//     }
+//     bool mixes() const override { return true; }
+//     std::size_t prompts_to_sort(std::size_t waiting) const override { return waiting; }
+//     double sort_key(const QueuedPrompt& prompt) const override { return prompt.tokens; }
+//   };
+//   const RegisteredPolicy<BatchPolicy, ShortestFirst> shortest_first("shortest_first");
+
+#include <cstddef>
+
+#include "core/units.hpp"
 #include "policy/registry.hpp"
 
 namespace epsim {
@@ -31,19 +47,43 @@ struct WaitingPrompts {
   double share_of_budget = 0;
 };
 
-/// Decides how prompts and running requests share an instance's steps.
+/// What a policy may know of a waiting prompt, which never includes its output's length.
+struct QueuedPrompt {
+  Seconds arrival;        // at the fleet
+  Seconds waited;         // since then
+  int tokens = 0;         // with, if it was preempted, the output that it must compute again
+  int cached_tokens = 0;  // those of them that it would find in the prefix cache now
+  int level = 0;          // of its priority among those in the run, from 0 for the lowest
+  int traffic_class = 0;  // from 0, in the order of the workload's classes
+};
+
 class BatchPolicy : public Policy {
  public:
+  // Dividing a step
+
   virtual PromptAllowance allow(const RankState& rank) const = 0;
   /// Whether a rank that computes prompts also decodes in the same step.
   virtual bool mixes() const = 0;
   /// Whether a request is let in only if memory can hold it, and all others, up to `max_tokens`.
   /// None is then preempted. This holds in a decode pool too.
   virtual bool reserves_output() const { return false; }
+
+  // Holding prompts back
+
   /// Whether the prompts should wait for more to arrive, to be computed together. It is called only
   /// if `may_hold` is true.
   virtual bool holds(const WaitingPrompts& /*waiting*/) const { return false; }
   virtual bool may_hold() const { return false; }
+
+  // Ordering the queue. Each priority has its own, and a higher one's always goes first. New
+  // prompts join at the back, and preempted ones at the front.
+
+  /// How many at the front of a queue of `waiting` to sort, before prompts begin. Each costs a call
+  /// of `sort_key` in every such step, so a limit keeps an overloaded run quick.
+  virtual std::size_t prompts_to_sort(std::size_t /*waiting*/) const { return 0; }
+  /// The lowest goes first, and equal ones keep their order. NaN is an error. While a batch only
+  /// decodes, the queue is sorted again when a request comes or ends, and may not be in between.
+  virtual double sort_key(const QueuedPrompt& /*prompt*/) const { return 0; }
 };
 
 }  // namespace epsim

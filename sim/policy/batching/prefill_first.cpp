@@ -1,11 +1,11 @@
-#include "policy/batch_policy.hpp"
+#include "policy/batching/ordered_policy.hpp"
 
 namespace epsim {
 namespace {
 
 /// SGLang. A rank that can compute prompts does so, and its running requests wait until it has
 /// none left that fit.
-class PrefillFirst final : public BatchPolicy {
+class PrefillFirst final : public OrderedPolicy {
  public:
   void declare_settings(Settings& settings) override {
     settings.add("mixed", mixed_, values::boolean(),
@@ -13,6 +13,7 @@ class PrefillFirst final : public BatchPolicy {
     settings.add("output_reserve", output_reserve_, values::integer(0, 1 << 20),
                  "Tokens of KV memory that admission holds back for each running request's future "
                  "output.");
+    OrderedPolicy::declare_settings(settings);
   }
 
   PromptAllowance allow(const RankState& rank) const override {

@@ -1,12 +1,12 @@
 #include "config/values.hpp"
-#include "policy/batch_policy.hpp"
+#include "policy/batching/ordered_policy.hpp"
 
 namespace epsim {
 namespace {
 
 /// vLLM and TensorRT-LLM. Every running request decodes in every step, and prompts are cut to what
 /// is left of the token budget. So decodes never stall, but their steps grow.
-class RunningFirst final : public BatchPolicy {
+class RunningFirst final : public OrderedPolicy {
  public:
   void declare_settings(Settings& settings) override {
     settings.add("chunked", chunked_, values::boolean(),
@@ -23,6 +23,7 @@ class RunningFirst final : public BatchPolicy {
     settings.add("hold_until", hold_until_, values::or_word("every_rank", values::fraction()),
                  "Held prompts are released once they fill this share of the token budget "
                  "(batch_wait), or once every rank has one (attention DP balancing).");
+    OrderedPolicy::declare_settings(settings);
   }
 
   PromptAllowance allow(const RankState& rank) const override {
