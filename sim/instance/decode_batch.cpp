@@ -98,7 +98,7 @@ double DecodeBatch::finish_step(Seconds now) {
   return ended;
 }
 
-double DecodeBatch::advance(Cohort& cohort, Seconds now) {
+[[gnu::flatten]] double DecodeBatch::advance(Cohort& cohort, Seconds now) {
   // A step ahead from memory, and again now, since the other instances have pushed them out since.
   const auto fetch_ending = [&] {
     cohort.wheel.preview([this](RequestId id) { requests_.prefetch(id); });

@@ -64,7 +64,7 @@ bool KvInbox::arrives(std::uint32_t ticket, Seconds ready) {
 }
 
 // In passes, so that no request waits for memory or a square root that the one before it needs.
-int KvInbox::start_arrived(Seconds now) {
+[[gnu::flatten]] int KvInbox::start_arrived(Seconds now) {
   int first_tokens = 0;
   for (const Incoming& incoming : incoming_) requests_.prefetch(incoming.id);
   for (Incoming& incoming : incoming_) {

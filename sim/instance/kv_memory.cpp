@@ -23,6 +23,7 @@ KvMemory::KvMemory(const InstanceDesign& design, Role role, RequestTable& reques
       max_batch_(static_cast<float>(design.limits.max_batch)),
       first_token_(decodes(role) ? 1 : 0),
       caches_prefixes_(caches_prefixes),
+      reserves_output_(running.reserves_output()),
       reserved_(design.layout.ranks()),
       reservations_(reserved_.size()),
       reserved_outputs_(reserved_.size()),
@@ -47,18 +48,17 @@ double KvMemory::pinned_tokens(RequestId id, int rank) const {
 bool KvMemory::fits_prompt_without(std::span<const RequestId> victims, RequestId id, int rank,
                                    double held_back) const {
   for (const RequestId other : victims)
-    held_back -=
-        running_.reserves_output() ? running_.longest_of(other) : running_.tokens_of(other);
+    held_back -= reserves_output_ ? running_.longest_of(other) : running_.tokens_of(other);
   return has_room_for(id, rank, held_back);
 }
 
 bool KvMemory::fits_kv(RequestId id, int rank, int steps) const {
   const double tokens = requests_[id].context();
   const double needed = in_blocks(tokens);
-  const bool fits = requests_on(rank) < max_batch_ &&
-                    has_free(rank, needed + capacity_ * kv_headroom, 1, steps) &&
-                    (!running_.reserves_output() ||
-                     has_free(rank, needed + outputs_left(rank, id, tokens), 1, 0));
+  const bool fits =
+      requests_on(rank) < max_batch_ &&
+      has_free(rank, needed + capacity_ * kv_headroom, 1, steps) &&
+      (!reserves_output_ || has_free(rank, needed + outputs_left(rank, id, tokens), 1, 0));
   return fits || requests_on(rank) == 0;
 }
 
@@ -87,7 +87,7 @@ bool KvMemory::close_full_ranks(RequestId id, int steps, std::span<Work> loads) 
   const auto is_open = [](Work load) { return load.size != closed_target.size; };
   if (!caches_prefixes_)
     close_surely_full(in_blocks(requests_[id].context()) + capacity_ * kv_headroom, steps, loads);
-  if (caches_prefixes_ || block_ > 1 || running_.reserves_output()) {
+  if (caches_prefixes_ || block_ > 1 || reserves_output_) {
     for (int rank = 0; rank < std::ssize(loads); ++rank) {
       if (is_open(loads[rank]) && !fits_kv(id, rank, steps)) loads[rank] = closed_target;
     }

@@ -127,16 +127,16 @@ class KvMemory {
   /// Every answer on what fits comes from this.
   [[gnu::always_inline]] bool has_free(int rank, double tokens, float joining, int steps) const {
     const double room = room_on(rank, joining) + shared_on(rank) - tokens;
-    const double least = packed(rank, steps);
+    const double least = running_.running() > 0 ? packed(rank, steps) : 0;
     // Blocks waste between nothing and nearly one for each request, and only between those bounds
     // must the requests be looked at.
-    return least <= room && (block_ == 1 || least + running_.count()[rank] * block_ <= room ||
+    return least <= room && (block_ == 1 || least + 1.0 * running_.count()[rank] * block_ <= room ||
                              held(steps, rank) <= room);
   }
   [[gnu::always_inline]] bool has_room_for(RequestId id, int rank, double held_back) const {
     const double tokens = requests_[id].context() + first_token_;
     const double needed = in_blocks(tokens) - (caches_prefixes_ ? pinned_tokens(id, rank) : 0);
-    if (running_.reserves_output()) held_back += outputs_left(rank, id, tokens);
+    if (reserves_output_) held_back += outputs_left(rank, id, tokens);
     // A rank's only request needs no buffer beyond the reserved memory, so that it always fits.
     const bool has_others = requests_on(rank) > 0;
     return has_free(rank, needed + (has_others ? held_back : 0), has_others ? 1 : 0, 1);
@@ -150,7 +150,7 @@ class KvMemory {
     const RequestState& request = requests_[id];
     const double tokens = request.context() + beyond_context;
     add(request.rank, sign * in_blocks(tokens), sign);
-    if (running_.reserves_output()) [[unlikely]]
+    if (reserves_output_) [[unlikely]]
       reserved_outputs_[request.rank] += sign * (running_.longest_of(id) - tokens);
   }
   void add(int rank, double tokens, float requests) {
@@ -166,13 +166,14 @@ class KvMemory {
   RequestTable& requests_;
   const DecodeBatch& running_;
   double capacity_;  // of each rank
-  double block_;
+  int block_;
   double state_;        // of each request
   double exchange_;     // the all-to-all's buffer, for each request
   double most_growth_;  // of what a request takes, in a step
   float max_batch_;
   std::uint32_t first_token_;  // 1 where a prompt stays to decode
   bool caches_prefixes_;
+  bool reserves_output_;
   double total_reserved_ = 0;
   double total_reservations_ = 0;
   // By rank

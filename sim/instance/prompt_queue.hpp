@@ -41,7 +41,7 @@ class PromptQueue {
     reloading_.push({ready, id, level});
   }
 
-  void take_loaded(Seconds now) {
+  [[gnu::always_inline]] void take_loaded(Seconds now) {
     for (; !loading_.empty() && loading_.front().ready <= now; loading_.pop())
       at(loading_.front().level).push(loading_.front().id);
   }

@@ -236,7 +236,9 @@ std::span<const RequestId> Scheduler::finish_prompts(Seconds now) {
   backlog_.attention -= prompts_.step_work().attention;
   const std::span<const RequestId> finished = prompts_.finish_step(now);
   if (!finished.empty()) last_prompt_end_ = now;
-  for (const RequestId id : finished) memory_.pin_prompt(id);
+  if (memory_.caches_prefixes()) [[unlikely]] {
+    for (const RequestId id : finished) memory_.pin_prompt(id);
+  }
   return finished;
 }
 
