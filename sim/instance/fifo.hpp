@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,7 @@ class Fifo {
   std::size_t size() const { return items_.size() - head_; }
   const T& front() const { return items_[head_]; }
   std::span<const T> items() const { return std::span(items_).subspan(head_); }
+  std::span<T> items() { return std::span(items_).subspan(head_); }
 
   [[gnu::always_inline]] void push(const T& item) {
     if (items_.size() == items_.capacity()) [[unlikely]]
@@ -32,6 +34,14 @@ class Fifo {
     const T item = items_.back();
     items_.pop_back();
     return item;
+  }
+  /// Says whether there were any.
+  template <class Matches>
+  bool remove_if(Matches matches) {
+    const auto kept = std::remove_if(items_.end() - size(), items_.end(), matches);
+    const bool has_any = kept != items_.end();
+    items_.erase(kept, items_.end());
+    return has_any;
   }
   void clear() {
     items_.clear();

@@ -15,7 +15,8 @@ Instance::Instance(InstanceSite where, Agenda& agenda, RequestTable& requests,
                 .shards = static_cast<std::int16_t>(
                     kv_shards(site.design->model, site.design->layout.attention_tp))} {}
 
-bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now) {
+// Every request passes here, and calls to its parts would cost a twentieth of a run.
+[[gnu::flatten]] bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now) {
   if (stride_steps_ > 0) look_ahead_to(now);
   const std::optional<KvTransfer> transfer = scheduler_.inbox().accept(id, now, steps_ahead_);
   if (!transfer) return false;
@@ -56,6 +57,12 @@ void Instance::end_stride(int done) {
   if (done == 0) return;
   intake_.skipped(done);
   scheduler_.skip(stride_, done);
+}
+
+bool Instance::abort(RequestId id) {
+  if (std::erase(stranded, id) == 0 && !scheduler_.abort(id)) return false;
+  wakeup.ring();  // a prompt may have waited for its memory, or behind it
+  return true;
 }
 
 std::vector<RequestId> Instance::evacuate_prompts() {

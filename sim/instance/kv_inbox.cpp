@@ -64,7 +64,7 @@ bool KvInbox::arrives(std::uint32_t ticket, Seconds ready) {
 }
 
 // In passes, so that no request waits for memory or a square root that the one before it needs.
-int KvInbox::start_arrived(Seconds now) {
+[[gnu::flatten]] int KvInbox::start_arrived(Seconds now) {
   int first_tokens = 0;
   for (const Incoming& incoming : incoming_) requests_.prefetch(incoming.id);
   for (Incoming& incoming : incoming_) {
@@ -91,6 +91,13 @@ int KvInbox::start_arrived(Seconds now) {
   }
   incoming_.resize(kept);
   return first_tokens;
+}
+
+bool KvInbox::remove(RequestId id) {
+  if (std::erase_if(incoming_, [&](const Incoming& each) { return each.id == id; }) == 0)
+    return false;
+  memory_.release_kv(id);
+  return true;
 }
 
 void KvInbox::take_all(std::vector<RequestId>& taken) {

@@ -41,7 +41,7 @@ class PromptQueue {
     reloading_.push({ready, id, level});
   }
 
-  void take_loaded(Seconds now) {
+  [[gnu::always_inline]] void take_loaded(Seconds now) {
     for (; !loading_.empty() && loading_.front().ready <= now; loading_.pop())
       at(loading_.front().level).push(loading_.front().id);
   }
@@ -72,6 +72,13 @@ class PromptQueue {
       return prompts;
     for (const Fifo<RequestId>& level : higher_) prompts += level.size();
     return prompts + reloading_.size();
+  }
+
+  /// False if it is not here.
+  bool remove(RequestId id, std::uint8_t level) {
+    const auto is_it = [&](const Loading& each) { return each.id == id; };
+    return at(level).remove_if([&](RequestId each) { return each == id; }) ||
+           loading_.remove_if(is_it) || reloading_.remove_if(is_it);
   }
 
   /// Empties it, adding its prompts to `taken` in their order.

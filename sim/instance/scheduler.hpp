@@ -75,6 +75,9 @@ class Scheduler {
 
   // Abort. What it gives up stays in the RequestTable.
 
+  /// Gives up a request wherever it is, and frees its memory; false if it is not here. Call it only
+  /// between steps. A prompt that a prefill pool has completed is no longer here: see `release`.
+  bool abort(RequestId id);
   /// Gives up the last ready prompt of that priority, if there is one.
   std::optional<RequestId> shed(std::uint8_t level);
   std::vector<RequestId> evacuate_prompts();
@@ -110,6 +113,7 @@ class Scheduler {
   bool holds_prompts();
   double attention_budget(Seconds now) const;
   void plan_prompts(Seconds now);
+  void sort_prompts(std::span<RequestId> ready, Seconds now);
   void start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, Seconds now);
   StepLoad load_with_prompts();
 
@@ -122,6 +126,7 @@ class Scheduler {
   void requeue(RequestId id);
 
   // In instance/gpu_prefixes.cpp
+  std::uint32_t cached_now(RequestId id);
   bool settle_prefix(RequestId id, Seconds now);
   void share_with_sample(RequestId id);
 
@@ -158,6 +163,7 @@ class Scheduler {
   std::vector<int> preempted_ranks_;
   std::vector<RequestId> preempted_;
   std::vector<RequestId> passed_over_;
+  std::vector<std::pair<double, RequestId>> sort_keys_;
 
   // With a cache in GPU memory
   KvStore* store_;
