@@ -8,7 +8,7 @@ namespace epsim::testing {
 
 TEST_CASE("the front end tokenises prompts one after another") {
   Software software;
-  software.front_end = {.latency = 8 * second, .request = second, .prompt_token = second / 4};
+  software.costs.front_end = {.latency = 8 * second, .request = second, .prompt_token = second / 4};
   Intake intake(software);
   const RequestState request{.input = 4};
   CHECK(intake.tokenise(request, 10 * second) == 20 * second);
@@ -18,8 +18,8 @@ TEST_CASE("the front end tokenises prompts one after another") {
 
 TEST_CASE("a scheduler reads new requests only between some steps") {
   Software software;
-  software.host.overlaps = true;
-  software.front_end.receive_interval = 3;
+  software.rules.overlaps_scheduling = true;
+  software.rules.receive_interval = 3;
   Intake intake(software);
   const auto read_after = [&](double start, bool had_prompts) {
     intake.stepped(start * second, (start + 1) * second, had_prompts);

@@ -64,7 +64,7 @@ struct Parts : LoneTable {
     design.memory.kv_tokens_per_rank = shape.capacity;
     design.memory.state_tokens = shape.state;
     design.memory.exchange_per_request = design.memory.cache_on_gpu.per_token * shape.exchange;
-    design.software.front_end = {};
+    design.software.costs.front_end = {};
     if (shape.has_priorities) rules.level_budgets.push_back(rules.level_budgets.front());
   }
 
