@@ -21,6 +21,7 @@ class RequestTable {
   void set_levels(std::span<const std::uint8_t> levels) {
     std::copy(levels.begin(), levels.end(), levels_.begin());
   }
+  int level_of(const Request& request) const { return levels_[request.traffic_class]; }
   void keep_prefixes(KvStore& cache) {
     cache_ = &cache;
     has_details_ = true;

@@ -1,9 +1,12 @@
 #include "policy/autoscaler.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "config/values.hpp"
+#include "policy/policy_failure.hpp"
 
 namespace epsim {
 namespace {
@@ -52,7 +55,13 @@ int Autoscaler::initial_units(double load) const {
 
 int Autoscaler::decide(const PoolReading& reading) {
   smoothed_load_ = std::lerp(smoothed_load_.value_or(reading.load), reading.load, smoothing);
-  const double expected = policy_->expected_load(*smoothed_load_, reading);
+  const std::string& name = settings_.policy.name;
+  const double expected = asking_policy(
+      "scaling policy", name, [&] { return policy_->expected_load(*smoothed_load_, reading); });
+  if (std::isnan(expected) || expected < std::min(*smoothed_load_, 0.0)) {
+    policy_failed("scaling policy", name,
+                  fmt::format("expects a load of {}; it must return 0 or more", expected));
+  }
   const double need = std::max(expected / target_, expected + reading.backlog);
   // Scaling up: follow the load, and add one instance whenever latency misses its target, unless
   // the pool is too idle for that to help.

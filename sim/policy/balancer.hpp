@@ -18,6 +18,8 @@ struct Work {
 /// The load of a target that can take no more.
 inline constexpr Work closed_target{std::numeric_limits<float>::max() / 4, 0};
 
+struct PoolView;
+
 /// What a balancer may know of a request, which never includes its output length.
 struct Assignment {
   Work work;
@@ -25,6 +27,8 @@ struct Assignment {
   std::span<const float> cache_savings;
   /// The target that served the last turn of its session, or -1.
   int previous = -1;
+  /// Set only by the router of a pool, and only if the balancer asks for it.
+  PoolView* view = nullptr;
 };
 
 /// Chooses among the instances of a pool, or among the ranks of an instance.
@@ -37,6 +41,7 @@ class Balancer : public Policy {
   /// Picks an open target; the caller ensures that there is one. The request is added to its load.
   virtual std::size_t choose(const Assignment& request) = 0;
   virtual bool wants_cache_savings() const { return false; }
+  virtual bool wants_views() const { return false; }
 };
 
 }  // namespace epsim

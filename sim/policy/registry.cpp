@@ -14,7 +14,16 @@ Settings own_settings(Policy& policy) {
 Value<std::string> policy_name(const PolicyTable& table) {
   std::vector<std::string> names;
   for (const auto& entry : table) names.push_back(entry.first);
-  return values::one_of(names);
+  Value<std::string> name = values::one_of(names);
+  name.read = [read = name.read](const Node& node, const std::string& key, std::string& field) {
+    try {
+      read(node, key, field);
+    } catch (const InputError& error) {
+      throw InputError(node.where, error.problem,
+                       error.remedy + " (a policy of your own needs --plugin FILE.so)");
+    }
+  };
+  return name;
 }
 
 void read_choice(const PolicyTable& table, const Node& node, const std::string& key,

@@ -5,6 +5,7 @@
 //
 //   const RegisteredPolicy<Balancer, RoundRobin> round_robin("round_robin");
 
+#include <concepts>
 #include <functional>
 #include <map>
 #include <memory>
@@ -20,18 +21,19 @@ class Policy {
   virtual void declare_settings(Settings& /*settings*/) {}
 };
 
-using PolicyTable = std::map<std::string, std::function<std::unique_ptr<Policy>()>>;
+using PolicyMaker = std::function<std::unique_ptr<Policy>()>;
+using PolicyTable = std::map<std::string, PolicyMaker>;
 
+// The program defines these two for each kind, so a plug-in cannot get tables of its own.
 template <class Kind>
-PolicyTable& policies_of() {
-  static PolicyTable table;
-  return table;
-}
+PolicyTable& policies_of();
+template <class Kind>
+void register_policy(const std::string& name, const PolicyMaker& make);
 
-template <class Kind, class Implementation>
+template <class Kind, std::derived_from<Kind> Implementation>
 struct RegisteredPolicy {
   explicit RegisteredPolicy(const char* name) {
-    policies_of<Kind>()[name] = [] { return std::make_unique<Implementation>(); };
+    register_policy<Kind>(name, [] { return std::make_unique<Implementation>(); });
   }
 };
 

@@ -6,7 +6,8 @@ KvRouter::KvRouter(Pool& pool, RequestTable& requests, Backend& backend)
     : pool_(pool),
       requests_(requests),
       backend_(backend),
-      balancer_(make_policy<Balancer>(pool.rules.balancer)) {}
+      balancer_(make_policy<Balancer>(pool.rules.balancer)),
+      viewer_(PoolViewer::if_wanted(*balancer_, pool, nullptr)) {}
 
 void KvRouter::show_balancer(double fallback_length) {
   double requests = 0;
@@ -64,6 +65,9 @@ bool KvRouter::place(const Handoff& handoff, Seconds now) {
   Assignment request{{mean_length_, static_cast<float>(tokens)}};
   if (pool_.follows_prefixes && !has_left) [[unlikely]]
     add_prefixes(handoff.id, request);
+  if (viewer_ && !has_left) [[unlikely]]
+    request.view =
+        viewer_->view(requests_.request_of(handoff.id), requests_[handoff.id].level, now);
   while (!has_left && open_instances_ > 0) {
     const std::size_t slot = balancer_->choose(request);
     has_left = pool_.instances[slot]->accept(handoff.id, handoff.from, backend_, now);

@@ -3,7 +3,7 @@
 #include <deque>
 #include <memory>
 
-#include "router/pool.hpp"
+#include "router/pool_viewer.hpp"
 
 namespace epsim {
 
@@ -53,6 +53,7 @@ class KvRouter {
   RequestTable& requests_;
   Backend& backend_;
   std::unique_ptr<Balancer> balancer_;
+  std::unique_ptr<PoolViewer> viewer_;
   std::vector<Work> loads_;
   std::vector<float> savings_;
   std::size_t open_instances_ = 0;

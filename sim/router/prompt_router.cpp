@@ -24,6 +24,7 @@ PromptRouter::PromptRouter(Pool& pool, const Admission& admission, RequestTable&
       requests_(requests),
       cache_(cache),
       balancer_(make_policy<Balancer>(pool.rules.balancer)),
+      viewer_(PoolViewer::if_wanted(*balancer_, pool, &cache)),
       wants_savings_(balancer_->wants_cache_savings()),
       residence_(wants_savings_ && pool.rules.caches_on_gpus ? 1 / reuse_over_residence : 1) {}
 
@@ -38,10 +39,13 @@ void PromptRouter::warm(RequestSource& earlier) {
   const std::unique_ptr<Balancer> balancer = make_policy<Balancer>(pool_.rules.balancer);
   show_balancer({});
   balancer->observe(loads_);
+  const auto viewer = PoolViewer::if_wanted(*balancer, pool_, &cache_);
   for_each_request(earlier, [&](const Request& request) {
-    Instance& instance = *pool_.instances[balancer->choose(
-        {costs_.work(0, request.input_tokens),
-         wants_savings_ ? cache_savings(request) : std::span<const float>{}})];
+    Assignment assignment{costs_.work(0, request.input_tokens)};
+    if (wants_savings_) assignment.cache_savings = cache_savings(request);
+    if (viewer) assignment.view = viewer->view(request, requests_.level_of(request), {});
+    Instance& instance = *pool_.instances[balancer->choose(assignment)];
+    if (viewer) viewer->pretend_queued(instance.site.slot, assignment.work);
     cache_.store_earlier(instance.cache_port, request);
     instance.store_earlier(request);
   });
@@ -85,6 +89,8 @@ void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
   Assignment assignment{work};
   if (wants_savings_) assignment.cache_savings = cache_savings(requests_.request_of(id));
   if (pool_.follows_prefixes) assignment.previous = requests_.place(id, false).instance;
+  if (viewer_) [[unlikely]]
+    assignment.view = viewer_->view(requests_.request_of(id), state.level, now);
   // The samples of a prompt are one call to one server.
   const bool follows = is_new && pool_.follows_prefixes && requests_.prefix(id).is_later_sample &&
                        pool_.instances[newest_slot_]->takes_requests;

@@ -4,7 +4,7 @@
 
 #include "cache/kv_store.hpp"
 #include "policy/admission.hpp"
-#include "router/pool.hpp"
+#include "router/pool_viewer.hpp"
 
 namespace epsim {
 
@@ -66,6 +66,7 @@ class PromptRouter {
   RequestTable& requests_;
   KvStore& cache_;
   std::unique_ptr<Balancer> balancer_;
+  std::unique_ptr<PoolViewer> viewer_;
   bool wants_savings_;
   double residence_;  // the weight of running requests' KV
   std::vector<Status> statuses_;

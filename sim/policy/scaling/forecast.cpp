@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "policy/autoscaler.hpp"
+#include "policy/scaling_policy.hpp"
 
 namespace epsim {
 namespace {

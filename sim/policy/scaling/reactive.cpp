@@ -1,4 +1,4 @@
-#include "policy/autoscaler.hpp"
+#include "policy/scaling_policy.hpp"
 
 namespace epsim {
 namespace {
