@@ -15,7 +15,7 @@ include(cmake/Layers.cmake)
 epsim_layer(sim/core fmt::fmt spdlog::spdlog ZLIB::ZLIB Boost::headers nlohmann_json::nlohmann_json)
 epsim_layer(sim/config yaml-cpp)
 epsim_layer(sim/io simdjson::simdjson ${LIBCSV})
-epsim_layer(sim/policy)
+epsim_layer(sim/policy ${CMAKE_DL_LIBS})
 epsim_layer(sim/model)
 # Nothing refers to a policy or a kind of attention that registers itself, so the linker keeps it
 # only if it is in the same object as the registry.
@@ -52,6 +52,7 @@ set_target_properties(epsim PROPERTIES UNITY_BUILD_BATCH_SIZE 6)
 set_source_files_properties(analysis/cli/main.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 
+include(cmake/PluginHeader.cmake)
 include(cmake/Package.cmake)
 include(cmake/Fuzz.cmake)
 

@@ -2,7 +2,9 @@
 # there to be read and edited.
 include(GNUInstallDirs)
 install(TARGETS epsim)
-install(DIRECTORY platforms scenarios workloads DESTINATION ${CMAKE_INSTALL_DATADIR}/epsim)
+install(FILES ${plugin_header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/epsim)
+install(DIRECTORY examples platforms scenarios workloads
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/epsim)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY analysis/python/epsim DESTINATION lib/python3/dist-packages
         PATTERN __pycache__ EXCLUDE)
@@ -41,5 +43,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3-pandas)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++, slurm-client")
 include(CPack)

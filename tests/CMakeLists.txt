@@ -40,6 +40,12 @@ foreach(folder ${folders})
     ENVIRONMENT_MODIFICATION EPSIM_SOURCE_DIR=set:${PROJECT_SOURCE_DIR})
 endforeach()
 
+epsim_plugin(soonest ../examples/soonest.cpp)
+epsim_plugin(probes plugins/sources/probes.cpp)
+epsim_plugin(refused plugins/sources/refused.cpp)
+add_dependencies(test_plugins plugin_soonest plugin_probes plugin_refused)
+add_dependencies(test_sweep plugin_soonest)
+
 # The tests in Python. Debian has no DuckDB or Arrow, so ./dev makes a second Python with those.
 find_program(SYSTEM_PYTHON python3 HINTS /usr/bin)
 function(add_pytest name python)

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/calibrate/measurements.hpp"
+#include "core/json.hpp"
 
 namespace epsim {
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/cli/scenario_arguments.hpp"
+#include "config/yaml.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "results/training_report.hpp"

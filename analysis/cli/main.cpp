@@ -12,6 +12,7 @@
 #include "core/process.hpp"
 #include "core/text.hpp"
 #include "io/output_file.hpp"
+#include "policy/plugins.hpp"
 
 namespace epsim {
 
@@ -66,6 +67,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       refuse(error);
     }
+    for (const std::string& file : plugins_) load_plugin(file);
     Answer answer;
     with_outputs_together([&] { answer = chosen_->instance().run(); });
     fmt::print("{}", as_json_ ? answer.json : answer.text);
@@ -84,6 +86,7 @@ class CommandLine {
     }
     CLI::App& command = *parent->add_subcommand(words.back(), entry.summary);
     for (const Argument& argument : entry.instance().arguments()) bind(command, argument);
+    bind(command, {"--plugin FILE.so", &plugins_, "Load policies of your own (repeatable)"});
     command.add_flag("--json", as_json_, "Print the answer as one JSON object");
     command.footer(fmt::format("Examples:\n  {}", fmt::join(entry.examples, "\n  ")));
     command.callback([this, &entry] { chosen_ = &entry; });
@@ -115,6 +118,7 @@ class CommandLine {
                 "epsim"};
   std::map<std::string, CLI::App*> groups_;
   const CommandEntry* chosen_ = nullptr;
+  std::vector<std::string> plugins_;
   bool as_json_ = false;
 };
 

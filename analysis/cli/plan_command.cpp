@@ -11,6 +11,7 @@
 #include "core/log.hpp"
 #include "core/workers.hpp"
 #include "io/output_file.hpp"
+#include "policy/plugins.hpp"
 #include "results/result_folder.hpp"
 
 namespace epsim {
@@ -75,7 +76,8 @@ class PlanCommand : public Command {
       const Path file = Path(*out_) / name;
       if (scenario != nullptr) {
         files.emplace_back(name, yaml_of(*scenario));
-        text += fmt::format("The {} is in {}, ready for `epsim run`.\n", what, file.string());
+        text += fmt::format("The {} is in {}, ready for `epsim run{}`.\n", what, file.string(),
+                            plugin_flags());
       } else if (std::filesystem::exists(file)) {
         log_warning(
             fmt::format("{} is not from this plan, which has no {} to write", file.string(), what));

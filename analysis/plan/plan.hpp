@@ -6,6 +6,7 @@
 #include "analysis/plan/candidate.hpp"
 #include "analysis/plan/jobs.hpp"
 #include "analysis/plan/options.hpp"
+#include "core/json.hpp"
 #include "results/run.hpp"
 
 namespace epsim {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/sweep/grid.hpp"
+#include "core/json.hpp"
 
 // What a report's figures rest on: the model, traffic, prices and SLO. Each function gives an
 // object of lists of texts, where a list has several if the premise varies from point to point.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/sweep/grid.hpp"
+#include "core/json.hpp"
 #include "results/run.hpp"
 
 // Each of these gives report.html: one file that works offline.

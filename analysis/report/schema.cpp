@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/sweep/grid.hpp"
+#include "config/yaml.hpp"
 
 namespace epsim {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/runs/run_errors.hpp"
+#include "core/json.hpp"
 #include "hardware/software.hpp"
 
 namespace epsim {

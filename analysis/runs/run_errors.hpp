@@ -4,6 +4,7 @@
 
 #include "analysis/runs/simulate_runs.hpp"
 #include "core/error.hpp"
+#include "core/json.hpp"
 
 namespace epsim {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/json.hpp"
 #include "results/run.hpp"
 #include "results/step.hpp"
 #include "results/training_report.hpp"

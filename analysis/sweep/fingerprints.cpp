@@ -10,6 +10,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "model/checkpoint/hugging_face.hpp"
+#include "policy/plugins.hpp"
 #include "workload/sessions/agent_files.hpp"
 
 namespace epsim {
@@ -42,6 +43,8 @@ Fingerprints::Fingerprints(const Grid& grid) : grid_(grid) {
   common_ = chained(digest_bytes("/proc/self/exe"), digest_node(grid.source(), 0));
   common_ = chained(common_, fmt::format("{} {} {}", sweep.phase ? phase_name(*sweep.phase) : "run",
                                          sweep.batch.value_or(0), sweep.context.value_or(0)));
+  for (const Path& plugin : loaded_plugins())
+    common_ = chained(common_, digest_input(plugin, max_file_chain));
   for (const Axis& axis : grid.axes()) {
     std::vector<std::uint64_t>& digests = values_.emplace_back();
     for (const std::vector<Node>& values : axis.values) {

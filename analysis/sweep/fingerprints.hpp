@@ -10,7 +10,8 @@
 namespace epsim {
 
 /// Names each run of a grid by all that its result depends on: its settings, the contents of the
-/// files that they name, and the program. Its place in the grid does not count, so a grid can grow.
+/// files that they name, the program and its plug-ins. Its place in the grid does not count, so a
+/// grid can grow.
 class Fingerprints {
  public:
   explicit Fingerprints(const Grid& grid);

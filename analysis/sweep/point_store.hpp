@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/sweep/fingerprints.hpp"
+#include "core/json.hpp"
 
 namespace epsim {
 

@@ -14,6 +14,7 @@
 #include "core/text.hpp"
 #include "core/workers.hpp"
 #include "io/output_file.hpp"
+#include "policy/plugins.hpp"
 
 namespace epsim {
 namespace {
@@ -117,6 +118,7 @@ std::string submit_array(const PointStore& store, const SweepRequest& request,
                   "--out=" + store.folder().string(), "--slurm-task=" + list.string()});
   for (const std::string& assignment : request.overrides) command.push_back("--set=" + assignment);
   for (const std::string& assignment : request.vary) command.push_back("--vary=" + assignment);
+  for (const Path& plugin : loaded_plugins()) command.push_back("--plugin=" + plugin.string());
   command.insert(command.end(), {"--", request.file});
 
   const ProcessResult answer = run_program(command);

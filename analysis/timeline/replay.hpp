@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/timeline/fleet_timeline.hpp"
+#include "core/json.hpp"
 #include "results/messages_step.hpp"
 #include "results/run.hpp"
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/validate/figures.hpp"
+#include "core/json.hpp"
 
 namespace epsim {
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <charconv>
-#include <nlohmann/json.hpp>
 
 #include "config/yaml.hpp"
 #include "core/log.hpp"
@@ -122,17 +121,6 @@ void overlay(Node& root, const Node& top) {
     Node* existing = child_of(root, child.key);
     overlay(existing != nullptr ? *existing : root.children.emplace_back(), child);
   }
-}
-
-Json to_json(const Node& node) {
-  if (node.kind == Node::Kind::empty) return nullptr;
-  if (node.kind == Node::Kind::text) return node.text;
-  if (node.kind == Node::Kind::literal) return Json::parse(node.text);
-  Json json = node.kind == Node::Kind::list ? Json::array() : Json::object();
-  for (const Node& child : node.children) {
-    (json.is_array() ? json.emplace_back() : json[child.key]) = to_json(child);
-  }
-  return json;
 }
 
 }  // namespace epsim

@@ -6,7 +6,6 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "core/json.hpp"
 
 namespace epsim {
 
@@ -48,8 +47,6 @@ void apply_override(Node& root, const std::string& assignment, const std::string
 
 /// Lays `top` over `root`: maps merge key by key, and anything else replaces.
 void overlay(Node& root, const Node& top);
-
-Json to_json(const Node& node);
 
 /// Runs `work`, giving any SettingError the file and line that its key has in `source`.
 template <class Work>

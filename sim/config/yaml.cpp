@@ -5,6 +5,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
 
@@ -198,6 +199,17 @@ std::string to_yaml(const Node& node) {
   YAML::Emitter out;
   emit(out, node, false);
   return std::string(out.c_str()) + '\n';
+}
+
+Json to_json(const Node& node) {
+  if (node.kind == Node::Kind::empty) return nullptr;
+  if (node.kind == Node::Kind::text) return node.text;
+  if (node.kind == Node::Kind::literal) return Json::parse(node.text);
+  Json json = node.kind == Node::Kind::list ? Json::array() : Json::object();
+  for (const Node& child : node.children) {
+    (json.is_array() ? json.emplace_back() : json[child.key]) = to_json(child);
+  }
+  return json;
 }
 
 }  // namespace epsim

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "config/node.hpp"
+#include "core/json.hpp"
 
 namespace epsim {
 
@@ -15,5 +16,6 @@ Node parse_yaml(const std::string& text, const Path& file);
 Node load_yaml(const Path& file);
 
 std::string to_yaml(const Node& node);
+Json to_json(const Node& node);
 
 }  // namespace epsim

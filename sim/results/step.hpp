@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/json.hpp"
 #include "scenario/deployment.hpp"
 #include "step/step_model.hpp"
 

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "config/yaml.hpp"
 #include "core/text.hpp"
 #include "results/summary.hpp"
 #include "results/wording.hpp"

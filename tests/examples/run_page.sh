@@ -31,7 +31,8 @@ else
   trap 'rm -rf "$checkout"' EXIT
 fi
 mkdir "$checkout/build"
-cp -R "$root"/{platforms,scenarios,workloads} "$checkout"
+cp -R "$root"/{examples,platforms,scenarios,workloads} "$checkout"
+ln -s "$(dirname "$program")/include" "$checkout/build/include"
 for name in dev build/epsim; do
   ln -s "$root/tests/examples/shortened_epsim.sh" "$checkout/$name"
 done

@@ -21,7 +21,8 @@ Path release_build() {
   return testing::program_path().parent_path();
 }
 
-/// Runs the production day and a trace replay from an empty folder, with no environment.
+/// Runs the production day, a trace replay and the example plug-in from an empty folder, with no
+/// environment.
 void check_installation(const Path& prefix) {
   const testing::TempDir elsewhere;
   const auto epsim = [&](std::vector<std::string> arguments) {
@@ -40,6 +41,17 @@ void check_installation(const Path& prefix) {
 
   epsim({"init", "--trace", prefix / "share/epsim/workloads/samples/requests.csv"});
   CHECK(Json::parse(epsim({"run", "scenario.yaml", "--json"}))["requests"]["completed"] == 300);
+
+  // Every header outside the standard library has a folder or an extension in its name.
+  for (const std::string& line : split(read_file(prefix / "include/epsim/plugin.hpp"), '\n')) {
+    if (line.starts_with("#include")) CHECK_THAT(line, Catch::Matches("#include <[a-z_]+>"));
+  }
+  output_of({"c++", "-std=c++20", "-shared", "-fPIC", "-I", prefix / "include",
+             prefix / "share/epsim/examples/soonest.cpp", "-o", elsewhere / "soonest.so"});
+  const Json with_plugin =
+      Json::parse(epsim({"run", "one-node", "--plugin", "soonest.so", "--json", "--set",
+                         "colocated.balancer=soonest", "--set", "colocated.units=2"}));
+  CHECK(with_plugin["requests"]["completed"] == with_plugin["requests"]["arrived"]);
 }
 
 /// The Debian packages that hold the libraries which `program` links to.

@@ -45,6 +45,18 @@ def test_a_sweep_gives_the_programs_table(tmp_path: Path) -> None:
     assert points.attrs["frontier"][0]["gpu"] == "h200"
 
 
+def test_plugins_are_loaded() -> None:
+    folder = Path(PROGRAM).parent / "plugins"
+    settings = {"colocated.balancer": "soonest", "colocated.units": 2}
+    result = epsim.run(FLEET, set=settings, trace=log(), plugins=folder / "soonest.so")
+    assert result["requests"]["completed"] == 200
+    vary = {"colocated.balancer": ["soonest", "in_turn"]}
+    points = epsim.sweep(FLEET, vary, trace=log(), plugins=sorted(folder.glob("[ps]*.so")))
+    assert list(points["requests.completed"]) == [200, 200]
+    with pytest.raises(epsim.InputError, match="--plugin"):
+        epsim.run(FLEET, set=settings, trace=log())
+
+
 def test_keys_move_together_and_a_sweep_resumes_on_a_frame(
     tmp_path: Path, capsys: pytest.CaptureFixture[str]
 ) -> None:

@@ -5,6 +5,7 @@
 
 #include "analysis/runs/engine_parameters.hpp"
 #include "analysis/runs/measured_run.hpp"
+#include "config/yaml.hpp"
 #include "scenario/scenario.hpp"
 #include "support/support.hpp"
 

@@ -33,7 +33,10 @@ TEST_CASE("a Slurm array gives the local results and resumes") {
   const TempDir dir;
   const Path folder = dir / R"(it's a "sweep" $(false) %A)";
   write_file(folder / "my 'scenario'.yaml", small_scenario);
-  const Arguments grid = {"--vary", "decode.ep=8,16", "--vary", "name=a b,=it's \"x\""};
+  std::filesystem::copy(program_path().parent_path() / "plugins/soonest.so", folder / "it's.so");
+  const Arguments grid =
+      Arguments{"--vary", "decode.ep=8,16", "--vary", "name=a b,=it's \"x\""} +
+      Arguments{"--plugin", folder / "it's.so", "--set", "decode.balancer=soonest"};
   epsim_json(Arguments{"sweep", folder / "my 'scenario'.yaml", "--out", dir / "local"} + grid);
 
   const ProcessResult session =

@@ -79,11 +79,14 @@ def flag_arguments(options: Mapping[str, Any]) -> list[str]:
         value = _plain(given)
         if given is None or value is False:
             continue
-        if value is True:
+        if name == "plugins":
+            files = value if isinstance(value, list) else [value]
+            arguments += [f"--plugin={os.path.expanduser(str(file))}" for file in files]
+        elif value is True:
             arguments.append(flag)
         elif not isinstance(value, list):
             arguments += [flag, str(value)]
-        elif name == "sbatch":  # the one flag that is repeated, since its values hold commas
+        elif name == "sbatch":  # repeated, since its values hold commas
             arguments += [f"{flag}={each}" for each in value]
         else:
             arguments += [flag, ",".join(map(str, value))]

@@ -7,6 +7,7 @@ They share these arguments:
 - `trace`: the traffic, in place of the scenario's own trace or synthetic traffic. It is a
   DataFrame, a file, Parquet files (a list, a folder or a pattern), a DuckDB relation or an Arrow
   table.
+- `plugins`: a plug-in's .so file, or a list of them, as --plugin.
 - `out`: a folder in which to keep the program's files.
 - `progress`: whether to show it. By default it shows in a terminal or a notebook.
 - Any other keyword is a flag of the command: `time_limit="60s"`, `gpus=["h200", "b200"]`.

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "config/yaml.hpp"
 #include "core/progress.hpp"
 #include "core/text.hpp"
 #include "io/output_file.hpp"
