@@ -270,10 +270,11 @@ class Answerer {
         purchase.is_measured
             ? fmt::format("the model's median error, {:.0f}% for TPOT and {:.0f}% for TTFT",
                           100 * purchase.tpot_error, 100 * purchase.ttft_error)
-            : fmt::format(
-                  "steps {:.0f}% slower, which is assumed since {}", 100 * purchase.tpot_error,
-                  has_own_profile(plan_.scenario) ? "the error of your own profile is not known"
-                                                  : "no measured runs are like this one");
+            : fmt::format("steps {:.0f}% slower, which is assumed since {}",
+                          100 * purchase.tpot_error,
+                          has_own_profile(plan_.scenario, plan_.scenario.pools.back())
+                              ? "the error of your own profile is not known"
+                              : "no measured runs are like this one");
     if (!purchase.answer) {
       purchase.explanation = fmt::format(
           "No fleet of this mode and GPU was found that allows for {}, so the SLO itself is at "

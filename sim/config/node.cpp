@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <charconv>
-#include <nlohmann/json.hpp>
 
 #include "config/yaml.hpp"
 #include "core/log.hpp"
@@ -81,6 +80,15 @@ void set_value(Node& root, const std::string& dotted_key, Node value) {
   *node = std::move(value);
 }
 
+void erase_key(Node& root, std::string_view dotted_key) {
+  const std::string_view name = dotted_key.substr(0, dotted_key.find('.'));
+  if (name == dotted_key) {
+    std::erase_if(root.children, [&](const Node& child) { return child.key == name; });
+  } else if (Node* child = child_of(root, name)) {
+    erase_key(*child, dotted_key.substr(name.size() + 1));
+  }
+}
+
 void attribute_to(Node& node, const Location& where) {
   node.where = where;
   for (Node& child : node.children) attribute_to(child, where);
@@ -113,17 +121,6 @@ void overlay(Node& root, const Node& top) {
     Node* existing = child_of(root, child.key);
     overlay(existing != nullptr ? *existing : root.children.emplace_back(), child);
   }
-}
-
-Json to_json(const Node& node) {
-  if (node.kind == Node::Kind::empty) return nullptr;
-  if (node.kind == Node::Kind::text) return node.text;
-  if (node.kind == Node::Kind::literal) return Json::parse(node.text);
-  Json json = node.kind == Node::Kind::list ? Json::array() : Json::object();
-  for (const Node& child : node.children) {
-    (json.is_array() ? json.emplace_back() : json[child.key]) = to_json(child);
-  }
-  return json;
 }
 
 }  // namespace epsim

@@ -6,7 +6,6 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "core/json.hpp"
 
 namespace epsim {
 
@@ -36,6 +35,9 @@ void set_value(Node& root, const std::string& dotted_key, Node value);
 /// The scalar that such a map was made from.
 Node scalar_under(const Node& map);
 
+/// Removes a dotted key, if it is there.
+void erase_key(Node& root, std::string_view dotted_key);
+
 /// Gives a value, and all within it, one location.
 void attribute_to(Node& node, const Location& where);
 
@@ -45,8 +47,6 @@ void apply_override(Node& root, const std::string& assignment, const std::string
 
 /// Lays `top` over `root`: maps merge key by key, and anything else replaces.
 void overlay(Node& root, const Node& top);
-
-Json to_json(const Node& node);
 
 /// Runs `work`, giving any SettingError the file and line that its key has in `source`.
 template <class Work>

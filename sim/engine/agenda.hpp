@@ -16,7 +16,7 @@ namespace epsim {
 class Agenda {
  public:
   /// `shares_clock` says that other actors run meanwhile, so that SimGrid must see every move of
-  /// the clock. Otherwise it catches up in `synchronise`.
+  /// the clock. Otherwise SimGrid's own is left to whoever needs it.
   explicit Agenda(bool shares_clock) : shares_clock_(shares_clock) {}
 
   /// Returns the number of a new entry, which is not due.
@@ -55,7 +55,6 @@ class Agenda {
     }
     now_ = time;
   }
-  void synchronise() const { sleep_until(now_); }
 
  private:
   struct Node {

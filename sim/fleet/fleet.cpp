@@ -70,6 +70,7 @@ class Fleet {
       count_units(time);
       note_restarts(time);
       time = simulation_.advance_to(next_event(time));
+      sleep_until(time);  // on `fast`, only this moves SimGrid's clock
       phases_.reach(time);
       if (time >= next_minute() || phases_.must_end()) {
         close_minute(time);
@@ -193,7 +194,7 @@ class Fleet {
            &design,
            {pool.balancer, pool.batching_on(design.software), timings_[design.id].prefill_costs(),
             static_cast<std::uint64_t>(settings_.seed), level_budgets(prefilling.id),
-            caches_on_gpus(settings_, prefilling, workload_)},
+            caches_on_gpus(settings_, prefilling, workload_), design.id},
            cache_of(settings_, prefilling.software),
            workload_.has_blocks || workload_.has_sessions});
     }

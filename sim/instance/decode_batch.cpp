@@ -1,7 +1,6 @@
 #include "instance/decode_batch.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/wide_loops.hpp"
 #include "instance/decode_capacity.hpp"
@@ -40,8 +39,6 @@ DecodeBatch::DecodeBatch(const InstanceDesign& design, PoolId pool, RequestTable
       pool_(pool),
       speculation_(design.layout.mtp.draft_tokens, design.layout.mtp.acceptance),
       random_(random),
-      block_(design.limits.kv_block),
-      state_tokens_(design.memory.state_tokens),
       cohorts_(ranks_pause ? design.layout.ranks() : 1),
       kv_(design.layout.ranks()),
       growth_(kv_.size()),
@@ -70,7 +67,7 @@ void DecodeBatch::join(RequestId id, Seconds last_token) {
   growth_[request.rank] += request.growth;
   running_ += 1;
   total_kv_ += request.context();
-  if (!longest_.empty()) [[unlikely]]
+  if (reserves_output()) [[unlikely]]
     longest_[request.rank] += longest_of(id);
   if (has_knees_) knees_.join(cohort.first_rank, id, request);
 }
@@ -88,7 +85,7 @@ double DecodeBatch::leave(Cohort& cohort, RequestId id) {
   growth_[request.rank] -= request.growth;
   running_ -= 1;
   total_kv_ -= request.context() + produced;
-  if (!longest_.empty()) [[unlikely]]
+  if (reserves_output()) [[unlikely]]
     longest_[request.rank] -= longest_of(id);
   return produced;
 }
@@ -102,7 +99,7 @@ double DecodeBatch::finish_step(Seconds now) {
   return ended;
 }
 
-double DecodeBatch::advance(Cohort& cohort, Seconds now) {
+[[gnu::flatten]] double DecodeBatch::advance(Cohort& cohort, Seconds now) {
   // A step ahead from memory, and again now, since the other instances have pushed them out since.
   const auto fetch_ending = [&] {
     cohort.wheel.preview([this](RequestId id) { requests_.prefetch(id); });
@@ -178,26 +175,23 @@ void DecodeBatch::stop_early(RequestId id) {
   produced_ -= produced - kept;
 }
 
-void DecodeBatch::interrupt(RequestId id) {
-  cohort_of(requests_[id].rank).wheel.remove(id, requests_[id].cursor);
+bool DecodeBatch::interrupt(RequestId id) {
+  const RequestState& request = requests_[id];
+  if (request.rank >= kv_.size() || !cohort_of(request.rank).wheel.remove(id, request.cursor))
+    return false;
   stop_early(id);
+  return true;
 }
 
 std::vector<RequestId> DecodeBatch::interrupt_all() {
-  std::vector<RequestId> ids = all();
+  std::vector<RequestId> ids;
+  for_each({}, [&](RequestId id) { ids.push_back(id); });
   for (const RequestId id : ids) stop_early(id);
   for (Cohort& cohort : cohorts_) {
     cohort.wheel.clear();
     cohort.is_paused = false;
   }
   total_kv_ = 0;  // sheds rounding errors, which the ranks' smaller sums do not have
-  return ids;
-}
-
-std::vector<RequestId> DecodeBatch::all() const {
-  std::vector<RequestId> ids;
-  for (const Cohort& cohort : cohorts_)
-    cohort.wheel.for_each([&](RequestId id) { ids.push_back(id); });
   return ids;
 }
 
@@ -232,10 +226,10 @@ int DecodeBatch::steady_steps() const {
   return static_cast<int>(std::clamp<double>(small_growth * total_kv_ / growth, few_steps, steps));
 }
 
-double DecodeBatch::tokens_of(RequestId id) const {
+double DecodeBatch::tokens_of(RequestId id, int steps) const {
   const RequestState& request = requests_[id];
   return request.context() +
-         1.0 * request.growth * steps_done(request, cohort_of(request.rank).wheel);
+         1.0 * request.growth * (steps_done(request, cohort_of(request.rank).wheel) + steps);
 }
 
 StepLoad DecodeBatch::load() const {
@@ -243,24 +237,6 @@ StepLoad DecodeBatch::load() const {
   const auto ranks = static_cast<double>(kv_.size());
   return {{.decode = peak_of(kv_.data(), count_.data(), kv_.size())},
           {.decode = {running_ / ranks, total_kv_ / ranks}}};
-}
-
-double DecodeBatch::held(int steps, std::optional<int> rank) const {
-  const double states = state_tokens_ * (rank ? count_[*rank] : running_);
-  if (block_ == 1 && steps == 0 && !rank) return std::accumulate(kv_.begin(), kv_.end(), states);
-  double blocks = 0;
-  for (const Cohort& cohort : cohorts_) {
-    if (rank && &cohort != &cohort_of(*rank)) continue;
-    cohort.wheel.for_each([&](RequestId id) {
-      const RequestState& request = requests_[id];
-      if (request.rank != rank.value_or(request.rank)) return;
-      const double produced =
-          static_cast<double>(request.growth) * (steps_done(request, cohort.wheel) + steps);
-      // The float's rounding must not open a block.
-      blocks += std::ceil((request.context() + produced) * (1 - 1e-7) / block_);
-    });
-  }
-  return blocks * block_ + states;
 }
 
 }  // namespace epsim

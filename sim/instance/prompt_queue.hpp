@@ -18,6 +18,7 @@ struct WorkSum {
     size += sign * work.size;
     attention += sign * work.attention;
   }
+  Seconds total() const { return {size + attention}; }
 };
 
 /// The prompts that an instance has been given and has not begun: by priority, and then in order.
@@ -40,7 +41,7 @@ class PromptQueue {
     reloading_.push({ready, id, level});
   }
 
-  void take_loaded(Seconds now) {
+  [[gnu::always_inline]] void take_loaded(Seconds now) {
     for (; !loading_.empty() && loading_.front().ready <= now; loading_.pop())
       at(loading_.front().level).push(loading_.front().id);
   }
@@ -60,6 +61,8 @@ class PromptQueue {
     return at(level);
   }
 
+  bool has_ready() const { return size() > loading_.size() + reloading_.size(); }
+
   /// When the next prefix has loaded; infinite if none is loading.
   Seconds next_load() const { return std::min(first_of(loading_), first_of(reloading_)); }
 
@@ -69,6 +72,13 @@ class PromptQueue {
       return prompts;
     for (const Fifo<RequestId>& level : higher_) prompts += level.size();
     return prompts + reloading_.size();
+  }
+
+  /// False if it is not here.
+  bool remove(RequestId id, std::uint8_t level) {
+    const auto is_it = [&](const Loading& each) { return each.id == id; };
+    return at(level).remove_if([&](RequestId each) { return each == id; }) ||
+           loading_.remove_if(is_it) || reloading_.remove_if(is_it);
   }
 
   /// Empties it, adding its prompts to `taken` in their order.

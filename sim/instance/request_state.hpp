@@ -35,6 +35,7 @@ struct alignas(64) RequestState {
   PoolId pool = 0;         // that has its prompt, or had it
   PoolId decode_pool = 0;  // the same, until it is handed over
   bool looked_up : 1 = false;
+  bool is_cancelled : 1 = false;
   bool has_stalled : 1 = false;  // a gap between its tokens was over the SLO's limit
   bool joined_late : 1 =
       false;  // decode: its first gap is not the one that the rest of the batch had

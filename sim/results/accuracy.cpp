@@ -49,17 +49,10 @@ std::string measured_name(const Model& model) {
 /// Whether any cost differs from the built-in profile of that name. What an engine's flags choose
 /// does not count, since the measured runs varied that too.
 bool has_other_costs(const Software& software) {
-  Software validated =
+  const Software validated =
       load_software(builtin_path(fmt::format("{}/{}.yaml", software_folder, software.name)));
-  validated.rules = software.rules;
-  validated.graphs = software.graphs;
-  validated.first_moe_backends = software.first_moe_backends;
-  validated.nvlink_all_to_all = software.nvlink_all_to_all;
-  validated.host.overlaps = software.host.overlaps;
-  validated.in_service.fused_all_reduce = software.in_service.fused_all_reduce;
-  validated.front_end.receive_interval = software.front_end.receive_interval;
-  validated.front_end.stream_interval = software.front_end.stream_interval;
-  return validated != software;
+  return software.fits != validated.fits || software.costs != validated.costs ||
+         software.slowdown != validated.slowdown;
 }
 
 /// The parts of the design that no run of the group had.
@@ -77,8 +70,8 @@ void add_lacking(const ValidatedGroup& group, const PoolDesign& design,
 
 }  // namespace
 
-bool has_own_profile(const Scenario& scenario) {
-  const std::optional<SoftwareChoice>& of_pool = scenario.pools.back().software;
+bool has_own_profile(const Scenario& scenario, const PoolSettings& pool) {
+  const std::optional<SoftwareChoice>& of_pool = pool.software;
   const std::optional<Path>& profile =
       of_pool && of_pool->profile ? of_pool->profile : scenario.software.profile;
   return profile && !is_builtin(*profile);
@@ -106,7 +99,7 @@ Accuracy accuracy_of(const RunResult& result) {
       accuracy.unmeasured.emplace_back("these changes to the profile");
     break;
   }
-  if (!accuracy.nearest && has_own_profile(result.scenario))
+  if (!accuracy.nearest && has_own_profile(result.scenario, result.settings_of(design)))
     accuracy.own_profile = design.software.name;
   const RequestTotals& totals = result.totals();
   if (result.fleet.measured.longest_prompt > longest_measured_prompt)

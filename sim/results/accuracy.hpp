@@ -23,9 +23,10 @@ struct Accuracy {
   std::string text() const;
 };
 
-/// Whether the pool that decodes takes its profile from a file of the user's, such as a fitted one.
-bool has_own_profile(const Scenario& scenario);
+/// Whether the pool takes its profile from a file of the user's, such as a fitted one.
+bool has_own_profile(const Scenario& scenario, const PoolSettings& pool);
 
+/// Of a result with one way, by the pool that decodes.
 Accuracy accuracy_of(const RunResult& result);
 
 }  // namespace epsim

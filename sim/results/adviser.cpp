@@ -81,7 +81,7 @@ Json standing_json(const RunResult& result) {
       {"peak_gpus", result.fleet.bill.peak_gpus},
       {"objectives", Json::array()}};
   for (const Objective& each : result.fleet.measured.objectives) {
-    const std::string owner = each.traffic_class ? " for " + in_quotes(*each.traffic_class) : "";
+    const std::string owner = each.owner().empty() ? "" : " for " + in_quotes(each.owner());
     json["objectives"].push_back(
         Json::array({"'" + each.text + "'" + owner, each.reached, each.target}));
   }

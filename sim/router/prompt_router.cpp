@@ -24,6 +24,7 @@ PromptRouter::PromptRouter(Pool& pool, const Admission& admission, RequestTable&
       requests_(requests),
       cache_(cache),
       balancer_(make_policy<Balancer>(pool.rules.balancer)),
+      viewer_(PoolViewer::if_wanted(*balancer_, pool, &cache)),
       wants_savings_(balancer_->wants_cache_savings()),
       residence_(wants_savings_ && pool.rules.caches_on_gpus ? 1 / reuse_over_residence : 1) {}
 
@@ -39,10 +40,14 @@ void PromptRouter::warm(const Request& earlier) {
     earlier_balancer_ = make_policy<Balancer>(pool_.rules.balancer);
     show_balancer({});
     earlier_balancer_->observe(loads_);
+    earlier_viewer_ = PoolViewer::if_wanted(*earlier_balancer_, pool_, &cache_);
   }
-  Instance& instance = *pool_.instances[earlier_balancer_->choose(
-      {costs_.work(0, earlier.input_tokens),
-       wants_savings_ ? cache_savings(earlier) : std::span<const float>{}})];
+  Assignment assignment{costs_.work(0, earlier.input_tokens)};
+  if (wants_savings_) assignment.cache_savings = cache_savings(earlier);
+  if (earlier_viewer_)
+    assignment.view = earlier_viewer_->view(earlier, requests_.level_of(earlier), {});
+  Instance& instance = *pool_.instances[earlier_balancer_->choose(assignment)];
+  if (earlier_viewer_) earlier_viewer_->pretend_queued(instance.site.slot, assignment.work);
   cache_.store_earlier(instance.cache_port, earlier);
   instance.store_earlier(earlier);
 }
@@ -98,6 +103,8 @@ void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
   Assignment assignment{work};
   if (wants_savings_) assignment.cache_savings = cache_savings(requests_.request_of(id));
   if (pool_.follows_prefixes) assignment.previous = requests_.place(id, false).instance;
+  if (viewer_) [[unlikely]]
+    assignment.view = viewer_->view(requests_.request_of(id), state.level, now);
   // The samples of a prompt are one call to one server.
   const bool follows = is_new && pool_.follows_prefixes && requests_.prefix(id).is_later_sample &&
                        pool_.instances[newest_slot_]->takes_requests;

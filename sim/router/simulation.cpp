@@ -12,7 +12,7 @@ Simulation::Simulation(std::vector<Pool> pools, const Routes& routes,
       requests_(recorder, arrivals, observers, settings.admission.timeout, settings.gap_limit),
       router_(std::move(pools), routes, settings.admission, settings.retries, requests_, backend,
               recorder.counted()),
-      steps_(router_, backend, observers, settings.admission.timeout.has_value()),
+      steps_(router_, requests_, backend, observers, settings.admission.timeout.has_value()),
       overloads_(router_, requests_, settings.admission, recorder.counted()) {
   requests_.set_levels(settings.levels);
 }
@@ -37,7 +37,6 @@ Seconds Simulation::advance_to(Seconds time) {
       steps_.begin(entry, now);
     }
   }
-  agenda_.synchronise();
   return std::min(agenda_.now(), time);
 }
 

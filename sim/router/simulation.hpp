@@ -30,6 +30,9 @@ class Simulation {
   /// A request from outside, which arrives now. The workload must have no sessions and no closed
   /// loop. The id is the request's own until it leaves, which it may have done already.
   RequestId submit(Request request);
+  /// The client of a request that has not left gives it up. It leaves as timed out, and frees its
+  /// memory, when the instance that has it is next between two steps, unless it completes first.
+  void cancel(RequestId id) { steps_.cancel(id); }
   /// Serves requests until `time` and returns it. Once, when the workload's last request has
   /// arrived, it stops short and returns the time then.
   Seconds advance_to(Seconds time);

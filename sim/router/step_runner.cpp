@@ -2,9 +2,10 @@
 
 namespace epsim {
 
-StepRunner::StepRunner(Router& router, Backend& backend, const std::vector<Observer*>& observers,
-                       bool has_timeout)
+StepRunner::StepRunner(Router& router, RequestTable& requests, Backend& backend,
+                       const std::vector<Observer*>& observers, bool has_timeout)
     : router_(router),
+      requests_(requests),
       backend_(backend),
       takes_strides_(backend.follows_timers()),
       has_timeout_(has_timeout),
@@ -39,6 +40,8 @@ void StepRunner::begin(std::uint32_t entry, Seconds now) {
   activity.kind = Activity::Kind::idle;
   if (instance.is_dead) [[unlikely]]
     return instance.wakeup.by(Seconds::infinite());
+  if (!cancelled_.empty()) [[unlikely]]
+    drop_cancelled(activity, now);
   const bool has_work = instance.plan_step(now, activity.load, preempted_);
   pool.done.incidents.preemptions += preempted_.size();
   if (pool.prompts) {
@@ -54,6 +57,24 @@ void StepRunner::begin(std::uint32_t entry, Seconds now) {
     return instance.wakeup.at(instance.step_start);
   }
   if (!begin_stride(activity, now)) begin_step(activity, now);
+}
+
+void StepRunner::cancel(RequestId id) {
+  RequestState& request = requests_[id];
+  request.is_cancelled = true;
+  cancelled_.push_back(id);
+  for (const auto& instance : router_.pool(request.decode_pool).instances) instance->wakeup.ring();
+}
+
+// A request that completed first stays listed until its id is used again, which clears the mark.
+void StepRunner::drop_cancelled(Activity& activity, Seconds now) {
+  std::erase_if(cancelled_, [&](RequestId id) {
+    if (!requests_[id].is_cancelled) return true;
+    if (!activity.instance->abort(id)) return false;
+    requests_.drop(id, Outcome::timed_out, now);
+    return true;
+  });
+  if (activity.pool->handoffs) activity.pool->handoffs->changed(now);
 }
 
 void StepRunner::begin_step(Activity& activity, Seconds now) {

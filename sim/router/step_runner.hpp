@@ -10,8 +10,8 @@ namespace epsim {
 class StepRunner {
  public:
   /// `has_timeout` says that a waiting request may give up.
-  StepRunner(Router& router, Backend& backend, const std::vector<Observer*>& observers,
-             bool has_timeout);
+  StepRunner(Router& router, RequestTable& requests, Backend& backend,
+             const std::vector<Observer*>& observers, bool has_timeout);
 
   /// In the order of their entries in the agenda.
   void add(RoutedPool& pool, Instance& instance) { activities_.push_back({&pool, &instance}); }
@@ -25,6 +25,8 @@ class StepRunner {
   void set_horizon(Seconds time) { horizon_ = time; }
   /// Makes an ordinary step of the one that each stride is in.
   void end_strides(Seconds now);
+  /// Takes the request out before the next step of the instance that has it, or that gets it.
+  void cancel(RequestId id);
   /// Drops the step that the instance is in.
   void cut_short(Instance& instance);
   /// For an instance of which a part has changed speed. What is left of its step is timed again.
@@ -55,6 +57,7 @@ class StepRunner {
   };
 
   Activity& activity_of(const Instance& instance) { return activities_[instance.wakeup.entry()]; }
+  void drop_cancelled(Activity& activity, Seconds now);
   void begin_step(Activity& activity, Seconds now);
   void note_step(Activity& activity, Seconds now);
   void finish_step(Activity& activity, Seconds now);
@@ -67,6 +70,7 @@ class StepRunner {
   void end_stride(Activity& activity, Seconds now);
 
   Router& router_;
+  RequestTable& requests_;
   Backend& backend_;
   bool takes_strides_;
   bool has_timeout_;
@@ -74,6 +78,7 @@ class StepRunner {
   std::vector<Observer*> observers_;
   Seconds horizon_;
   std::vector<RequestId> preempted_;
+  std::vector<RequestId> cancelled_;
 };
 
 }  // namespace epsim

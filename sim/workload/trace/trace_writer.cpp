@@ -6,6 +6,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "config/yaml.hpp"
 #include "core/progress.hpp"
 #include "core/text.hpp"
 #include "io/output_file.hpp"
