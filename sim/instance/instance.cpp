@@ -15,7 +15,7 @@ Instance::Instance(InstanceSite where, Agenda& agenda, RequestTable& requests,
                 .shards = static_cast<std::int16_t>(
                     kv_shards(site.design->model, site.design->layout.attention_tp))} {}
 
-// Every request passes here, and calls to its parts would cost a twentieth of a run.
+// Every request passes here, and calls to its parts cost about 3% of a run.
 [[gnu::flatten]] bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now) {
   if (stride_steps_ > 0) look_ahead_to(now);
   const std::optional<KvTransfer> transfer = scheduler_.inbox().accept(id, now, steps_ahead_);

@@ -55,12 +55,11 @@ std::optional<KvTransfer> KvInbox::accept(RequestId id, Seconds now, int steps_a
 }
 
 bool KvInbox::arrives(std::uint32_t ticket, Seconds ready) {
-  for (auto each = incoming_.rbegin(); each != incoming_.rend(); ++each) {  // mostly the newest
-    if (each->ticket != ticket) continue;
-    each->ready = ready;
-    return true;
-  }
-  return false;
+  const auto found = std::find_if(incoming_.rbegin(), incoming_.rend(),  // mostly the newest
+                                  [&](const Incoming& each) { return each.ticket == ticket; });
+  if (found == incoming_.rend()) return false;
+  found->ready = ready;
+  return true;
 }
 
 // In passes, so that no request waits for memory or a square root that the one before it needs.
