@@ -7,7 +7,7 @@ namespace {
 
 struct Memory : Parts {
   explicit Memory(const Shape& wanted, bool reserves_output = false)
-      : Parts(wanted), batch(design, requests, Random(1, "test"), false, reserves_output) {}
+      : Parts(wanted), batch(design, 0, requests, Random(1, "test"), false, reserves_output) {}
 
   RequestId prompt(std::uint32_t tokens, std::uint64_t text = 0, std::uint32_t max_tokens = 0) {
     return enter({.input_tokens = tokens, .output_tokens = 100, .max_tokens = max_tokens}, text);

@@ -163,13 +163,15 @@ pools:
              Catch::Contains("fleet.inventory has 'h100', which no pool uses"));
 }
 
-TEST_CASE("the shipped inventory serves two daily cycles on fewer GPUs than their peaks") {
-  skip_if_sanitized("it simulates a day");
+TEST_CASE("the shipped inventory serves two daily cycles on fewer GPUs than fixed fleets need") {
+  skip_if_sanitized("it simulates two days");
   const Json shared = epsim_json({"run", "shared-inventory"});
   CHECK(shared["slo"]["met"] == true);
-  const int peaks = shared["models"]["llama-3.3-70b"]["gpus"]["peak"].get<int>() +
-                    shared["models"]["gpt-oss-120b"]["gpus"]["peak"].get<int>();
-  CHECK(shared["inventory"]["h200"]["gpus"] < 0.75 * peaks);
+  const Json fixed =
+      epsim_json({"run", "shared-inventory", "--no-advice", "--set", "fleet.inventory=none",
+                  "--set", "pools.assistant.units=7", "--set", "pools.summaries.units=12"});
+  CHECK(fixed["gpus"]["peak"] > shared["inventory"]["h200"]["gpus"]);
+  for (const Json& model : fixed["models"]) CHECK(model["slo"]["met"] == false);
 }
 
 // The program itself checks that requests, tokens, KV memory, GPU time and money add up.

@@ -9,9 +9,10 @@ namespace epsim::testing {
 PoolsFolder::PoolsFolder(bool small_memory) {
   small_scenario_in(dir, small_memory);
   dir.write("b.yaml", "{base: model.yaml, name: b}");
-  dir.write("a.yaml",
-            "{name: a, context_limit: 65536, layers: 4, dense_width: 14336, hidden: 4096, "
-            "vocabulary: 16000, attention: {heads: 32, kv_heads: 8, head_size: 128}}");
+  dir.write(
+      "a.yaml",
+      "{name: a, context_limit: 65536, layers: 4, dense_width: 14336, hidden: 4096, "
+      "vocabulary: 16000, attention: {heads: 32, kv_heads: 8, head_size: 128, value_size: 128}}");
   const auto write_gpu = [&](const char* name, int teraflops, double rent) {
     dir.write(
         fmt::format("{}.yaml", name),
