@@ -64,6 +64,10 @@ double lateness_of(const RunResult& result) {
     sum += lateness_of(measured.classes.empty() ? measured.all : measured.classes[index],
                        measured.itl, slos[index]);
   }
+  for (const Account& model : result.fleet.of_models) {
+    sum += lateness_of(model.measured.all, model.measured.itl,
+                       result.scenario.classes.loosest(result.scenario.slo));
+  }
   if (const std::optional<Overload>& overload = result.fleet.overload)
     sum -= std::log(std::max(1 - overload->unserved_share, 1e-3));
   return sum;

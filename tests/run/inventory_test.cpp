@@ -55,8 +55,10 @@ class RandomFleet {
     const std::string model =
         fmt::format("model: {}.yaml, served_name: {}", is_dense ? "a" : "b", name);
     const auto add = [&](const char* role, const std::string& serves) {
+      const char* const budget = role == std::string("decode") ? "" : ", tokens_per_gpu: 1024";
       if (pools_.size() < 6)
-        add_pool(fmt::format("role: {}, {}, serves: {{{}}}", role, model, serves), is_dense);
+        add_pool(fmt::format("role: {}, {}, serves: {{{}}}{}", role, model, serves, budget),
+                 is_dense);
     };
     const bool is_colocated = chance(0.5);
     add(is_colocated ? "colocated" : "prefill", "");

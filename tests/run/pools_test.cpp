@@ -179,8 +179,8 @@ pools: {large: {model: a.yaml, gpus: 2, units: 8}, small: {model: b.yaml, gpus: 
 slo: {ttft: 3s, tpot: 1s, attainment: 0.9}
 workload:
   mix:
-    - {name: x, model: a, synthetic: {rate: 60, input: 100, output: 5}}
-    - {name: y, model: b, synthetic: {rate: 2, input: 30000, output: 5}}
+    - {name: x, model: a, synthetic: {rate: 90, input: 100, output: 5}}
+    - {name: y, model: b, synthetic: {rate: 5, input: 6000, output: 5}}
 )");
   const Json run = epsim_json({"run", file});
   CHECK(run["slo"]["attainment"] > 0.9);
@@ -191,7 +191,7 @@ workload:
   CHECK_THAT(run["models"]["b"]["limit"]["explanation"], Catch::StartsWith("in small, "));
 
   std::vector<std::string> again = {"run", file};
-  for (const std::string assignment : run["limit"]["advice"]["set"]) {
+  for (const std::string assignment : run["limit"].at("advice")["set"]) {
     CHECK_THAT(assignment, Catch::StartsWith("pools.small."));
     again.insert(again.end(), {"--set", assignment});
   }
@@ -309,7 +309,9 @@ TEST_CASE("a step is of the pool that is named") {
   CHECK_THAT(run_epsim(step).err, Catch::Contains("--pool"));
   std::vector<std::string> named = step;
   named.insert(named.end(), {"--pool", "y"});
-  CHECK(epsim_json(named)["gpus"] == 4);
+  std::vector<std::string> alone = step;
+  alone.insert(alone.end(), {"--set", "pools.x=none"});
+  CHECK(epsim_json(named) == epsim_json(alone));
 }
 
 }  // namespace epsim::testing
