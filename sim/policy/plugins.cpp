@@ -13,6 +13,8 @@
 #include "core/process.hpp"
 #include "core/text.hpp"
 #include "io/shell_word.hpp"
+#include "policy/batch_policy.hpp"
+#include "policy/checked_batch_policy.hpp"
 #include "policy/policy_failure.hpp"
 #include "policy/registrations.hpp"
 
@@ -136,6 +138,8 @@ void load_plugin(const Path& file) {
   for (const Registration& policy : std::span(registrations()).subspan(known)) {
     check_name(policy, where);
     check_settings(policy, where);
+    if (policy.kind == std::string_view("batch policy"))
+      policies_of<BatchPolicy>()[policy.name] = checked_batch_policy(policy.name, policy.make);
   }
   plugin_files().push_back(path);
 }

@@ -54,6 +54,24 @@ TEST_CASE("a balancer of a decode pool sees its instances") {
   CHECK(asked[3]["instances"][2]["kv"] > 0);
 }
 
+TEST_CASE("a balancer sees the memory in use now, though a lone request decodes in one stride") {
+  const TempDir dir;
+  const Arguments pools =
+      GENERATE(Arguments{"colocated.balancer=spy", "colocated.kv_block=1"},
+               in_two_pools() + Arguments{"decode.balancer=spy", "decode.kv_block=1"});
+  const auto kv_at = [&](const std::string& time, const std::string& between = "") {
+    const Path trace = dir.write(
+        "t.csv", "arrival_s,input_tokens,output_tokens\n0,100,4000\n" + between + time + ",50,2\n");
+    return questions_in(replaying(trace) + pools).back()["instances"][0]["kv"].get<double>();
+  };
+  const double first = kv_at("2");
+  const double second = kv_at("4");
+  CHECK(second > 1.5 * first);
+  CHECK(kv_at("6") - second == Approx(second - first).epsilon(0.03));
+  // A short request just before ends the stride, and so brings the batch itself up to date.
+  CHECK(kv_at("4", "3.7,10,2\n") == Approx(second).epsilon(0.03));
+}
+
 TEST_CASE("a balancer sees where a prefix is cached") {
   const TempDir dir;
   const Path trace = dir.write("t.jsonl", R"(
@@ -129,6 +147,78 @@ TEST_CASE("a plug-in's batch policy sizes the steps") {
                                      "colocated.batching.chunk=" + std::to_string(chunk)});
     CHECK(summary["colocated"]["steps"] == 1000 / chunk);
   }
+}
+
+TEST_CASE("a plug-in's batch policy orders the queue, of a colocated or a prefill pool") {
+  const TempDir dir;
+  const auto [pools, key] = GENERATE(table<Arguments, std::string>(
+      {{{"colocated.units=1", "colocated.token_budget=1000"}, "colocated.batching="},
+       {in_two_pools() + Arguments{"prefill.units=1", "prefill.token_budget=1000"},
+        "prefill.software.scheduler.batching="}}));
+  // The first prompt begins at once, and the other three queue behind it.
+  const auto ttft = [&, pools = pools, key = key](const std::string& policy, const char* rows) {
+    const Path trace =
+        dir.write("t.csv", std::string("arrival_s,input_tokens,output_tokens\n0,4000,1\n") + rows);
+    return summary_with_probes(
+               replaying(trace) + pools +
+               Arguments{key + policy, "software.front_end.prompt_token=0s"})["ttft_ms"]["mean"]
+        .get<double>();
+  };
+  const char* const rising = "0,1000,1\n0,3000,1\n0,9000,1\n";
+  const char* const falling = "0,9000,1\n0,3000,1\n0,1000,1\n";
+  CHECK(ttft("longest_first", rising) == Approx(ttft("running_first", falling)));
+  // They end after 4, 13, 16 and 17 steps, and in order of arrival after 4, 5, 8 and 17.
+  CHECK(ttft("longest_first", rising) > 1.3 * ttft("running_first", rising));
+}
+
+TEST_CASE("a batch policy's bad answer or exception ends the run with its name") {
+  const std::string threw = "threw something that is no std::exception";
+  const auto [fault, message] = GENERATE_COPY(table<std::string, std::string>(
+      {{"over", "allowed 4097 tokens; it must allow from 0 to the rank's token_budget of 4096"},
+       {"negative", "allowed -1 tokens"},
+       {"kv", "gave a kv_held_back of nan"},
+       {"nan", "gave a sort_key of NaN"},
+       {"fickle", "changed its answer to mixes"},
+       {"input", "threw an exception: no idea"},
+       {"allow", threw},
+       {"mixes", threw},
+       {"reserves_output", threw},
+       {"holds", threw},
+       {"may_hold", threw},
+       {"prompts_to_sort", threw},
+       {"sort_key", threw}}));
+  for (const char* engine : {"fast", "messages"}) {
+    const ProcessResult result =
+        run_with_probes({"colocated.batching={policy: errs, in: " + fault + "}",
+                         "colocated.units=1", "colocated.token_budget=4096"},
+                        {"--engine", engine});
+    CAPTURE(fault, engine);
+    CHECK(result.status == 1);
+    CHECK_THAT(result.err, Catch::Contains("the batch policy 'errs' " + message));
+  }
+}
+
+TEST_CASE("a batch policy may sort more than there is, and allow what decodes leave of a budget") {
+  CHECK(run_with_probes({"colocated.batching=errs"}).status == 0);
+  // Eight requests with three drafts each take 32 tokens of the 16.
+  CHECK(
+      run_with_probes({"colocated.batching=longest_first", "software=deepseek-2025-02",
+                       "colocated.token_budget=16", "colocated.max_batch=16",
+                       "colocated.mtp={draft_tokens: 3, eagle: {}}", "workload.synthetic.rate=200",
+                       "workload.synthetic.input=2", "workload.synthetic.output=200"})
+          .status == 0);
+}
+
+TEST_CASE("export lists a plug-in's batch policy, for a prefill pool too") {
+  const auto exported = [](const std::string& scenario, const std::string& key) {
+    return epsim_json({"export", scenario, "--for", "sglang", "--plugin", built_plugin("probes"),
+                       "--set", key + "=longest_first"})["not_expressed"]
+        .dump();
+  };
+  CHECK_THAT(exported("one-node", "colocated.batching"),
+             Catch::Contains("colocated.batching.policy is longest_first"));
+  CHECK_THAT(exported("deepseek-peak-hour", "prefill.software.scheduler.batching"),
+             Catch::Contains("prefill.software.scheduler.batching.policy is longest_first"));
 }
 
 TEST_CASE("a plug-in's scaling policy sizes the pool") {

@@ -1,5 +1,6 @@
 // Policies that show what they are told, or that do as their settings say.
 #include <cmath>
+#include <cstdint>
 #include <cstdio>
 #include <epsim/plugin.hpp>
 
@@ -65,6 +66,55 @@ class Chunks final : public BatchPolicy {
   int chunk_ = 100;
 };
 
+class LongestFirst final : public BatchPolicy {
+ public:
+  PromptAllowance allow(const RankState& rank) const override {
+    return {.tokens = rank.token_budget - rank.decode_tokens};
+  }
+  bool mixes() const override { return true; }
+  std::size_t prompts_to_sort(std::size_t waiting) const override { return waiting; }
+  double sort_key(const QueuedPrompt& prompt) const override { return -prompt.tokens; }
+};
+
+/// Has the fault that its setting names: a bad answer, or an exception in the method of that name.
+class Errs final : public BatchPolicy {
+ public:
+  void declare_settings(Settings& settings) override {
+    settings.add("in", fault_, values::text(), "What goes wrong.");
+  }
+  PromptAllowance allow(const RankState& rank) const override {
+    throw_in("allow");
+    const int tokens = fault_ == "over" ? rank.token_budget + 1 : fault_ == "negative" ? -1 : 2000;
+    // It must not be asked about a budget of 0.
+    return {.tokens = tokens + 1 / rank.token_budget, .kv_held_back = fault_ == "kv" ? NAN : 0};
+  }
+  bool mixes() const override {
+    throw_in("mixes");
+    return fault_ != "fickle" || ++asked_ < 5;
+  }
+  bool reserves_output() const override { return throw_in("reserves_output"); }
+  bool holds(const WaitingPrompts& /*waiting*/) const override { return throw_in("holds"); }
+  bool may_hold() const override { return !throw_in("may_hold"); }
+  std::size_t prompts_to_sort(std::size_t /*waiting*/) const override {
+    throw_in("prompts_to_sort");
+    return SIZE_MAX;
+  }
+  double sort_key(const QueuedPrompt& /*prompt*/) const override {
+    if (fault_ == "input") throw InputError({}, "no idea", "ask another");
+    throw_in("sort_key");
+    return fault_ == "nan" ? NAN : 0;
+  }
+
+ private:
+  bool throw_in(const char* method) const {
+    if (fault_ == method) throw 7;
+    return false;
+  }
+
+  std::string fault_ = "nothing";
+  mutable int asked_ = 0;
+};
+
 class Expects final : public ScalingPolicy {
  public:
   void declare_settings(Settings& settings) override {
@@ -83,6 +133,8 @@ const RegisteredPolicy<InstanceBalancer, InTurn> in_turn("in_turn");
 const RegisteredPolicy<InstanceBalancer, Throws<true>> throws("throws");
 const RegisteredPolicy<InstanceBalancer, Throws<false>> throws_int("throws_int");
 const RegisteredPolicy<BatchPolicy, Chunks> chunks("chunks");
+const RegisteredPolicy<BatchPolicy, LongestFirst> longest_first("longest_first");
+const RegisteredPolicy<BatchPolicy, Errs> errs("errs");
 const RegisteredPolicy<ScalingPolicy, Expects> expects("expects");
 
 }  // namespace
