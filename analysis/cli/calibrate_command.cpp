@@ -88,7 +88,7 @@ class CalibrateCommand : public Command {
       const Scenario scenario = read_scenario(run.scenario);
       for (const PoolSettings& pool : scenario.pools) {
         if (!pool.software || !pool.software->profile) continue;
-        throw InputError(run.scenario.locate(fmt::format("{}.software", role_name(pool.role))),
+        throw InputError(run.scenario.locate(pool.key("software")),
                          "a pool with a profile of its own would not use the fitted one",
                          "name one profile for the whole scenario");
       }

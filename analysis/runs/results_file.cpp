@@ -9,7 +9,7 @@
 #include "config/values.hpp"
 #include "config/yaml.hpp"
 #include "core/text.hpp"
-#include "scenario/scenario.hpp"
+#include "scenario/pool_list.hpp"
 
 namespace epsim {
 namespace {
@@ -36,13 +36,27 @@ Node workload_of(const BenchResult& result, const Location& where) {
 }
 
 /// Without these keys, the results would silently be compared with a default deployment.
-void require_deployment(const Node& scenario) {
-  for (const char* key : {"model", "platform", "software"}) {
-    if (scenario.find(key) == nullptr) {
-      throw InputError(scenario.where, fmt::format("the scenario has no {}", key),
+void require_deployment(const Scenario& scenario) {
+  for (const PoolSettings& pool : scenario.pools) {
+    for (const auto& [key, has_own] : {std::pair{"model", pool.model.has_value()},
+                                       {"platform", pool.gpu.has_value()},
+                                       {"software", pool.software && pool.software->profile}}) {
+      if (scenario.source.find(key) != nullptr || (pool.is_named() && has_own)) continue;
+      throw InputError(scenario.source.where, fmt::format("the scenario has no {}", key),
                        "name the model, the platform and the software that were measured");
     }
   }
+}
+
+/// A result does not say which pools served its requests.
+void require_one_way(const Scenario& scenario) {
+  if (scenario.pools.size() == (scenario.pools.front().role == Role::colocated ? 1 : 2)) return;
+  throw InputError(
+      scenario.source.locate("pools"),
+      fmt::format("a benchmark's result is of one colocated pool, or of one prefill and "
+                  "one decode pool, but this has {}",
+                  fmt::join(scenario.pool_names(), ", ")),
+      "leave out those that were not measured, as with --set pools.NAME=none");
 }
 
 /// Each tool's result is told by a field that only it has. GuideLLM's report holds several.
@@ -66,16 +80,21 @@ MeasuredRun run_of(const ToolResult& tool, const BenchResult& result, const Node
   std::erase_if(run.scenario.children, [](const Node& key) { return key.key == "duration"; });
   set_value(run.scenario, "workload", workload_of(result, tool.where));
   for (const std::string& assignment : overrides) apply_override(run.scenario, assignment);
-  require_deployment(run.scenario);
+  const Scenario scenario = read_scenario(run.scenario);
+  require_one_way(scenario);
+  require_deployment(scenario);
   if (result.shares_prefixes && run.scenario.find("workload.synthetic.cache_hit") == nullptr) {
     throw InputError(tool.where,
                      "its prompts may share prefixes, but it does not give their hit rate",
                      "add the engine's, as in --set workload.synthetic.cache_hit.share=0.6");
   }
-  const Scenario scenario = read_scenario(run.scenario);
-  check_model(tool, result.model, scenario.model);
-  run.groups = {scenario.model.stem().string(), scenario.platform.stem().string(),
-                scenario.software.profile.value_or(Path{}).stem().string(),
+  const PoolSettings& pool = scenario.pools.back();
+  const Path& model = model_file(scenario, pool);
+  if (result.model != pool.served_name) check_model(tool, result.model, model);
+  const SoftwareChoice& software =
+      pool.software && pool.software->profile ? *pool.software : scenario.software;
+  run.groups = {model.stem().string(), pool.gpu.value_or(scenario.platform).stem().string(),
+                software.profile.value_or(Path{}).stem().string(),
                 scenario.is_colocated() ? "colocated" : "disaggregated"};
   return run;
 }

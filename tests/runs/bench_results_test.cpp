@@ -162,6 +162,24 @@ TEST_CASE("a result of another model is refused, by its shapes or by the size in
              Contains("measured on"));
 }
 
+TEST_CASE("a result is compared with named pools only if every request takes the same way") {
+  const std::string pools =
+      "{pools: {a: {model: llama-3.3-70b, served_name: house-8b, gpu: b200, software: sglang, "
+      "gpus: 2}}}";
+  const auto groups = [&](const std::string& model,
+                          const std::vector<std::string>& overrides = {}) {
+    return results_in(vllm_result(R"("model_id": ")" + model + '"'), overrides, pools).at(0).groups;
+  };
+  CHECK(fmt::to_string(fmt::join(groups("house-8b"), " ")) ==
+        "llama-3.3-70b b200 sglang colocated");
+  CHECK_THAT(refusal([&] { groups("deepseek-ai/DeepSeek-V3"); }),
+             Contains("scenario's model is llama-3.3-70b"));
+  CHECK_THAT(refusal([&] { groups("house-8b", {"pools.a.gpu=platform"}); }),
+             Contains("has no platform"));
+  CHECK_THAT(refusal([&] { groups("house-8b", {"pools.b={model: gpt-oss-120b, gpu: h200}"}); }),
+             Contains("but this has a, b"));
+}
+
 TEST_CASE("AIPerf's conversations take the hit rate that the server reported") {
   std::string text = aiperf_result(
       R"("loadgen": {"concurrency": 6}, "input": {"custom_dataset_type": "multi_turn"})");
