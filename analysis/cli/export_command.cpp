@@ -11,7 +11,9 @@ class ExportCommand final : public Command {
   std::vector<Argument> arguments() override {
     return scenario_.before(
         {{"--for ENGINE", &engine_, "vllm, sglang or trtllm"},
-         {"--model CHECKPOINT", &checkpoint_, "What the engine loads (default: the model's own)"}});
+         {"--pool NAME", &choices_.pools, "Export only this pool; repeat it for several"},
+         {"--model [NAME=]CHECKPOINT", &choices_.checkpoints,
+          "What the engine loads for the model or pool of that name (default: the model's own)"}});
   }
 
   Answer run() override {
@@ -19,24 +21,22 @@ class ExportCommand final : public Command {
     for (const launch::Engine& engine : launch::all_engines())
       engines.emplace_back(engine.name, &engine);
     const launch::Engine* engine = option_value("--for", engine_, values::choice(engines));
-    if (checkpoint_ && (checkpoint_->empty() || checkpoint_->starts_with('-')))
-      throw InputError({"--model"}, "this is not the name of a checkpoint",
-                       "give its repository or path");
     const launch::LaunchScript script =
-        launch::export_scenario(scenario_.load(), *engine, checkpoint_);
+        launch::export_scenario(scenario_.load(), *engine, choices_);
     return {script.text(), json_text(script.json())};
   }
 
  private:
   ScenarioArguments scenario_;
   std::string engine_;
-  std::optional<std::string> checkpoint_;
+  launch::ExportChoices choices_;
 };
 
 const Registered<ExportCommand> export_command(
     41, "export", "Write the commands that launch a scenario's fleet on a serving engine",
     {"epsim export one-node --for sglang", "epsim export plan/scenario.yaml --for vllm > launch.sh",
-     "epsim export my.yaml --for trtllm --model /models/r1-nvfp4"});
+     "epsim export my.yaml --for trtllm --model /models/r1-nvfp4",
+     "epsim export shared-inventory --for vllm --pool summaries --model summaries=/models/oss"});
 
 }  // namespace
 }  // namespace epsim

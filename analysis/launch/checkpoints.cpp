@@ -96,8 +96,7 @@ std::optional<ModelChoice> identify_checkpoint(const std::string& name) {
   return parts.empty() ? std::nullopt : identify_name(plain_name(parts.back()));
 }
 
-CheckpointName checkpoint_for(const Scenario& scenario, Precision weights) {
-  const Path& model = scenario.model;
+CheckpointName checkpoint_for(const Path& model, Precision weights) {
   if ((is_directory(model) || model.filename() == "config.json") &&
       load_model(model).formats.weights == weights)
     return {is_directory(model) ? model : model.parent_path()};

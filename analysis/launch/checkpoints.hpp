@@ -22,7 +22,7 @@ struct CheckpointName {
   bool is_real = true;  // and not a placeholder
 };
 
-/// What an engine should load for the scenario's model, whose weights are in the format `weights`.
-CheckpointName checkpoint_for(const Scenario& scenario, Precision weights);
+/// What an engine should load for `model`, whose weights are in the format `weights`.
+CheckpointName checkpoint_for(const Path& model, Precision weights);
 
 }  // namespace epsim::launch

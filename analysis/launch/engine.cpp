@@ -106,16 +106,20 @@ Engine with_gateway(Engine engine) {
   return engine;
 }
 
-std::string gateway_command(const std::string& start, const std::vector<Option>& options) {
+std::string gateway_command(const std::string& start, const RouterPlan& plan) {
   std::vector<Option> spelled;
-  for (const Option& option : options) {
+  for (const Option& option : plan.options) {
     if (option.name != "--prefill" && option.name != "--decode") {
       spelled.push_back(option);
       continue;
     }
     for (const std::string& url : option.values) spelled.push_back({option.name, {url}});
   }
-  spelled.push_back({"--port", {"8000"}});
+  spelled.push_back({"--port", {std::to_string(plan.port)}});
+  // Routers that share a machine cannot share the port of their metrics either.
+  constexpr int usual_metrics_port = 29000;  // published
+  if (const int offset = plan.port - first_router_port; offset > 0)
+    spelled.push_back({"--prometheus-port", {std::to_string(usual_metrics_port + offset)}});
   return command_text(start, flag_lines(spelled));
 }
 

@@ -7,10 +7,21 @@ namespace epsim::launch {
 /// One pool's instances, ready to be written as a command.
 struct ServerPlan {
   Role role = Role::colocated;
+  std::string pool;  // its name
   std::string checkpoint;
   Parallelism layout;
   int nodes = 1;                // of an instance
   std::vector<Option> options;  // all but those that join its nodes
+};
+
+inline constexpr int first_router_port = 8000;
+
+/// A router over some pools, ready to be written as a command.
+struct RouterPlan {
+  bool is_colocated = true;
+  std::string name;  // for its file
+  int port = first_router_port;
+  std::vector<Option> options;
 };
 
 /// All that is particular to one serving engine.
@@ -27,6 +38,7 @@ struct Engine {
   FlagTable router_flags;
   std::string default_balancer;
   int default_port = 0;
+  std::string served_name_flag = "--served-model-name";
 
   /// For export: derives the engine's own facts, such as `tp` and `dp`, from which flags are
   /// written.
@@ -37,7 +49,7 @@ struct Engine {
   /// $HEAD is the address of an instance's first node, and $NODE_RANK counts its nodes from 0.
   std::string (*server_command)(const ServerPlan& plan) = nullptr;
   /// Nothing, if the engine has no router for such a fleet.
-  std::string (*router_command)(const std::vector<Option>& options, bool is_colocated) = nullptr;
+  std::string (*router_command)(const RouterPlan& plan) = nullptr;
 
   Software profile() const { return load_software(find_builtin_or_file(software_folder, name)); }
 };
@@ -62,6 +74,6 @@ Flag lmcache_variable();
 Flag moe_backend_flag(const char* name);
 /// `engine` with that router's flags and default policy.
 Engine with_gateway(Engine engine);
-std::string gateway_command(const std::string& start, const std::vector<Option>& options);
+std::string gateway_command(const std::string& start, const RouterPlan& plan);
 
 }  // namespace epsim::launch

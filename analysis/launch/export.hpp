@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "analysis/launch/engine.hpp"
+#include "analysis/launch/export_choices.hpp"
 #include "core/json.hpp"
 
 namespace epsim::launch {
@@ -10,12 +11,20 @@ namespace epsim::launch {
 /// Starts the comment that holds what a deployment needs and no command says, such as its GPU.
 inline constexpr std::string_view hint_mark = "epsim: ";
 
+/// Where a step of a scenario with `pools` answers, and for what.
+struct Endpoint {
+  std::string role;  // or "router"
+  std::string model;
+  int port = 0;
+};
+
 struct LaunchStep {
   std::string pool;  // or "router"
   int units = 1;
   int nodes = 1;  // of each
   std::string advice;
   std::string command;
+  std::optional<Endpoint> endpoint;
 };
 
 struct LaunchScript {
@@ -30,8 +39,8 @@ struct LaunchScript {
   Json json() const;
 };
 
-/// The commands that serve `scenario`, from `checkpoint` if one is given.
+/// The commands that serve `scenario`.
 LaunchScript export_scenario(const Scenario& scenario, const Engine& engine,
-                             const std::optional<std::string>& checkpoint = {});
+                             const ExportChoices& choices = {});
 
 }  // namespace epsim::launch

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "scenario/pool_list.hpp"
 
 namespace epsim::launch {
 namespace {
@@ -20,6 +21,19 @@ void add_batching(Facts& facts, PolicyChoice choice) {
     facts["batching." + setting.key] = setting.text;
 }
 
+/// The order of the queue means the same on every engine, and so is carried over from any profile.
+/// A plug-in's policy may have any order, and only its name can stand for that.
+void add_order(Facts& facts, const PolicyChoice& policy) {
+  if (policy.name == "running_first" || policy.name == "prefill_first") {
+    Facts own;
+    add_batching(own, policy);
+    facts["batching.order"] = own.at("batching.order");
+  } else {
+    facts["batching.policy"] = policy.name;
+    facts.erase("batching.order");
+  }
+}
+
 void add_software(Facts& facts, const Software& software) {
   const Graphs& graphs = software.rules.graphs;
   facts["software.graphs.max_batch"] = graphs.max_batch ? as_fact(*graphs.max_batch) : "all";
@@ -32,9 +46,9 @@ void add_software(Facts& facts, const Software& software) {
     facts["kernels"] = software.rules.first_moe_backends.front();
 }
 
-void add_experts(Facts& facts, const Scenario& scenario, const PoolDesign& design) {
+void add_experts(Facts& facts, const PoolDesign& design) {
   const Layout& layout = design.layout;
-  const bool balances = scenario.experts.eplb && layout.ep > 1;
+  const bool balances = design.experts.eplb && layout.ep > 1;
   facts["experts.eplb"] = as_fact(balances);
   facts["redundant_experts"] = as_fact(layout.redundant_experts);
   LayoutOptions options = layout;
@@ -118,12 +132,16 @@ void add_limits(Facts& facts, const PoolDesign& design, const Software& profile)
       limits.max_batch == RankLimits::none ? "none" : as_fact(limits.max_batch * ranks);
 }
 
+const PoolSettings& drafting_pool(const Scenario& scenario, const PoolSettings& pool) {
+  return decodes(pool.role) ? pool : scenario.pools[decode_pools_of(scenario, pool).front()];
+}
+
 Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Software& profile) {
-  const PoolSettings& pool = scenario.pool(design.role);
+  const PoolSettings& pool = scenario.pools[design.id];
   const Layout& layout = design.layout;
   const bool is_own = is_like(design.software, profile);
   const Software& software = is_own ? design.software : profile;
-  const MtpSettings& mtp = scenario.pool(Role::decode).mtp;  // prefill makes the drafter's KV
+  const MtpSettings& mtp = drafting_pool(scenario, pool).mtp;
   Facts facts = {{"role", role_name(design.role)},
                  {"gpus", as_fact(layout.gpus)},
                  {"attention_tp", as_fact(layout.attention_tp)},
@@ -138,7 +156,9 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
     facts["memory_fraction"] = as_fact(design.limits.memory_fraction);
   if (is_own || pool.kv_block) facts["kv_block"] = as_fact(design.limits.kv_block);
   if (design.role == Role::colocated) add_batching(facts, pool.batching_on(software));
-  if (design.role == Role::decode) {
+  if (prefills(design.role)) {
+    add_order(facts, pool.batching_on(design.software));
+  } else {
     Facts policy;
     add_batching(policy, software.rules.batching);
     facts.insert(policy.extract("batching.preempts"));
@@ -148,7 +168,7 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
       prefills(design.role) && scenario.cache.enabled && host > Bytes{})
     facts["host_cache"] = as_fact(std::round(host.value / design.gpu.gpus_per_node));
   add_limits(facts, design, profile);
-  add_experts(facts, scenario, design);
+  add_experts(facts, design);
   add_exchange(facts, layout, software, profile);
   add_software(facts, software);
   return facts;
@@ -165,6 +185,7 @@ bool bears_on(Role role, const std::string& name, const Facts& facts, const Engi
     return prefills(role) || rules.limits_per == SchedulerDefaults::Scope::rank;
   if (name == "connector") return role != Role::colocated || facts.contains("host_cache");
   if (name == "batching.preempts") return decodes(role);
+  if (name == "batching.order") return prefills(role) || fact(facts, name) == "fcfs";
   if (name == "batching.chunked" && fact(facts, name) == "true") return true;
   for (const char* start : {"host_", "hicache", "offload_", "lmcache"}) {
     if (name.starts_with(start)) return prefills(role);

@@ -43,6 +43,10 @@ bool is_like(const Software& software, const Software& profile);
 /// Adds the token budget and the batch limit, as the engine of `profile` counts them.
 void add_limits(Facts& facts, const PoolDesign& design, const Software& profile);
 
+/// The pool whose `mtp` the servers of `pool` need: a prefill pool makes its decode pool's
+/// drafter's KV.
+const PoolSettings& drafting_pool(const Scenario& scenario, const PoolSettings& pool);
+
 /// A pool as it is simulated, with its limits counted as the engine of `profile` counts them.
 Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Software& profile);
 

@@ -56,6 +56,7 @@ std::vector<PoolKey> pool_keys(Role role, Facts facts, const Facts& usual,
       });
   if (role == Role::decode)
     copy_unusual("batching.preempts", "software.scheduler.batching.preempts");
+  if (role == Role::prefill) copy_unusual("batching.order", "software.scheduler.batching.order");
   if (has_own_batching) copy("batching.policy");
   for (const auto& [name, value] : facts) {
     if (name.starts_with("batching.") && has_own_batching) copy(name);

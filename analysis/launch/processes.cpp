@@ -144,6 +144,28 @@ void check_decided(const std::vector<Option>& options, const FlagTable& table,
   }
 }
 
+/// Those of the comment that `export` writes.
+Facts read_hints(const ShellScript& script, const std::string& origin) {
+  Facts hints;
+  for (const std::string& comment : script.comments) {
+    if (!comment.starts_with(std::string(hint_mark) + "{")) continue;
+    for (const Node& hint : parse_yaml(comment.substr(hint_mark.size()), origin).children) {
+      const bool joins_scripts =
+          hint.key == "pools" && hints.contains(hint.key) && hints[hint.key] != hint.text;
+      if (hint.key == "unreadable_pools" || joins_scripts) {
+        throw InputError(
+            {origin},
+            fmt::format("this was exported for the pools {}, but --launch reads only one "
+                        "colocated pool, or one prefill pool with its decode pool",
+                        in_quotes((joins_scripts ? hints[hint.key] + ", " : "") + hint.text)),
+            "use the scenario that it came from, or export such a part with --pool");
+      }
+      hints[hint.key] = hint.text;
+    }
+  }
+  return hints;
+}
+
 }  // namespace
 
 void refuse_manifest(std::string_view text, const std::string& origin) {
@@ -162,7 +184,7 @@ void refuse_manifest(std::string_view text, const std::string& origin) {
 }
 
 Processes find_processes(const ShellScript& script, const std::string& origin) {
-  Processes all;
+  Processes all{.hints = read_hints(script, origin)};
   Facts exported;
   std::size_t options_read = 0;
   for (const auto& [words, where, runs] : script.commands) {
@@ -198,6 +220,11 @@ Processes find_processes(const ShellScript& script, const std::string& origin) {
     if (all.engine != nullptr && all.engine != &engine)
       throw InputError(where, "the servers are of different engines", "give one deployment");
     all.engine = &engine;
+    // It has no bearing on speed, but servers under different names are not one pool.
+    for (const Option& option : options) {
+      if (plain_name(option.name) == plain_name(engine.served_name_flag) && !option.values.empty())
+        process.facts["served_name"] = option.values.front();
+    }
     take_model(all.servers.emplace_back(std::move(process)));
   }
   if (all.servers.empty()) {
@@ -215,11 +242,6 @@ Processes find_processes(const ShellScript& script, const std::string& origin) {
     all.assumptions.emplace_back(
         "the commands of a function count once, however often it is called; check each pool's "
         "`units`");
-  }
-  for (const std::string& comment : script.comments) {
-    if (!comment.starts_with(std::string(hint_mark) + "{")) continue;
-    for (const Node& hint : parse_yaml(comment.substr(hint_mark.size()), origin).children)
-      all.hints[hint.key] = hint.text;
   }
   return all;
 }

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "instance/rank_limits.hpp"
 #include "scenario/pool_parts.hpp"
+#include "scenario/routing.hpp"
 #include "workload/workload.hpp"
 
 namespace epsim::launch {
@@ -18,17 +19,30 @@ struct LongestRequest {
   double context = 0;
 };
 
-/// Among the workload's first million requests, since some traffic never ends.
-LongestRequest longest_request(const Scenario& scenario) {
+bool may_reach(const Routes& routes, const Request& request, PoolId pool) {
+  const PoolSet first = routes.prompt_pools(routes.model_asked_for(request.model),
+                                            request.traffic_class, request.input_tokens);
+  const auto hands_to_it = [&](PoolId from) {
+    return routes.decode_pools(from, request.traffic_class, request.input_tokens).has(pool);
+  };
+  return first.has(pool) || !first.where(hands_to_it).empty();
+}
+
+/// Of those that are routed to `pool` among the workload's first million, since some traffic never
+/// ends.
+LongestRequest longest_request(const Scenario& scenario, const std::vector<PoolDesign>& designs,
+                               PoolId pool) {
   constexpr std::size_t enough = 1'000'000;
   LongestRequest longest;
   if (!scenario.workload.is_given()) return longest;
   const Workload workload = preview_workload(scenario.workload, scenario.seed, scenario.duration);
+  const Routes routes = route_traffic(scenario, designs, workload);
   for (std::size_t seen = 0; seen < enough;) {
     const std::span<const Request> batch = workload.source->next_batch();
     if (batch.empty()) break;
     seen += batch.size();
     for (const Request& request : batch) {
+      if (!may_reach(routes, request, pool)) continue;
       const double prompt = request.input_tokens;
       longest = {std::max(longest.prompt, prompt),
                  std::max(longest.context, prompt + request.output_tokens)};
@@ -40,9 +54,9 @@ LongestRequest longest_request(const Scenario& scenario) {
 /// The same instance under another engine's rules, with its limits as near as those allow.
 PoolDesign on_engine(const Scenario& scenario, const PoolDesign& simulated,
                      const Software& profile) {
-  const PoolSettings& pool = scenario.pool(simulated.role);
+  const PoolSettings& pool = scenario.pools[simulated.id];
   const Layout& layout = simulated.layout;
-  PoolParts parts(scenario, simulated.role);
+  PoolParts parts(scenario, pool);
   parts.software = profile;
   profile.rules.check_gpu(parts.gpu, pool.gpu_key());
   InstanceSettings settings = pool;
@@ -56,7 +70,7 @@ PoolDesign on_engine(const Scenario& scenario, const PoolDesign& simulated,
   if (prefills(pool.role))
     settings.token_budget = simulated.limits.token_budget * ranks_sharing_limits(profile, layout);
   PoolDesign design = parts.design(settings);
-  profile.rules.check_eplb(design.model, design.layout, scenario.experts.eplb);
+  profile.rules.check_eplb(design.model, design.layout, design.experts.eplb);
   RankLimits& limits = design.limits;
   // A batch without a limit gets the engine's own, but not the far lower one that it has for
   // drafting, which would not carry the simulated load.
@@ -77,10 +91,11 @@ PoolDesign on_engine(const Scenario& scenario, const PoolDesign& simulated,
 
 class NeedsFinder {
  public:
-  NeedsFinder(const Scenario& scenario, PoolDesign design)
+  NeedsFinder(const Scenario& scenario, const std::vector<PoolDesign>& designs, PoolDesign design)
       : scenario_(scenario),
-        pool_(scenario.pool(design.role)),
-        name_(role_name(design.role)),
+        designs_(designs),
+        pool_(scenario.pools[design.id]),
+        name_(design.key),
         needs_{std::move(design)},
         rules_(needs_.design.software.rules),
         limits_(needs_.design.limits),
@@ -98,6 +113,8 @@ class NeedsFinder {
   }
 
  private:
+  LongestRequest routed() const { return longest_request(scenario_, designs_, needs_.design.id); }
+
   void change(const std::string& name, const std::string& value, const std::string& reason) {
     needs_.facts[name] = value;
     needs_.reasons[name] = fmt::format("{}.{}: {}", name_, name, reason);
@@ -155,9 +172,8 @@ class NeedsFinder {
                          "lower it or the batch limit");
     }
     if (pool_.max_model_len || limits_.max_model_len <= (1 - margin) * room) return;
-    const double length =
-        std::min({std::max(std::floor((1 - margin) * room), longest_request(scenario_).context),
-                  room, 1.0 * limits_.max_model_len});
+    const double length = std::min({std::max(std::floor((1 - margin) * room), routed().context),
+                                    room, 1.0 * limits_.max_model_len});
     change("max_model_len", fmt::format("{}", length),
            fmt::format("the commands give {}, since {} starts only if a request of that length "
                        "fits in a rank's KV memory, which holds about {}",
@@ -166,7 +182,7 @@ class NeedsFinder {
 
   void accept_long_prompts() {
     if (chunks_prompts(pool_, needs_.design.software)) return;
-    const double longest = longest_request(scenario_).prompt;
+    const double longest = routed().prompt;
     if (longest <= limits_.token_budget) return;
     const std::string problem =
         fmt::format("prompts of up to {} tokens are over the token budget of {}",
@@ -178,6 +194,7 @@ class NeedsFinder {
   }
 
   const Scenario& scenario_;
+  const std::vector<PoolDesign>& designs_;
   const PoolSettings& pool_;
   std::string name_;
   ServerNeeds needs_;
@@ -188,14 +205,16 @@ class NeedsFinder {
 
 }  // namespace
 
-ServerNeeds server_needs(const Scenario& scenario, const PoolDesign& simulated,
-                         const Software& profile) {
+ServerNeeds server_needs(const Scenario& scenario, const std::vector<PoolDesign>& designs,
+                         PoolId pool, const Software& profile) {
+  const PoolDesign& simulated = designs[pool];
   return locating(scenario.source, [&] {
     const bool is_own = is_like(simulated.software, profile);
     // A scenario may have lifted a rule, which the engine itself still has.
     if (is_own && simulated.software.rules.refusals != profile.rules.refusals)
       on_engine(scenario, simulated, profile);
-    return NeedsFinder(scenario, is_own ? simulated : on_engine(scenario, simulated, profile))
+    return NeedsFinder(scenario, designs,
+                       is_own ? simulated : on_engine(scenario, simulated, profile))
         .find();
   });
 }

@@ -11,8 +11,9 @@ struct ServerNeeds {
   Facts reasons;      // a sentence, by fact, where the scenario does not lead one to expect it
 };
 
-/// Throws an InputError if no command of the engine with `profile` can start the pool.
-ServerNeeds server_needs(const Scenario& scenario, const PoolDesign& simulated,
-                         const Software& profile);
+/// Throws an InputError if no command of the engine with `profile` can start the pool. `designs`
+/// has all of the scenario's.
+ServerNeeds server_needs(const Scenario& scenario, const std::vector<PoolDesign>& designs,
+                         PoolId pool, const Software& profile);
 
 }  // namespace epsim::launch

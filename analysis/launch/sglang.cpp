@@ -90,6 +90,7 @@ FlagTable sglang_flags() {
       {"--enable-lmcache", "lmcache", turns_on},
       lmcache_variable(),
       {"--enable-mixed-chunk", "batching.mixed", turns_on},
+      {"--schedule-policy", "batching.order", {{"fcfs", "fcfs"}, {"lpm", "longest_prefix"}}},
       {"--disable-overlap-schedule", "software.host.overlaps", turns_off},
       {"--stream-interval", "software.front_end.stream_interval"},
       {"--scheduler-recv-interval", "software.front_end.receive_interval"},
@@ -133,7 +134,7 @@ void add_sglang_implied(Facts& facts) {
 /// FlashInfer's all-to-all takes only its own expert kernels, and has a buffer of its own.
 void add_sglang_nvlink(Facts& facts, const PoolDesign& design) {
   if (design.layout.attention_tp > 1) {
-    throw SettingError(fmt::format("{}.attention_tp", role_name(design.role)),
+    throw SettingError(design.key + ".attention_tp",
                        "SGLang's NVLink all-to-all needs DP attention on every GPU",
                        "set attention_tp to 1, or software.nvlink_all_to_all to false");
   }
@@ -146,6 +147,11 @@ void add_sglang_nvlink(Facts& facts, const PoolDesign& design) {
 }
 
 void translate_for_sglang(Facts& facts, const PoolDesign& design) {
+  if (fact(facts, "served_name").find(':') != std::string::npos) {
+    throw SettingError(design.key + ".served_name",
+                       "SGLang keeps ':' in a model's name for its LoRA adapters",
+                       "give a name without one");
+  }
   facts["tp"] = facts["gpus"];
   if (const int ranks = ranks_of(facts); ranks > 1) {
     facts["dp"] = std::to_string(ranks);
@@ -213,10 +219,10 @@ std::string sglang_server(const ServerPlan& plan) {
   return command_text(variable_lines(plan.options) + "python3 -m sglang.launch_server", lines);
 }
 
-std::string sglang_router(const std::vector<Option>& options, bool is_colocated) {
+std::string sglang_router(const RouterPlan& plan) {
   return gateway_command(std::string("python3 -m sglang_router.launch_router") +
-                             (is_colocated ? "" : " --pd-disaggregation"),
-                         options);
+                             (plan.is_colocated ? "" : " --pd-disaggregation"),
+                         plan);
 }
 
 }  // namespace

@@ -155,7 +155,7 @@ void interpret_trtllm(Facts& facts, const Model& model) {
 }
 
 std::string trtllm_server(const ServerPlan& plan) {
-  const std::string file = fmt::format("trtllm-{}.yaml", role_name(plan.role));
+  const std::string file = fmt::format("trtllm-{}.yaml", plan.pool);
   const std::string writes_file = file_command(plan.options, file);
   std::vector<std::string> lines = flag_lines(plan.options);
   if (!writes_file.empty()) lines.push_back("--extra_llm_api_options " + file);
@@ -168,15 +168,15 @@ std::string trtllm_server(const ServerPlan& plan) {
          command_text(launcher + "trtllm-serve " + shell_word(plan.checkpoint), lines);
 }
 
-std::string trtllm_router(const std::vector<Option>& options, bool is_colocated) {
-  if (is_colocated) return "";
-  std::vector<Option> keys = options;
-  keys.insert(keys.begin(), {"port", {"8000"}});
+std::string trtllm_router(const RouterPlan& plan) {
+  if (plan.is_colocated) return "";
+  std::vector<Option> keys = plan.options;
+  keys.insert(keys.begin(), {"port", {std::to_string(plan.port)}});
   for (Option& key : keys) {
     for (std::string& value : key.values) boost::erase_first(value, "http://");
   }
-  return file_command(keys, "trtllm-router.yaml") +
-         "trtllm-serve disaggregated -c trtllm-router.yaml\n";
+  const std::string file = fmt::format("trtllm-{}.yaml", plan.name);
+  return file_command(keys, file) + "trtllm-serve disaggregated -c " + file + "\n";
 }
 
 }  // namespace
@@ -191,6 +191,7 @@ Engine trtllm_engine() {
           .router_flags = trtllm_router_flags(),
           .default_balancer = "round_robin",
           .default_port = 8000,
+          .served_name_flag = "--served_model_name",
           .translate = translate_for_trtllm,
           .interpret = interpret_trtllm,
           .server_command = trtllm_server,

@@ -202,9 +202,9 @@ std::string vllm_server(const ServerPlan& plan) {
          command_text(start, others);
 }
 
-std::string vllm_router(const std::vector<Option>& options, bool is_colocated) {
-  return gateway_command(is_colocated ? "vllm-router" : "vllm-router --vllm-pd-disaggregation",
-                         options);
+std::string vllm_router(const RouterPlan& plan) {
+  return gateway_command(plan.is_colocated ? "vllm-router" : "vllm-router --vllm-pd-disaggregation",
+                         plan);
 }
 
 }  // namespace

@@ -89,6 +89,26 @@ TEST_CASE("SGLang's second limit on prompts is raised with a large token budget"
   CHECK_THAT(with_budget("32768"), !Contains("--max-prefill-tokens"));
 }
 
+TEST_CASE("the order of the queue is SGLang's schedule policy, or else is listed") {
+  const auto [scenario, key] = GENERATE(table<std::string, std::string>(
+      {{"one-node", "colocated.batching.order"},
+       {"deepseek-peak-hour", "prefill.software.scheduler.batching.order"}}));
+  const auto listed = [&, scenario = scenario](const std::string& engine,
+                                               const std::string& order) {
+    const std::string pool = scenario == "one-node" ? "colocated" : "prefill";
+    return epsim_json({"export", scenario, "--for", engine, "--set",
+                       pool + ".software.scheduler.batching.order=" + order})
+        .dump();
+  };
+  CHECK_THAT(listed("sglang", "longest_prefix"),
+             Contains("--schedule-policy lpm") && !Contains("order is"));
+  CHECK_THAT(listed("sglang", "fcfs"), !Contains("--schedule-policy") && !Contains("order is"));
+  CHECK_THAT(listed("sglang", "shortest_prompt"),
+             Contains(key + " is shortest_prompt, and the commands give fcfs"));
+  for (const char* engine : {"vllm", "trtllm"})
+    CHECK_THAT(listed(engine, "longest_prefix"), Contains(key + " is longest_prefix"));
+}
+
 TEST_CASE("a training job is not exported") {
   CHECK_THAT(refusal([] { exported("vllm", {}, "deepseek-training"); }), Contains("no workload"));
   CHECK_THAT(exported("vllm", {}, "deepseek-day-night-training"), Contains("- training:"));

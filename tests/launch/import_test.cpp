@@ -217,6 +217,7 @@ TEST_CASE("commands that cannot be read are refused with their line and a remedy
       {"C='" + vllm + "'\n[ $EP = 1 ] && C=\"$C -ep\"\nexec $C", "C depends on '$EP'"},
       {"vllm serve -tp 8", "names no model"},
       {vllm + "-tp 2\n" + vllm + "-tp 4", "differs from the one on line 1"},
+      {vllm + "--served-model-name a\n" + vllm + "--served-model-name b", "differs from the one"},
       {vllm + "\n" + sglang, "different engines"},
       {sglang + "--disaggregation-mode decode", "only a decode server"},
       {sglang + "--tp 8 --dp 3 --enable-dp-attention", "--dp: 3 attention ranks"},
@@ -224,6 +225,20 @@ TEST_CASE("commands that cannot be read are refused with their line and a remedy
       {doubling, "longer than 1 MiB"},
       {std::string(launch::max_script_bytes + 1, ' '), "longer than 1 MiB"}};
   for (const auto& [text, words] : cases) CHECK_THAT(refusal_of(text), Catch::Contains(words));
+}
+
+TEST_CASE("SGLang's schedule policy is the order of the queue where prompts are taken") {
+  const std::string server =
+      "python3 -m sglang.launch_server --model deepseek-ai/DeepSeek-R1 --tp 8 --schedule-policy ";
+  check_keys(server + "lpm", {"colocated.batching.order=longest_prefix"});
+  const std::string pair =
+      server + "lpm --disaggregation-mode prefill\n" + server + "lpm --disaggregation-mode decode";
+  check_keys(pair, {"prefill.software.scheduler.batching.order=longest_prefix"});
+  CHECK(imported(pair).not_modelled ==
+        std::vector<std::string>{"--schedule-policy in a decode pool"});
+  CHECK(imported(server + "fcfs").not_modelled.empty());
+  CHECK(imported(server + "lof").not_modelled ==
+        std::vector<std::string>{"--schedule-policy 'lof'"});
 }
 
 }  // namespace epsim::testing
