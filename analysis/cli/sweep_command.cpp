@@ -26,6 +26,7 @@ class SweepCommand : public Command {
         {"--phase PHASE", &phase_, "Sweep single prefill or decode steps in place of whole runs"},
         {"--batch N", &batch_, "The step's batch per GPU, unless `batch` is varied"},
         {"--context N", &context_, "The step's context, unless `context` is varied"},
+        {"--pool NAME", &pool_, "The pool that takes the steps, if several could"},
         {"-j,--jobs N", &jobs_, "Points at once (default: all cores); on Slurm, tasks at once"},
         {"--executor NAME", &executor_, "local (the default), or slurm for a job array"},
         {"--sbatch OPTION", &sbatch_, "Pass an option on to sbatch (repeatable)"},
@@ -82,6 +83,7 @@ class SweepCommand : public Command {
     add("phase", phase_, phase_value());
     add("batch", batch_, batch_value());
     add("context", context_, context_value());
+    add("pool", pool_, values::text());
     return request;
   }
 
@@ -102,6 +104,7 @@ class SweepCommand : public Command {
   std::optional<std::string> phase_;
   std::optional<std::string> batch_;
   std::optional<std::string> context_;
+  std::optional<std::string> pool_;
   std::optional<std::string> jobs_;
   std::optional<std::string> executor_;
   std::vector<std::string> sbatch_;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -22,7 +23,7 @@ class TraceStatsCommand final : public Command {
         {"FILE", &file_, "A CSV or JSON trace, plain or gzipped, or a folder of agent sessions"},
         {"--set KEY=VALUE", &overrides_,
          "How to read it, as under a scenario's workload: format, columns.time, columns.input, "
-         "columns.output, time_unit, date_order, block_tokens and the like"}};
+         "columns.output, columns.model, time_unit, date_order, block_tokens and the like"}};
   }
 
   Answer run() override {
@@ -49,6 +50,7 @@ class TraceStatsCommand final : public Command {
       totals.push_back(
           {"Class " + in_quotes(summary.classes[i]), whole(summary.requests_by_class[i])});
     }
+    add_models(file, totals);
     std::string text = file.description() + "\n\n" + text_table(totals, "lr") + "\n";
     text += lengths_section(stats);
     if (summary.span > Seconds{}) text += rate_section(summary, stats.arrivals);
@@ -116,6 +118,19 @@ class TraceStatsCommand final : public Command {
       apply_override(keys, each.substr(each.starts_with(prefix) ? prefix.size() : 0));
     }
     return read_settings<TraceSettings>(keys);
+  }
+
+  /// A trace has models only if `columns.model` names their column.
+  void add_models(const TraceFile& file, TextRows& totals) {
+    const std::vector<std::string>& names = file.summary().models;
+    if (std::ranges::all_of(names, &std::string::empty)) return;
+    std::vector<std::uint64_t> requests(names.size());
+    const std::unique_ptr<RowCursor> rows = file.rows();
+    for (Request row; rows->next(row);) ++requests[row.model];
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      json_["models"][names[i]] = requests[i];
+      totals.push_back({"Model " + in_quotes(names[i]), whole(requests[i])});
+    }
   }
 
   void add_hits(const TraceFile& file, const TraceStats& stats, TextRows& totals,

@@ -100,17 +100,75 @@ std::string change_text(KeyFigure::Unit unit, const Json& pair) {
   return a == 0 ? "from 0" : fmt::format("{:+.1f}%", 100 * (b - a) / std::abs(a));
 }
 
+/// Every number of either side, also those of a pool or a model that only one has.
+void add_numbers(const std::string& key, const Json& a, const Json& b, Json& numbers) {
+  visit_pairs(key, a, b, [&](const std::string& inner, const Json& x, const Json& y) {
+    if (x.is_object() && y.is_null()) add_numbers(inner, x, Json::object(), numbers);
+    if (x.is_null() && y.is_object()) add_numbers(inner, Json::object(), y, numbers);
+    if (inner != "version" && (x.is_number() || y.is_number()))
+      numbers[inner] = {{"a", x}, {"b", y}};
+  });
+}
+
+/// A run's verdict, and the parts whose figures say more than the whole's: several models, named
+/// pools and an inventory.
+Json side_json(const Path& folder, const Json& summary) {
+  Json side = {{"folder", folder.string()},
+               {"name", summary.value("name", Json())},
+               {"slo_met", summary["slo"]["met"]},
+               {"limit", summary.value("limit", Json())}};
+  for (const PartSection& section : part_sections()) {
+    const auto parts = summary.find(section.key);
+    if (parts == summary.end() || !parts->is_object()) continue;
+    if (parts.key() == "models" && parts->size() == 1) continue;
+    if (parts.key() == "pools" && (summary.contains("decode") || summary.contains("colocated")))
+      continue;
+    for (const auto& part : parts->items()) {
+      Json& own = side[section.key][part.key()] = Json::object();
+      const Json::json_pointer met("/slo/met");
+      if (part.value().contains(met)) own["slo_met"] = part.value()[met];
+    }
+  }
+  return side;
+}
+
+std::string verdict_cell(const Json& side) {
+  if (!side.contains("slo_met")) return "-";
+  return side["slo_met"] == true ? "met" : "MISSED";
+}
+
+void add_figure_row(ComparedRows& rows, const std::string& label, KeyFigure::Unit unit,
+                    const Json& pair) {
+  if (pair.is_null()) return;
+  rows.push_back({label, key_figure_text(unit, pair["a"]), key_figure_text(unit, pair["b"]),
+                  change_text(unit, pair)});
+}
+
+void add_part_rows(ComparedRows& rows, const Json& comparison, const PartSection& section) {
+  const Json in_a = comparison["a"].value(section.key, Json::object());
+  const Json in_b = comparison["b"].value(section.key, Json::object());
+  Json either = in_a;
+  either.update(in_b);
+  for (const auto& part : either.items()) {
+    const std::string& name = part.key();
+    rows.push_back({""});
+    rows.push_back({section.noun + (" " + cell_text(name))});
+    if (part.value().contains("slo_met")) {
+      rows.push_back({"  SLO", verdict_cell(in_a.value(name, Json())),
+                      verdict_cell(in_b.value(name, Json()))});
+    }
+    for (const KeyFigure& figure : section.figures) {
+      add_figure_row(rows, std::string("  ") + figure.label, figure.unit,
+                     comparison["results"].value(section.field(name, figure), Json()));
+    }
+  }
+}
+
 }  // namespace
 
 Json compare_results(const Path& a, const Path& b) {
   const Json first = read_summary(a);
   const Json other = read_summary(b);
-  const auto side = [](const Path& folder, const Json& summary) -> Json {
-    return {{"folder", folder.string()},
-            {"name", summary.value("name", Json())},
-            {"slo_met", summary["slo"]["met"]},
-            {"limit", summary.value("limit", Json())}};
-  };
   // The engine is chosen on the command line, but explains a difference as a setting does.
   const auto settings_in = [](const Path& folder, const Json& summary) {
     const Node stored = load_movable_yaml(folder / "scenario.yaml");
@@ -131,11 +189,11 @@ Json compare_results(const Path& a, const Path& b) {
                 if (x != y) settings[key] = {{"a", x}, {"b", y}};
               });
   Json results = Json::object();
-  visit_pairs("", first, other, [&](const std::string& key, const Json& x, const Json& y) {
-    if (key != "version" && (x.is_number() || y.is_number())) results[key] = {{"a", x}, {"b", y}};
-  });
-  return {
-      {"a", side(a, first)}, {"b", side(b, other)}, {"settings", settings}, {"results", results}};
+  add_numbers("", first, other, results);
+  return {{"a", side_json(a, first)},
+          {"b", side_json(b, other)},
+          {"settings", settings},
+          {"results", results}};
 }
 
 std::string comparison_text(const Json& comparison) {
@@ -146,15 +204,13 @@ std::string comparison_text(const Json& comparison) {
     settings.push_back(
         {cell_text(item.key()), setting_text(item.value()["a"]), setting_text(item.value()["b"])});
   }
-  const auto verdict = [](const Json& side) { return side["slo_met"] == true ? "met" : "MISSED"; };
   ComparedRows results = {{"Result", settings[0][1], settings[0][2], "change"},
-                          {"SLO", verdict(a), verdict(b)}};
+                          {"SLO", verdict_cell(a), verdict_cell(b)}};
   for (const KeyFigure& figure : key_figures()) {
-    const Json pair = comparison["results"].value(figure.field, Json());
-    if (pair.is_null()) continue;
-    results.push_back({figure.label, key_figure_text(figure.unit, pair["a"]),
-                       key_figure_text(figure.unit, pair["b"]), change_text(figure.unit, pair)});
+    add_figure_row(results, figure.label, figure.unit,
+                   comparison["results"].value(figure.field, Json()));
   }
+  for (const PartSection& section : part_sections()) add_part_rows(results, comparison, section);
   return (settings.size() > 1 ? text_table(settings, "lll", "") : "The settings are the same.\n") +
          "\n" + text_table(results, "lrrr", "");
 }

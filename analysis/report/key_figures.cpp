@@ -49,4 +49,34 @@ std::span<const KeyFigure> key_figures() {
   return figures;
 }
 
+std::span<const PartSection> part_sections() {
+  using enum KeyFigure::Unit;
+  using enum KeyFigure::Better;
+  static constexpr auto of_model = std::to_array<KeyFigure>({
+      {"slo.attainment", "Within SLO", percent, higher},
+      {"ttft_ms.p99", "TTFT p99", milliseconds, lower},
+      {"tpot_ms.p99", "TPOT p99", milliseconds, lower},
+      {"gpus.mean", "Mean GPUs", number, lower},
+      {"money.cost", "Cost", dollars, lower},
+      {"money.cost_per_million_output_tokens", "Cost per 1M output", dollars, lower},
+  });
+  static constexpr auto of_pool = std::to_array<KeyFigure>({
+      {"units.mean", "Mean instances", number, lower},
+      {"requests.arrived", "Requests", count, neither},
+      {"busy_share", "Busy", percent, neither},
+      {"ttft_ms.p99", "TTFT p99", milliseconds, lower},
+      {"tpot_ms.p99", "TPOT p99", milliseconds, lower},
+      {"cost", "Cost", dollars, lower},
+  });
+  static constexpr auto of_type = std::to_array<KeyFigure>({
+      {"peak", "Peak in use", count, lower},
+      {"mean", "Mean in use", number, lower},
+  });
+  static constexpr auto sections =
+      std::to_array<PartSection>({{"models", "Model", of_model},
+                                  {"pools", "Pool", of_pool},
+                                  {"inventory", "Inventory", of_type}});
+  return sections;
+}
+
 }  // namespace epsim

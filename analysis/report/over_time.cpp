@@ -1,6 +1,6 @@
 #include "analysis/report/over_time.hpp"
-#include "results/fleet_events.hpp"
-#include "results/worst_periods.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,69 +8,12 @@
 #include <numeric>
 #include <span>
 
+#include "analysis/report/charted_parts.hpp"
+#include "results/fleet_events.hpp"
+#include "results/worst_periods.hpp"
+
 namespace epsim {
 namespace {
-
-constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
-
-/// Consecutive minutes, all of them billed or all in the drain that follows.
-struct Interval {
-  std::span<const MinuteRow> rows;
-  Seconds from;
-  Seconds to;  // the last minute is cut short if the run and its bill end together in it
-
-  template <class Get>
-  double sum(Get get) const {
-    double total = 0;
-    for (const MinuteRow& row : rows) total += static_cast<double>(std::invoke(get, row));
-    return total;
-  }
-
-  template <class Get>
-  double highest(Get get) const {
-    double most = no_value;
-    for (const MinuteRow& row : rows) most = std::fmax(most, get(row));
-    return most;
-  }
-
-  /// Over the minutes in which the measure has a value above zero.
-  template <class Get>
-  double typical(Get get) const {
-    return sum([&](const MinuteRow& row) { return get(row) > 0 ? get(row) : 0; }) /
-           sum([&](const MinuteRow& row) { return get(row) > 0; });
-  }
-
-  /// The part of this before `end`, or NaN if there is none.
-  Seconds before(Seconds end) const {
-    return end > from ? std::min(end, to) - from : Seconds{no_value};
-  }
-};
-
-std::size_t minutes_per_interval(std::size_t minutes) {
-  for (const std::size_t width : {1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720}) {
-    if (minutes <= width * max_chart_intervals) return width;
-  }
-  return 1440;
-}
-
-std::vector<Interval> intervals_of(const FleetOutcome& fleet, std::size_t width) {
-  const std::span<const MinuteRow> rows = fleet.measured.minutes;
-  const auto billed = static_cast<std::size_t>(std::ceil(fleet.bill.horizon / minute));
-  const Seconds horizon = fleet.bill.horizon;
-  const bool drains = fleet.measured.finish > horizon;
-  std::vector<Interval> intervals;
-  for (std::size_t first = 0; first < rows.size();) {
-    const std::size_t last =
-        std::min({first + width, rows.size(), first < billed ? billed : rows.size()});
-    const Seconds from = static_cast<double>(first) * minute;
-    const Seconds to = static_cast<double>(last) * minute;
-    const bool is_cut = last == rows.size() && !drains && horizon > from;
-    intervals.push_back(
-        {rows.subspan(first, last - first), from, is_cut ? std::min(to, horizon) : to});
-    first = last;
-  }
-  return intervals;
-}
 
 /// Rates of requests and money. All are divided by the same time, so that they can be compared and
 /// the areas under them are the run's totals.
@@ -88,23 +31,8 @@ auto flows_of(const Interval& in, std::span<const std::uint64_t> misses) {
   });
 }
 
-/// The last minutes after the arrivals, that each complete under 1% of what a billed minute does.
-/// Their requests are the few longest, whose percentiles say nothing of the fleet.
-std::span<const MinuteRow> stragglers_of(const FleetOutcome& fleet) {
-  std::span<const MinuteRow> rows = fleet.measured.minutes;
-  const double billed = std::ceil(fleet.bill.horizon / minute);
-  const double few = 0.01 * static_cast<double>(fleet.measured.all.arrived) / billed;
-  std::size_t first = rows.size();
-  while (static_cast<double>(first) > std::ceil(fleet.arrivals_end / minute) &&
-         static_cast<double>(rows[first - 1].completed) < few)
-    --first;
-  return rows.subspan(first);
-}
-
-auto latencies_of(Interval in, std::span<const MinuteRow> stragglers) {
+auto latencies_of(const Interval& in) {
   using Row = const MinuteRow&;
-  const std::ptrdiff_t before_them = stragglers.data() - in.rows.data();
-  in.rows = in.rows.first(std::clamp<std::ptrdiff_t>(before_them, 0, std::ssize(in.rows)));
   return std::to_array<std::pair<const char*, double>>({
       {"ttft_p50_ms", in.typical([](Row row) { return row.ttft_p50 / millisecond; })},
       {"ttft_p99_ms", in.highest([](Row row) { return row.ttft_p99 / millisecond; })},
@@ -114,75 +42,168 @@ auto latencies_of(Interval in, std::span<const MinuteRow> stragglers) {
   });
 }
 
-auto measures_of(const Interval& in, const FleetOutcome& fleet) {
+auto measures_of(const Interval& in, Seconds horizon) {
   using Row = const MinuteRow&;
-  const Seconds horizon = fleet.bill.horizon;
-  const Seconds billed = in.before(horizon);
-  const bool is_billed = in.from < horizon;
-  const auto mean_nodes = [&](Role pool) {
-    return in.sum([&](Row row) {
-      const Seconds opens = in.from + static_cast<double>(&row - in.rows.data()) * minute;
-      return row.nodes[pool] * (std::min(minute, horizon - opens) / billed);
-    });
-  };
-  const auto mean_gauge = [&](double FleetGauges::*gauge) {
-    const double total = in.sum([&](Row row) { return row.gauges.*gauge; });
-    return is_billed ? total / static_cast<double>(in.rows.size()) : no_value;
-  };
-  const auto imbalance = [&](Role pool) {
-    return is_billed ? in.typical([&](Row row) { return row.gauges.imbalance[pool]; }) : no_value;
-  };
   const double hit_rate = in.sum([](Row row) { return row.tokens.cache_hit; }) /
                           in.sum([](Row row) { return row.tokens.input; });
   return std::to_array<std::pair<const char*, double>>({
       {"from_s", in.from.value},
       {"to_s", in.to.value},
-      {"prefill_nodes", mean_nodes(Role::prefill)},
-      {"decode_nodes", mean_nodes(Role::decode)},
-      {"colocated_nodes", mean_nodes(Role::colocated)},
       {"prefill_queue", in.highest([](Row row) { return row.gauges.prefill_queue; })},
       {"decode_queue", in.highest([](Row row) { return row.gauges.decode_queue; })},
-      {"kv_use", mean_gauge(&FleetGauges::kv_use)},
-      {"prefill_utilisation", mean_gauge(&FleetGauges::prefill_utilisation)},
-      {"cache_hit_rate", is_billed ? hit_rate : no_value},
-      {"prefill_imbalance", imbalance(Role::prefill)},
-      {"decode_imbalance", imbalance(Role::decode)},
-      {"colocated_imbalance", imbalance(Role::colocated)},
+      {"kv_use", in.mean_gauge(&FleetGauges::kv_use, horizon)},
+      {"prefill_utilisation", in.mean_gauge(&FleetGauges::prefill_utilisation, horizon)},
+      {"cache_hit_rate", in.from < horizon ? hit_rate : no_value},
   });
 }
 
-Json series_json(const RunResult& result, const std::vector<Interval>& intervals) {
-  const FleetOutcome& fleet = result.fleet;
-  const std::span<const MinuteRow> rows = fleet.measured.minutes;
-  const std::span<const MinuteRow> stragglers = stragglers_of(fleet);
-  const std::vector<std::uint64_t> misses = misses_by_minute(fleet.measured);
-  const Seconds horizon = fleet.bill.horizon;
-  Json series = {{"from_s", Json::array()}, {"to_s", Json::array()}};
-  const auto add = [&](const auto& measures) {
-    for (const auto& [name, value] : measures) series[name].push_back(value);
-  };
-  for (const Interval& in : intervals) {
-    add(measures_of(in, fleet));
-    add(latencies_of(in, stragglers));
-    if (horizon >= minute) {
-      add(flows_of(in, std::span(misses).subspan(in.rows.data() - rows.data(), in.rows.size())));
-    } else if (in.from == Seconds{}) {
-      // No minute of so short a run has a rate that means anything, but its totals do.
-      add(flows_of({rows, {}, horizon}, misses));
-    }
-    const UnitCount units = fleet.units.fewest(in.from, std::min(in.to, horizon));
-    for (const PoolDesign& pool : result.designs) {
-      const std::string& name = pool.name;
-      series[name + "_billed"].push_back(in.from < horizon ? units.billed[pool.id] : no_value);
-      series[name + "_serving"].push_back(in.from < horizon ? units.serving[pool.id] : no_value);
-    }
-    if (result.training) {
-      series["training_nodes"].push_back(result.training->node_time(in.from, in.to) /
-                                         in.before(horizon));
-    }
+struct GpusInUse {
+  double mean = no_value;
+  double peak = no_value;
+};
+
+/// Those that `pools` have between them, in the billed part of an interval.
+GpusInUse gpus_in_use(const FleetOutcome& fleet, PoolSet pools, const Interval& in) {
+  const Seconds end = std::min(in.to, fleet.bill.horizon);
+  if (end <= in.from) return {};
+  GpusInUse used{0, 0};
+  const std::vector<GpuCount>& ledger = fleet.ledger;
+  auto entry = std::prev(std::ranges::upper_bound(ledger, in.from, {}, &GpuCount::time));
+  for (; entry != ledger.end() && entry->time < end; ++entry) {
+    const Seconds until = entry + 1 == ledger.end() ? end : std::min(end, entry[1].time);
+    double gpus = 0;
+    for (const PoolId pool : pools) gpus += entry->gpus[pool];
+    used.mean += gpus * ((until - std::max(entry->time, in.from)) / (end - in.from));
+    used.peak = std::max(used.peak, gpus);
   }
-  return series;
+  return used;
 }
+
+/// Makes the series of a run and of its parts, which all have the same intervals.
+class SeriesMaker {
+ public:
+  SeriesMaker(const RunResult& result, std::size_t width)
+      : result_(result),
+        fleet_(result.fleet),
+        horizon_(fleet_.bill.horizon),
+        intervals_(intervals_of(fleet_, width)),
+        stragglers_(first_of_stragglers(fleet_)) {}
+
+  const std::vector<Interval>& intervals() const { return intervals_; }
+
+  double stragglers() const {
+    return Interval{std::span(fleet_.measured.minutes).subspan(stragglers_)}.sum(
+        &MinuteRow::completed);
+  }
+
+  Json of_fleet(PoolSet uncharted) const {
+    const std::vector<std::uint64_t> misses = misses_by_minute(fleet_.measured);
+    Json series = {{"from_s", Json::array()}, {"to_s", Json::array()}};
+    const auto add = [&](const auto& measures) {
+      for (const auto& [name, value] : measures) series[name].push_back(value);
+    };
+    for (const Interval& in : intervals_) {
+      add(measures_of(in, horizon_));
+      add(latencies_of(in.until(stragglers_)));
+      if (const std::optional<Interval> rated = for_rates(in))
+        add(flows_of(*rated, rated->cut(misses)));
+      if (!uncharted.empty()) series["other_nodes"].push_back(mean_nodes(uncharted, in));
+      if (result_.training) {
+        series["training_nodes"].push_back(result_.training->node_time(in.from, in.to) /
+                                           in.before(horizon_));
+      }
+    }
+    return series;
+  }
+
+  Json of_pool(const PoolDesign& pool) const {
+    // Where every request takes the same way, the pools' minutes are the fleet's.
+    const bool has_own = !result_.has_one_way();
+    const Measurements& measured = has_own ? fleet_.of_pools[pool.id].measured : fleet_.measured;
+    Json series = has_own ? of_requests(measured, pool.role) : Json::object();
+    const auto imbalance = [&](const MinuteRow& row) { return row.gauges.imbalance[pool.role]; };
+    for (const Interval& in : intervals_) {
+      const bool is_billed = in.from < horizon_;
+      const UnitCount units = fleet_.units.fewest(in.from, std::min(in.to, horizon_));
+      series["nodes"].push_back(mean_nodes(PoolSet::of(pool.id), in));
+      series["billed"].push_back(is_billed ? Json(units.billed[pool.id]) : Json());
+      series["serving"].push_back(is_billed ? Json(units.serving[pool.id]) : Json());
+      series["imbalance"].push_back(is_billed ? in.of(measured).typical(imbalance) : no_value);
+    }
+    return series;
+  }
+
+  /// How the requests of a pool or a model fared. A pool's gauges cover the pools that it shares
+  /// its requests with, so `role` picks its own.
+  Json of_requests(const Measurements& measured, Role role = Role::colocated) const {
+    using Row = const MinuteRow&;
+    const std::vector<std::uint64_t> misses = misses_by_minute(measured);
+    Json series = Json::object();
+    // Four digits are more than a chart shows, and take a third of the room.
+    const auto add = [&](const char* name, double value) {
+      series[name].push_back(std::stod(fmt::format("{:.4g}", value)));
+    };
+    const auto queued = [&](Row row) {
+      return (prefills(role) ? row.gauges.prefill_queue : 0) +
+             (decodes(role) ? row.gauges.decode_queue : 0);
+    };
+    for (const Interval& of_all : intervals_) {
+      const Interval in = of_all.of(measured);
+      const Interval timed = in.until(stragglers_);
+      add("ttft_p99_ms", timed.highest([](Row row) { return row.ttft_p99 / millisecond; }));
+      add("tpot_p99_ms", timed.highest([](Row row) { return row.tpot_p99 / millisecond; }));
+      add("queue", in.highest(queued));
+      if (decodes(role)) add("kv_use", in.mean_gauge(&FleetGauges::kv_use, horizon_));
+      if (const std::optional<Interval> rated = for_rates(of_all)) {
+        const double span = (rated->to - rated->from).value;
+        const std::span<const std::uint64_t> missed = rated->cut(misses);
+        add("completed_per_s", rated->of(measured).sum(&MinuteRow::completed) / span);
+        add("missed_per_s", static_cast<double>(std::reduce(missed.begin(), missed.end())) / span);
+      }
+    }
+    return series;
+  }
+
+  Json of_inventory() const {
+    Json types = Json::array();
+    for (const Bill::OfType& type : fleet_.bill.types) {
+      if (!type.inventory) continue;
+      const PoolSet pools = result_.routes.all().where(
+          [&](PoolId pool) { return result_.designs[pool].gpu.name == type.gpu; });
+      std::vector<double> peaks;
+      peaks.reserve(intervals_.size());
+      for (const Interval& in : intervals_) peaks.push_back(gpus_in_use(fleet_, pools, in).peak);
+      types.push_back({{"gpu", type.gpu},
+                       {"stock", *type.inventory},
+                       {"gpus_per_node", result_.designs[pools.front()].gpu.gpus_per_node},
+                       {"peak", peaks}});
+    }
+    return types;
+  }
+
+ private:
+  /// No minute of a run of under one has a rate that means anything, but its totals do.
+  std::optional<Interval> for_rates(const Interval& in) const {
+    if (horizon_ >= minute) return in;
+    if (in.from > Seconds{}) return {};
+    return Interval{fleet_.measured.minutes, {}, horizon_};
+  }
+
+  double mean_nodes(PoolSet pools, const Interval& in) const {
+    double nodes = 0;
+    for (const PoolId pool : pools) {
+      nodes +=
+          gpus_in_use(fleet_, PoolSet::of(pool), in).mean / result_.designs[pool].gpu.gpus_per_node;
+    }
+    return nodes;
+  }
+
+  const RunResult& result_;
+  const FleetOutcome& fleet_;
+  Seconds horizon_;
+  std::vector<Interval> intervals_;
+  std::size_t stragglers_;  // their first minute
+};
 
 /// A page lists and marks no more than `max_chart_events`, and failures before scaling.
 Json events_json(const RunResult& result) {
@@ -247,7 +268,8 @@ class ReferenceCurve {
 Json over_time_json(const RunResult& result) {
   const FleetOutcome& fleet = result.fleet;
   const std::size_t width = minutes_per_interval(fleet.measured.minutes.size());
-  const std::vector<Interval> intervals = intervals_of(fleet, width);
+  const SeriesMaker series(result, width);
+  const std::vector<Interval>& intervals = series.intervals();
   Json references = Json::array();
   for (const ReferenceSeries& reference : result.scenario.reference) {
     const ReferenceCurve curve(reference, result.starts_at);
@@ -259,10 +281,28 @@ Json over_time_json(const RunResult& result) {
                           {"measure", show_settings(reference).find("measure")->text},
                           {"values", means}});
   }
+  Json pools = Json::array();
+  PoolSet charted;
+  for (const ChartedPart& part : charted_pools(result)) {
+    const PoolDesign& pool = result.designs[part.index];
+    pools.push_back({{"name", part.name}, {"series", series.of_pool(pool)}});
+    charted.add(pool.id);
+  }
+  const PoolSet others = result.routes.all().where([&](PoolId id) { return !charted.has(id); });
+  Json models = Json::array();
+  // A model with one pool has that pool's lines.
+  if (fleet.of_models.size() < fleet.of_pools.size()) {
+    for (const ChartedPart& part : charted_models(result))
+      models.push_back(
+          {{"name", part.name}, {"series", series.of_requests(part.account->measured)}});
+  }
   return {{"starts_at_s", result.starts_at.value},
           {"interval_minutes", width},
-          {"series", series_json(result, intervals)},
-          {"stragglers", Interval{stragglers_of(fleet)}.sum(&MinuteRow::completed)},
+          {"series", series.of_fleet(others)},
+          {"pools", pools},
+          {"models", models},
+          {"inventory", series.of_inventory()},
+          {"stragglers", series.stragglers()},
           {"events", events_json(result)},
           {"reference", references}};
 }

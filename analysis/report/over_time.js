@@ -1,15 +1,16 @@
-/* global billedUntil, chart, data, el, end, eventsCard, opens, parts, series, show, timeSeries */
-/* exported overTimeSection, pools */
+/* global billedUntil, chart, charted, data, el, end, eventsCard, hasRole, opens, parts, pools,
+   series, show, timeSeries */
+/* exported overTimeSection */
 
 // A run's charts against the clock.
 
 const {area, level, line, references} = timeSeries;
 const width = data.over_time.interval_minutes;
-const pools = [
-  {key: 'prefill', name: 'Prefill', hue: 'blue'},
-  {key: 'decode', name: 'Decode', hue: 'teal'},
-  {key: 'colocated', name: 'Colocated', hue: 'violet'},
-].filter(({key}) => key in data.summary);
+const intervalName = width > 1 ? 'interval' : 'minute';
+const queueNote =
+  width > 1
+    ? 'The most requests waiting at a minute’s end'
+    : 'Requests waiting at each minute’s end';
 const hasRevenue = data.summary.money.revenue !== null;
 const happens = (key) => series[key].some((value) => value > 0);
 
@@ -23,17 +24,78 @@ const shareAxis = {
   },
 };
 
-const instancesChart = () =>
+// Each layer is [label, hue, values].
+const stacked = (layers) =>
+  layers.filter(Boolean).map(([label, hue, values], below) =>
+    area(label, hue, 'values', {
+      from: {values},
+      stepped: 'middle',
+      stack: 'fleet',
+      fill: below ? '-1' : 'origin',
+    }),
+  );
+
+const others = pools.length - charted.pools.length;
+const nodesChart = () =>
+  chart(
+    'Nodes',
+    `Billed in each pool, stacked${series.training_nodes ? ', with the released ones that train' : ''}`,
+    show.number,
+    [
+      ...stacked([
+        ...charted.pools.map((pool) => [pool.label, pool.hue, pool.series.nodes]),
+        others > 0 && [show.counted(others, 'other pool'), 'grey', series.other_nodes],
+        series.training_nodes && [
+          'Training',
+          pools.length > 2 ? 'ink' : 'amber',
+          series.training_nodes,
+        ],
+      ]),
+      ...references('nodes'),
+    ],
+    {stacked: true},
+  );
+
+const inventoryChart = ({gpu, stock, gpus_per_node: perNode, peak}) =>
+  chart(
+    `Inventory of ${gpu}`,
+    `GPUs in each pool, stacked, and the most that all had at once in each ${intervalName}`,
+    show.number,
+    [
+      ...stacked(
+        charted.pools
+          .filter((pool) => pool.gpu === gpu)
+          .map((pool) => [
+            pool.label,
+            pool.hue,
+            pool.series.nodes.map((nodes) => nodes && nodes * perNode),
+          ]),
+      ),
+      line('Most in use', 'ink', 'peak', {
+        from: {peak},
+        stepped: 'middle',
+        stack: 'peak',
+        borderWidth: 1,
+      }),
+      {...level('In stock', stock), stack: 'stock'},
+    ],
+    {stacked: true, grace: '5%'},
+  );
+
+// Beyond two pools the legend names each once, or it would crowd out the chart.
+const instancesChart = (isBrief = pools.length > 2) =>
   chart(
     'Instances',
-    `The fewest in each ${width > 1 ? 'interval' : 'minute'}. One that is starting or was lost is billed, and does not serve`,
+    `The fewest in each ${intervalName}. One that is starting or was lost is billed${isBrief ? ' (dashed)' : ''}, and does not serve`,
     show.count,
-    pools.flatMap(({key, name, hue}) => [
-      line(`${name} serving`, hue, `${key}_serving`, {stepped: 'middle'}),
-      line(`${name} billed`, hue, `${key}_billed`, {
+    charted.pools.flatMap(({label, hue, series: from}) => [
+      line(isBrief ? label : `${label} serving`, hue, 'serving', {from, stepped: 'middle'}),
+      line(`${label} billed`, hue, 'billed', {
+        from,
         stepped: 'middle',
         borderDash: [3, 3],
         borderWidth: 1.25,
+        isUnlisted: isBrief,
       }),
     ]),
     {grace: '5%'},
@@ -47,6 +109,7 @@ function overTimeNote() {
     data.summary.worst_periods.length > 0 && 'Red bands are the worst periods.',
     events.listed.some((event) => event.is_failure) && 'A red line is a failure.',
     events.listed.some((event) => !event.is_failure) && 'A tick above a chart is a change of size.',
+    others > 0 && `Of ${pools.length} pools, ${charted.pools.length} have lines of their own.`,
     end - billedUntil > 0.01 * end &&
       'In the grey part, the duration and its bill have ended and its last requests finish.',
     stragglers > 0 &&
@@ -75,7 +138,7 @@ const smallerCharts = () => [
     'Expert imbalance',
     'The busiest GPU’s load over the mean',
     (value) => `${show.mark(value)}×`,
-    pools.map(({key, name, hue}) => line(name, hue, `${key}_imbalance`)),
+    charted.pools.map(({label, hue, series: from}) => line(label, hue, 'imbalance', {from})),
     {beginAtZero: false, suggestedMin: 1, suggestedMax: 1.5, grace: 0},
   ),
 ];
@@ -92,9 +155,7 @@ const latencyChart = (title, name) =>
     [
       line('p50', 'blue', `${name}_p50_ms`),
       line('p99', 'amber', `${name}_p99_ms`),
-      name === 'tpot' &&
-        'colocated' in data.summary &&
-        line('Inter-token p99', 'violet', 'itl_p99_ms'),
+      name === 'tpot' && hasRole('colocated') && line('Inter-token p99', 'violet', 'itl_p99_ms'),
       level('SLO', data.latency[name].limit_ms),
     ],
     {},
@@ -117,28 +178,7 @@ function overTimeSection() {
       [area('Missed', 'bad', 'missed_per_s')],
       {suggestedMax: happens('missed_per_s') ? 0 : 1},
     ),
-    chart(
-      'Nodes',
-      `Billed in each pool, stacked${series.training_nodes ? ', with the released ones that train' : ''}`,
-      show.number,
-      [
-        ...pools.map(({key, name, hue}, below) =>
-          area(name, hue, `${key}_nodes`, {
-            stepped: 'middle',
-            stack: 'fleet',
-            fill: below ? '-1' : 'origin',
-          }),
-        ),
-        series.training_nodes &&
-          area('Training', 'amber', 'training_nodes', {
-            stepped: 'middle',
-            stack: 'fleet',
-            fill: '-1',
-          }),
-        ...references('nodes'),
-      ],
-      {stacked: true},
-    ),
+    nodesChart(),
     instancesChart(),
     latencyChart('Time to first token', 'ttft'),
     latencyChart('Time per output token', 'tpot'),
@@ -157,16 +197,15 @@ function overTimeSection() {
     ),
     chart(
       'Queues',
-      width > 1
-        ? 'The most requests waiting at a minute’s end'
-        : 'Requests waiting at each minute’s end',
+      queueNote,
       show.number,
       [
         line('For prefill', 'blue', 'prefill_queue'),
-        'decode' in data.summary && line('For decode memory', 'teal', 'decode_queue'),
+        hasRole('decode') && line('For decode memory', 'teal', 'decode_queue'),
       ],
       {suggestedMax: 5},
     ),
+    ...data.over_time.inventory.map(inventoryChart),
   ];
   return parts.section(
     'Over time',

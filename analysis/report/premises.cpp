@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "analysis/sweep/figures.hpp"
-#include "analysis/sweep/frontier.hpp"
 #include "core/text.hpp"
 #include "results/wording.hpp"
+#include "scenario/pool_list.hpp"
 #include "scenario/pool_parts.hpp"
 
 namespace epsim {
@@ -23,10 +24,11 @@ void state(Json& premises, const char* subject, const std::string& text) {
   if (std::find(texts.begin(), texts.end(), Json(text)) == texts.end()) texts.push_back(text);
 }
 
-void state_model(Json& premises, const Scenario& scenario) {
-  Path name = scenario.model;
-  if (name.filename() == "config.json" || !name.has_filename()) name = name.parent_path();
-  state(premises, "Model", (file_type(name) == ".yaml" ? name.stem() : name.filename()).string());
+/// "llama-3.3-70b", or "support (llama-3.3-70b)" if it is served under another name.
+void state_model(Json& premises, const Scenario& scenario, const PoolSettings& pool) {
+  const std::string file = name_in_path(model_file(scenario, pool));
+  const std::string served = model_name(scenario, pool);
+  state(premises, "Model", served == file ? file : fmt::format("{} ({})", served, file));
 }
 
 void state_gpu_price(Json& premises, const std::string& gpu, Dollars price) {
@@ -34,11 +36,8 @@ void state_gpu_price(Json& premises, const std::string& gpu, Dollars price) {
 }
 
 void state_gpu_prices(Json& premises, const Json& fleet) {
-  for (const Role role : all_roles) {
-    const std::string pool = role_name(role);
-    if (const double price = figure_of(fleet, pool + ".gpu_hour"); !std::isnan(price))
-      state_gpu_price(premises, fleet[pool + ".gpu"], Dollars{price});
-  }
+  for (const RecordedPool& pool : pools_of_point(fleet))
+    state_gpu_price(premises, pool.gpu, pool.gpu_hour);
 }
 
 std::string slo_text(const Slo& slo) {
@@ -61,10 +60,17 @@ void state_slos(Json& premises, const Scenario& scenario) {
 }
 
 void state_service(Json& premises, const Scenario& scenario) {
-  const Prices prices = scenario.prices.of_model(load_model(scenario.model).name);
-  if (const std::optional<std::string> text = token_prices_text(prices))
-    state(premises, "Price of 1M tokens", *text);
+  for (const std::string& name : model_names(scenario)) {
+    const PoolSettings& pool = scenario.pools[pools_of_model(scenario, name).front()];
+    const Prices prices = scenario.prices.of_model(load_model(model_file(scenario, pool)).name);
+    if (const std::optional<std::string> text = token_prices_text(prices))
+      state(premises, "Price of 1M tokens",
+            (scenario.has_several_models ? name + ": " : "") + *text);
+  }
   state_slos(premises, scenario);
+  if (scenario.has_several_models) state(premises, "SLO", "each model by itself");
+  for (const auto& [gpu, count] : scenario.fleet.inventory)
+    state(premises, "Inventory", fmt::format("{} {}", with_commas(count), gpu));
 }
 
 void state_traffic(Json& premises, const SourceSettings& source) {
@@ -83,23 +89,41 @@ std::string lengths_text(const std::vector<double>& lengths) {
                                : with_commas(*least) + " to " + with_commas(*most);
 }
 
-void state_mean_request(Json& premises, const Json& points) {
+/// Of one model's requests, or of all if `model` is empty.
+void state_lengths(Json& premises, const std::string& model, const std::vector<double>& inputs,
+                   const std::vector<double>& outputs) {
+  state(premises, "Mean request",
+        fmt::format("{}{} tokens in, {} out", model.empty() ? "" : model + ": ",
+                    lengths_text(inputs), lengths_text(outputs)));
+}
+
+void state_mean_request(Json& premises, const Json& points, const std::string& model) {
+  const std::string start = model.empty() ? "" : "models." + model + ".";
   std::vector<double> inputs;
   std::vector<double> outputs;
   for (const Json& point : points) {
-    const double requests = figure_of(point, "requests.completed");
-    if (!(requests > 0) || std::isnan(figure_of(point, "tokens.input"))) continue;
-    inputs.push_back(figure_of(point, "tokens.input") / requests);
-    outputs.push_back(figure_of(point, "tokens.output") / requests);
+    const double requests = figure_of(point, start + "requests.completed");
+    const double input = figure_of(point, start + "tokens.input");
+    if (!(requests > 0) || std::isnan(input)) continue;
+    inputs.push_back(input / requests);
+    outputs.push_back(figure_of(point, start + "tokens.output") / requests);
   }
-  if (inputs.empty()) return;
-  state(premises, "Mean request",
-        fmt::format("{} tokens in, {} out", lengths_text(inputs), lengths_text(outputs)));
+  if (!inputs.empty()) state_lengths(premises, model, inputs, outputs);
+}
+
+void state_mean_requests(Json& premises, const Json& points) {
+  std::vector<std::string> models = names_among(points, "models.", ".tokens.input");
+  if (models.empty()) models.emplace_back();
+  for (const std::string& model : models) state_mean_request(premises, points, model);
 }
 
 void state_point(Json& premises, const Grid& grid, std::size_t index) {
   const auto [scenario, step] = grid.run(index * grid.settings().seeds);
-  state_model(premises, scenario);
+  const std::span<const PoolSettings> pools =
+      step ? std::span(&pool_for_step(scenario, role_for(step->phase), step->pool), 1)
+           : std::span(scenario.pools);
+  for (const PoolSettings& pool : pools) state_model(premises, scenario, pool);
+  if (step && scenario.has_named_pools()) state(premises, "Pool", pools.front().name());
   if (step) {
     state(premises, "Step", phase_name(step->phase));
     state(premises, "Context, in tokens", with_commas(step->context));
@@ -111,8 +135,7 @@ void state_point(Json& premises, const Grid& grid, std::size_t index) {
     state_traffic(premises, scenario.workload);
     state_service(premises, scenario);
   }
-  for (const PoolSettings& pool : scenario.pools) {
-    if (step && &pool != &scenario.pool(role_for(step->phase))) continue;
+  for (const PoolSettings& pool : pools) {
     const Gpu gpu = PoolParts(scenario, pool).gpu;
     state_gpu_price(premises, gpu.name, scenario.prices.gpu_hour_of(gpu));
   }
@@ -120,19 +143,20 @@ void state_point(Json& premises, const Grid& grid, std::size_t index) {
 
 }  // namespace
 
-std::string gpu_of_point(const Json& point) {
-  const auto named = [&](const char* field) {
-    const auto found = point.find(field);
-    return found != point.end() && found->is_string() ? found->get<std::string>() : "";
-  };
-  for (const char* field : {"gpu", "colocated.gpu"}) {
-    if (!named(field).empty()) return named(field);
-  }
-  return gpus_name(named("prefill.gpu"), named("decode.gpu"));
-}
-
 Json run_premises(const RunResult& result) {
   Json premises;
+  for (const PoolSettings& pool : result.scenario.pools) {
+    if (pool.served_name || result.scenario.has_several_models)
+      state_model(premises, result.scenario, pool);
+  }
+  for (std::size_t model = 0; model < result.fleet.of_models.size(); ++model) {
+    const RequestTotals& totals = result.fleet.of_models[model].measured.all;
+    const auto requests = static_cast<double>(totals.count(Outcome::completed));
+    if (requests == 0) continue;
+    state_lengths(premises, result.routes.models()[model],
+                  {static_cast<double>(totals.tokens.input) / requests},
+                  {static_cast<double>(totals.tokens.output) / requests});
+  }
   state_service(premises, result.scenario);
   for (const PoolDesign& design : result.designs)
     state_gpu_price(premises, design.gpu.name, result.scenario.prices.gpu_hour_of(design.gpu));
@@ -166,13 +190,13 @@ Json sweep_premises(const Grid& grid, const Json& sweep) {
       continue;  // its row says why
     }
   }
-  state_mean_request(premises, points);
+  state_mean_requests(premises, points);
   return premises;
 }
 
 Json plan_premises(const Scenario& scenario, const Json& plan) {
   Json premises;
-  state_model(premises, scenario);
+  state_model(premises, scenario, scenario.pools.front());
   state_traffic(premises, scenario.workload);
   state_service(premises, scenario);
   for (const Json& fleet : plan.at("comparison")) state_gpu_prices(premises, fleet);

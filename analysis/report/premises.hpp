@@ -13,7 +13,4 @@ Json run_premises(const RunResult& result);
 Json sweep_premises(const Grid& grid, const Json& sweep);
 Json plan_premises(const Scenario& scenario, const Json& plan);
 
-/// The GPU of a sweep's or a plan's point, such as "h200" or "h200+b200"; empty if it did not run.
-std::string gpu_of_point(const Json& point);
-
 }  // namespace epsim

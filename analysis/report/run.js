@@ -1,19 +1,23 @@
-/* global charts, data, el, overTimeSection, parts, pools, show, trainingSection,
-   troubleLines, worstPeriodsSection */
+/* global charts, data, el, fleetSection, hasSeveralModels, hueAt, listOf, nodeCount,
+   overTimeSection, partSections, parts, pools, poolTotalsCard, sentence, show, summary,
+   timeSection, trainingSection, troubleLines, worstPeriodsSection */
 
-const summary = data.summary;
 const latencyNames = {ttft: 'TTFT', tpot: 'TPOT', itl: 'Inter-token latency', e2e: 'End to end'};
 
-// With classes or percentiles, no one share decides.
+// With classes, percentiles or several models, no one share decides.
 function objectivesVerdict({met, objectives}) {
+  const most = 12;
   const missed = objectives.filter((each) => !each.met);
+  const whose = (each) =>
+    [each.model, each.class].filter((name) => typeof name === 'string').join(', ') || 'All traffic';
   const line = (each) =>
-    `${each.class === null ? 'All traffic' : each.class}, ${each.objective}: ${show.percent(each.reached)} against a target of ${show.percent(each.target)}, ${each.met ? 'met' : 'missed'}.`;
+    `${whose(each)}, ${each.objective}: ${show.percent(each.reached)} against a target of ${show.percent(each.target)}, ${each.met ? 'met' : 'missed'}.`;
   return parts.verdict(
     met,
     `SLO ${met ? 'met' : 'missed'}: ${objectives.length - missed.length} of ${show.counted(objectives.length, 'objective')} reached`,
-    ...[...missed, ...objectives.filter((each) => each.met)].map(line),
-    !met && show.sentence(summary.limit.explanation),
+    ...[...missed, ...objectives.filter((each) => each.met)].slice(0, most).map(line),
+    objectives.length > most && `summary.json has the other ${objectives.length - most}.`,
+    !met && sentence(summary.limit.explanation),
     ...troubleLines(),
   );
 }
@@ -24,7 +28,7 @@ function runVerdict() {
     return parts.verdict(
       false,
       'Overloaded, so the SLO is missed: the backlog keeps growing',
-      show.sentence(summary.limit.explanation),
+      sentence(summary.limit.explanation),
       ...troubleLines(),
     );
   if (summary.slo.objectives) return objectivesVerdict(summary.slo);
@@ -45,7 +49,7 @@ function runVerdict() {
     return parts.verdict(
       false,
       headline,
-      `${target} ${show.sentence(summary.limit.explanation)}`,
+      `${target} ${sentence(summary.limit.explanation)}`,
       ...troubleLines(),
     );
   // The inter-token limit is on each request's longest gap, which no percentile of all gaps shows.
@@ -61,8 +65,6 @@ function runVerdict() {
     ...troubleLines(),
   );
 }
-
-const nodeCount = (nodes) => (Number.isInteger(nodes) ? show.count(nodes) : show.mean(nodes));
 
 function runTiles({nodes, gpus, money, ttft_ms: ttft}) {
   const earnings = [
@@ -100,16 +102,19 @@ function runTiles({nodes, gpus, money, ttft_ms: ttft}) {
   ]);
 }
 
-function distributionCard([key, {points, limit_ms: limit}]) {
+function distributionCard([key, {points, parts: own, limit_ms: limit}]) {
   const figures = summary[`${key}_ms`];
   const note = ['p50', 'p90', 'p99'].map((name) => `${name} ${show.ms(figures[name])}`).join(' · ');
-  const datasets = [
+  const curve = (label, hue, pairs) =>
     charts.line(
-      'Requests',
-      'blue',
-      points.map(([x, y]) => ({x, y})),
-    ),
-  ];
+      label,
+      hue,
+      pairs.map(([x, y]) => ({x, y})),
+    );
+  const datasets = own.length
+    ? own.map((part, index) => curve(part.name, hueAt(index), part.points))
+    : [curve('Requests', 'blue', points)];
+  const times = datasets.flatMap((each) => each.data.map(({x}) => x));
   if (limit !== null)
     datasets.push(
       charts.dashed('SLO', 'bad', [
@@ -119,10 +124,12 @@ function distributionCard([key, {points, limit_ms: limit}]) {
     );
   const counted = key === 'itl' ? 'gaps between tokens' : 'requests';
   const label = (item) =>
-    item.datasetIndex ? 'The SLO’s limit' : `${show.percent(item.raw.y)} of ${counted}`;
+    item.dataset.borderDash
+      ? 'The SLO’s limit'
+      : `${own.length ? `${item.dataset.label}: ` : ''}${show.percent(item.raw.y)} of ${counted}`;
   return parts.card(
     latencyNames[key],
-    note,
+    own.length ? `Of all: ${note}` : note,
     charts.plot(`${latencyNames[key]} distribution`, {
       type: 'line',
       data: {datasets},
@@ -130,75 +137,16 @@ function distributionCard([key, {points, limit_ms: limit}]) {
         interaction: {mode: 'nearest', intersect: false},
         layout: {padding: {top: 10}},
         scales: {
-          x: charts.logAxis(show.msMark, [...points.map(([x]) => x), limit]),
+          x: charts.logAxis(show.msMark, [...times, limit]),
           y: charts.axis(show.percent, {min: 0, max: 1}),
         },
         plugins: {
-          legend: {display: false},
+          legend: {display: own.length > 0},
           tooltip: {callbacks: {title: ([item]) => `Within ${show.ms(item.raw.x)}`, label}},
         },
       },
     }),
   );
-}
-
-// Parts of a time, as [name, ms], with a bar each.
-function shares(items, hue) {
-  const total = items.reduce((sum, [, ms]) => sum + ms, 0);
-  const longest = Math.max(...items.map(([, ms]) => ms));
-  return el(
-    'div.shares',
-    items.map(([name, ms]) => {
-      const bar = el('span.bar');
-      Object.assign(bar.style, {
-        width: `${(100 * ms) / longest || 0}%`,
-        background: `var(--${name.startsWith('waiting') ? 'grey' : hue})`,
-      });
-      return [
-        el('span', name),
-        bar,
-        el('span.number', show.ms(ms)),
-        el('span.number.note', total > 0 ? `${show.count((100 * ms) / total)}%` : ''),
-      ];
-    }),
-  );
-}
-
-function timeCards() {
-  const stages = summary.stages_ms;
-  const request = parts.card(
-    'A request',
-    `Mean time to first token: ${show.ms(summary.ttft_ms.mean)}`,
-    shares(
-      [
-        ['cache load', stages.cache_load],
-        ['waiting for prefill', stages.queue],
-        ['prefill', stages.prefill],
-        ...(summary.colocated
-          ? []
-          : [
-              ['KV transfer', stages.transfer],
-              ['waiting for decode', stages.decode_wait],
-            ]),
-      ],
-      'violet',
-    ),
-    el('p.note', `Decoding the rest then takes ${show.ms(stages.decode)} on average.`),
-  );
-  const steps = Object.entries(data.steps)
-    .filter(([, step]) => step.ms > 0)
-    .map(([kind, step]) =>
-      parts.card(
-        `A ${kind} step`,
-        `At the mean load: ${show.ms(step.ms)}`,
-        shares(
-          step.parts.filter((part) => part.ms > 0).map((part) => [part.name, part.ms]),
-          kind === 'decode' ? 'teal' : 'blue',
-        ),
-        el('p.note', `Limited by ${step.limit}.`),
-      ),
-    );
-  return el('div.grid.thirds', request, steps);
 }
 
 const classesCard = () =>
@@ -230,36 +178,8 @@ const classesCard = () =>
     ),
   );
 
-function totalsCards({requests, sessions, tokens, cache, money, nodes, throughput}) {
+function totalsCards({requests, sessions, tokens, cache, money, nodes}) {
   const pairs = (title, rows) => parts.card(title, '', parts.table([], rows));
-  const poolsCard = parts.card(
-    'Pools',
-    '',
-    parts.table(
-      [
-        'Pool',
-        'Instance',
-        'Mean nodes',
-        'Peak nodes',
-        'Tokens/s per node',
-        'Tokens per GPU in a step',
-        'Mean step',
-        'Expert imbalance',
-        'Cost',
-      ],
-      pools.map(({key, name}) => [
-        name,
-        `${summary[key].layout} ${summary[key].gpu}`,
-        show.mean(nodes[`${key}_mean`]),
-        nodeCount(nodes[`${key}_peak`]),
-        show.count(throughput[`${key}_per_node`]),
-        show.number(summary[key].mean_batch_per_gpu),
-        show.ms(summary[key].mean_step_ms),
-        show.number(summary[key].expert_imbalance),
-        show.dollars(money[`${key}_cost`]),
-      ]),
-    ),
-  );
   return [
     el(
       'div.grid.thirds',
@@ -298,30 +218,38 @@ function totalsCards({requests, sessions, tokens, cache, money, nodes, throughpu
           ['Median time of the completed', show.ms(sessions.time_ms.p50)],
         ]),
     ),
-    poolsCard,
+    poolTotalsCard(),
     classesCard(),
   ];
 }
 
-const gpuNames = [...new Set(pools.map(({key}) => summary[key].gpu))].join(' and ');
+const gpuNames = listOf(
+  pools.map((pool) => pool.gpu),
+  'kinds of GPU',
+);
+const curvesNote = data.latency.ttft.parts.length
+  ? `, by ${hasSeveralModels ? 'model' : 'pool'}`
+  : '';
 parts.page(
   'run',
   summary.name,
-  `${data.model} on ${gpuNames} for ${show.ms(1000 * summary.duration_s)} · ${data.workload} · ${summary.engine} engine`,
+  `${listOf(data.models, 'models')} on ${gpuNames} for ${show.ms(1000 * summary.duration_s)} · ${data.workload} · ${summary.engine} engine`,
   runVerdict(),
   runTiles(summary),
   parts.premises(),
   parts.warnings(summary.warnings),
+  fleetSection(),
   worstPeriodsSection(),
   overTimeSection(),
+  data.over_time.series.from_s.length > 0 && partSections(),
   summary.training && trainingSection(summary),
   summary.requests.completed > 0 && [
     parts.section(
       'Latency distributions',
-      'The share of completed requests, or of the gaps between tokens, within each time. A dashed line is the SLO’s limit, where all classes have the same.',
+      `The share of completed requests, or of the gaps between tokens, within each time${curvesNote}. A dashed line is the SLO’s limit, where all classes have the same.`,
       el('div.grid.halves', Object.entries(data.latency).map(distributionCard)),
     ),
-    parts.section('Where the time goes', '', timeCards()),
+    timeSection(),
   ],
   parts.section(
     'Totals',

@@ -1,15 +1,56 @@
 // The reports of sweeps and plans, which both show a set of simulated points.
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "analysis/report/key_figures.hpp"
 #include "analysis/report/page.hpp"
 #include "analysis/report/premises.hpp"
 #include "analysis/report/report.hpp"
+#include "analysis/sweep/figures.hpp"
 
 namespace epsim {
 namespace {
+
+struct ShownFigure {
+  KeyFigure kind;
+  std::string field;
+  std::string label;
+};
+
+/// The key figures that any point has. Those of models and pools are many, so they are shown only
+/// if they differ between points.
+std::vector<ShownFigure> figures_to_show(const Json& points) {
+  std::vector<ShownFigure> shown;
+  for (const KeyFigure& figure : key_figures()) {
+    const auto has_it = [&](const Json& point) {
+      return !std::isnan(figure_of(point, figure.field));
+    };
+    if (std::any_of(points.begin(), points.end(), has_it))
+      shown.push_back({figure, figure.field, figure.label});
+  }
+  const auto varies = [&](const std::string& field) {
+    std::set<double> values;
+    for (const Json& point : points) {
+      if (const double value = figure_of(point, field); !std::isnan(value)) values.insert(value);
+    }
+    return values.size() > 1;
+  };
+  for (const PartSection& section : part_sections()) {
+    const std::string first = section.figures.front().field;
+    for (const std::string& name :
+         names_among(points, section.key + std::string("."), "." + first)) {
+      for (const KeyFigure& figure : section.figures) {
+        const std::string field = section.field(name, figure);
+        if (varies(field))
+          shown.push_back({figure, field, section.noun + (" " + name + ": ") + figure.label});
+      }
+    }
+  }
+  return shown;
+}
 
 /// Moves `data[list]` into `fields` and `rows`, with only what the page shows: `labels` and the key
 /// figures, which `figures` describes. That keeps the page of a large sweep small.
@@ -20,17 +61,13 @@ void tabulate_points(Json& data, const char* list, std::vector<std::string> labe
   data.erase(list);
   std::vector<std::string> fields = std::move(labels);
   data["figures"] = Json::array();
-  for (const KeyFigure& figure : key_figures()) {
-    const auto has_it = [&](const Json& point) {
-      return point.value(figure.field, Json()).is_number();
-    };
-    if (std::none_of(points.begin(), points.end(), has_it)) continue;
-    fields.emplace_back(figure.field);
-    if (data.value("seeds", 1) > 1) fields.push_back(fields.back() + ".ci95");
-    data["figures"].push_back({{"field", figure.field},
-                               {"label", figure.label},
-                               {"unit", unit_names[static_cast<int>(figure.unit)]},
-                               {"better", better_names[static_cast<int>(figure.better)]}});
+  for (const auto& [kind, field, label] : figures_to_show(points)) {
+    fields.push_back(field);
+    if (data.value("seeds", 1) > 1) fields.push_back(field + ".ci95");
+    data["figures"].push_back({{"field", field},
+                               {"label", label},
+                               {"unit", unit_names[static_cast<int>(kind.unit)]},
+                               {"better", better_names[static_cast<int>(kind.better)]}});
   }
   data["fields"] = fields;
   Json& rows = data["rows"] = Json::array();
@@ -50,8 +87,12 @@ std::string points_page(const char* script, Json data) {
 
 std::string sweep_report(Json sweep, const Grid& grid) {
   sweep["premises"] = sweep_premises(grid, sweep);
-  for (Json& point : sweep["points"]) point["gpu"] = gpu_of_point(point);
-  std::vector<std::string> labels = {"status", "reason", "pareto", "slo.met", "limit.cause", "gpu"};
+  for (Json& point : sweep["points"]) {
+    point["gpu"] = gpu_of_point(point);
+    point["missed_by"] = models_that_miss(point);
+  }
+  std::vector<std::string> labels = {"status",      "reason", "pareto",   "slo.met",
+                                     "limit.cause", "gpu",    "missed_by"};
   for (const Json& key : sweep.at("varied")) labels.push_back("set." + key.get<std::string>());
   tabulate_points(sweep, "points", labels);
   const char* const script = sweep.at("kind") == "training" ? "training_sweep.js" : "sweep.js";

@@ -47,6 +47,9 @@ function sweepVerdict() {
   );
 }
 
+const missText = (point) =>
+  `limit: ${point['limit.cause'].replace(/_/g, ' ')}${point.missed_by && ` (${point.missed_by})`}`;
+
 const front = points.filter(sweepView.isMarked);
 const seeds =
   data.seeds > 1 ? ` · means of ${data.seeds} seeds, with 95% intervals in the table` : '';
@@ -91,8 +94,6 @@ parts.page(
   tableSection(
     sweepView,
     'All points',
-    (point) =>
-      point.reason ||
-      (sweepView.meetsSlo(point) ? '' : `limit: ${point['limit.cause'].replace(/_/g, ' ')}`),
+    (point) => point.reason || (sweepView.meetsSlo(point) ? '' : missText(point)),
   ),
 );

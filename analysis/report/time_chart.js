@@ -75,9 +75,10 @@ const timeSeries = (() => {
       : values.map((_, i) =>
           Number.isFinite(values[i - 1]) || Number.isFinite(values[i + 1]) ? 0 : 2,
         );
-  const line = (label, hue, key, more) =>
-    charts.line(label, hue, pointsOf(series[key], /_per_(s|hour)$/.test(key)), {
-      pointRadius: dotIfAlone(series[key]),
+  // `from` has the series of a pool or a model, in place of the fleet's.
+  const line = (label, hue, key, {from = series, ...more} = {}) =>
+    charts.line(label, hue, pointsOf(from[key], /_per_(s|hour)$/.test(key)), {
+      pointRadius: dotIfAlone(from[key]),
       ...more,
     });
   return {
@@ -126,6 +127,10 @@ function chart(
       footer: ([item]) => (item ? eventLines(item.raw.interval, item.chart) : ''),
     },
   };
+  const labels = {
+    sort: (a, b) => a.datasetIndex - b.datasetIndex,
+    filter: (item, all) => !all.datasets[item.datasetIndex].isUnlisted,
+  };
   return parts.card(
     title,
     note,
@@ -138,7 +143,7 @@ function chart(
           x: timeAxis(),
           y: charts.axis(tickFormat, {beginAtZero: true, grace: '2%', ...scale}),
         },
-        plugins: {tooltip, legend: {labels: {sort: (a, b) => a.datasetIndex - b.datasetIndex}}},
+        plugins: {tooltip, legend: {labels}},
       },
       plugins: [marks],
     }),

@@ -1,4 +1,4 @@
-/* global data, el, moment, parts, show */
+/* global data, el, moment, parts, sentence, show */
 /* exported eventsCard, troubleLines, worstPeriodsSection */
 
 // When a run went worst, and what happened to its fleet.
@@ -36,7 +36,7 @@ function periodItem(period) {
         period.dropped > 0 && `, of which ${show.count(period.dropped)} never completed`,
         latencies.length ? `. In the minute with the most misses, ${latencies.join('; ')}.` : '.',
       ),
-      period.events.length > 0 && el('p.note', show.sentence(period.events.join('; '))),
+      period.events.length > 0 && el('p.note', sentence(period.events.join('; '))),
     ),
   );
 }
@@ -58,7 +58,7 @@ function eventsCard() {
       el(
         event.is_failure ? 'li.failure' : 'li',
         el('strong', moment(event.at_s)),
-        el('p', show.sentence(event.text)),
+        el('p', sentence(event.text)),
       ),
     );
   const card = el(

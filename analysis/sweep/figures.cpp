@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -74,6 +75,69 @@ Json training_record(const TrainingResult& result) {
 double figure_of(const Json& record, const std::string& field) {
   const auto found = record.find(field);
   return found != record.end() && found->is_number() ? found->get<double>() : NAN;
+}
+
+std::vector<std::string> names_between(const Json& record, std::string_view start,
+                                       std::string_view end) {
+  std::vector<std::string> names;
+  for (const auto& field : record.items()) {
+    const std::string& key = field.key();
+    const std::size_t around = start.size() + end.size();
+    if (field.value().is_number() && key.size() > around && key.starts_with(start) &&
+        key.ends_with(end))
+      names.push_back(key.substr(start.size(), key.size() - around));
+  }
+  return names;
+}
+
+std::vector<std::string> names_among(const Json& records, std::string_view start,
+                                     std::string_view end) {
+  std::vector<std::string> names;
+  for (const Json& record : records) {
+    for (std::string& name : names_between(record, start, end)) {
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    }
+  }
+  return names;
+}
+
+std::string models_that_miss(const Json& record) {
+  std::vector<std::string> models;
+  for (const std::string& model : names_between(record, "models.", ".slo.attainment")) {
+    const std::string slo = "models." + model + ".slo.";
+    if (record.at(slo + "met") == true) continue;
+    models.push_back(fmt::format("{} {:.2f}%", model, 100 * figure_of(record, slo + "attainment")));
+  }
+  return fmt::to_string(fmt::join(models, ", "));
+}
+
+double least_attainment(const Json& record) {
+  double least = figure_of(record, "slo.attainment");
+  for (const std::string& model : names_between(record, "models.", ".slo.attainment"))
+    least = std::fmin(least, figure_of(record, "models." + model + ".slo.attainment"));
+  return least;
+}
+
+std::vector<RecordedPool> pools_of_point(const Json& point) {
+  std::vector<RecordedPool> pools;
+  for (const std::string& key : names_between(point, "", ".gpu_hour")) {
+    // The key of a short form is its role.
+    pools.push_back({point.value(key + ".role", key) == role_name(Role::colocated),
+                     point.at(key + ".gpu"), Dollars{figure_of(point, key + ".gpu_hour")}});
+  }
+  return pools;
+}
+
+std::string gpu_of_point(const Json& point) {
+  if (const Json stated = point.value("gpu", Json()); stated.is_string()) return stated;
+  std::vector<std::string> gpus;
+  const std::vector<RecordedPool> pools = pools_of_point(point);
+  for (const RecordedPool& pool : pools) {
+    if (std::ranges::count(gpus, pool.gpu) == 0) gpus.push_back(pool.gpu);
+  }
+  // Only the order of a pair says something: which of them prefills.
+  if (pools.size() != 2 || pools[0].is_colocated) std::ranges::sort(gpus);
+  return fmt::to_string(fmt::join(gpus, "+"));
 }
 
 }  // namespace epsim

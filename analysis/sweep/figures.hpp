@@ -1,5 +1,9 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "core/json.hpp"
 #include "results/run.hpp"
 #include "results/step.hpp"
@@ -24,5 +28,31 @@ Json training_record(const TrainingResult& result);
 
 /// The number under `field`, or NaN where there is none.
 double figure_of(const Json& record, const std::string& field);
+
+/// What stands between `start` and `end` in the fields that have a number. So "models." and
+/// ".slo.attainment" give the models' names, whatever dots they hold.
+std::vector<std::string> names_between(const Json& record, std::string_view start,
+                                       std::string_view end);
+
+/// The same for all of `records`, each name once.
+std::vector<std::string> names_among(const Json& records, std::string_view start,
+                                     std::string_view end);
+
+/// Those that miss the SLO, each with its share within it; empty if the run has only one.
+std::string models_that_miss(const Json& record);
+/// The share of requests within the SLO, of the model that has the least: each must meet it.
+double least_attainment(const Json& record);
+
+struct RecordedPool {
+  bool is_colocated = false;
+  std::string gpu;
+  Dollars gpu_hour;
+};
+
+/// The pools of a run's record or a plan's candidate, be they named or in the short forms.
+std::vector<RecordedPool> pools_of_point(const Json& point);
+/// The GPUs of a run, a step or a candidate, such as "h200" or "h200+b200"; empty if it did not
+/// run.
+std::string gpu_of_point(const Json& point);
 
 }  // namespace epsim

@@ -41,8 +41,10 @@ Fingerprints::Fingerprints(const Grid& grid) : grid_(grid) {
   const SweepSettings& sweep = grid.settings();
   // The program holds the built-in files as well as the model.
   common_ = chained(digest_bytes("/proc/self/exe"), digest_node(grid.source(), 0));
-  common_ = chained(common_, fmt::format("{} {} {}", sweep.phase ? phase_name(*sweep.phase) : "run",
-                                         sweep.batch.value_or(0), sweep.context.value_or(0)));
+  common_ =
+      chained(common_, fmt::format("{} {} {} {}", sweep.phase ? phase_name(*sweep.phase) : "run",
+                                   sweep.batch.value_or(0), sweep.context.value_or(0),
+                                   sweep.pool.value_or("")));
   for (const Path& plugin : loaded_plugins())
     common_ = chained(common_, digest_input(plugin, max_file_chain));
   for (const Axis& axis : grid.axes()) {

@@ -14,8 +14,9 @@ namespace epsim {
 namespace {
 
 bool may_choose_gpu(const std::string& key) {
-  return key == "platform" || key.ends_with(".gpu") || key == "prefill" || key == "decode" ||
-         key == "colocated";
+  const bool holds_pools = key == "prefill" || key == "decode" || key == "colocated" ||
+                           (key.starts_with("pools") && std::ranges::count(key, '.') < 2);
+  return key == "platform" || key.ends_with(".gpu") || holds_pools;
 }
 
 std::vector<Gpu> gpus_in(const Path& file) {

@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t left_out = -1;  // as a position on an axis
 constexpr std::size_t most_value_warnings = 5;
 
-bool is_step_key(const std::string& key) { return key == "batch" || key == "context"; }
+bool is_load_key(const std::string& key) { return key == "batch" || key == "context"; }
+bool is_step_key(const std::string& key) { return is_load_key(key) || key == "pool"; }
 
 bool has_key(const Axis& axis, const std::string& key) {
   return std::count(axis.keys.begin(), axis.keys.end(), key) > 0;
@@ -22,7 +23,8 @@ bool has_key(const Axis& axis, const std::string& key) {
 /// The key of "KEY=VALUE", as an axis would name it.
 std::string key_set_by(const std::string& assignment) {
   const std::string key(trimmed(assignment.substr(0, assignment.find('='))));
-  return key == "sweep.batch" || key == "sweep.context" ? key.substr(key.find('.') + 1) : key;
+  const std::string last = key.substr(key.find('.') + 1);
+  return key.starts_with("sweep.") && is_step_key(last) ? last : key;
 }
 
 /// A stored result must not depend on where its settings were written, so errors lose their lines.
@@ -46,6 +48,8 @@ void declare(Settings& settings, SweepSettings& sweep) {
                "A step's batch per GPU, unless `batch` is varied.");
   settings.add("context", sweep.context, values::or_word("none", context_value()),
                "A step's context, unless `context` is varied.");
+  settings.add("pool", sweep.pool, values::or_word("auto", values::text()),
+               "The pool that takes the steps, if several could, unless `pool` is varied.");
   settings.add("seeds", sweep.seeds, values::integer(1, max_seeds),
                "Runs each point with this many seeds, from the scenario's upwards.");
   const Value<std::vector<Axis>> axes{
@@ -68,6 +72,7 @@ Grid::Grid(const SweepRequest& request) : source_(load_sweep_source(request)) {
     set_value(source_, "name", {.kind = Node::Kind::text, .text = Path(source_.where.file).stem()});
   add_axes(request);
   check_keys();
+  check_pool_names();
 
   double runs = settings_.seeds;
   for (const Axis& axis : axes()) runs *= static_cast<double>(axis.values.size());
@@ -124,6 +129,10 @@ void Grid::check_keys() const {
       earlier.push_back(key);
     }
   }
+  if (settings_.pool && !settings_.phase) {
+    throw InputError({}, "pool belongs to a single step",
+                     "add --phase prefill or --phase decode; a run has all of its pools");
+  }
   for (const auto& [key, fixed] : {std::pair{"batch", settings_.batch.has_value()},
                                    {"context", settings_.context.has_value()}}) {
     if (fixed && !settings_.phase) {
@@ -133,6 +142,28 @@ void Grid::check_keys() const {
     if (settings_.phase && !fixed && std::count(earlier.begin(), earlier.end(), key) == 0) {
       throw InputError({}, fmt::format("a step needs its {}", key),
                        fmt::format("add --{0} N or --vary {0}=A,B,C", key));
+    }
+  }
+}
+
+// Any name is a valid key under `pools`, so a mistyped one would add a pool to every point.
+void Grid::check_pool_names() const {
+  std::vector<std::string> known;
+  if (const Node* pools = source_.find("pools")) {
+    for (const Node& pool : pools->children) known.push_back(pool.key);
+  }
+  for (const Axis& axis : axes()) {
+    for (const std::string& key : axis.keys) {
+      if (key == "pools") return;
+      const std::vector<std::string> path = split(key, '.');
+      if (path[0] != "pools" || std::ranges::count(known, path[1]) > 0) continue;
+      if (path.size() > 2) {
+        throw InputError(axis.where, "there is no pool " + in_quotes(path[1]),
+                         known.empty() ? "vary a key of colocated, prefill or decode, or name the "
+                                         "scenario's pools under `pools`"
+                                       : suggest(path[1], known));
+      }
+      known.push_back(path[1]);
     }
   }
 }
@@ -214,6 +245,7 @@ SweepRun Grid::read_point(const std::vector<std::size_t>& positions, bool locate
   Node source = source_;
   StepQuery step{settings_.phase.value_or(Phase::decode), settings_.batch.value_or(1),
                  settings_.context.value_or(1)};
+  step.pool = settings_.pool;
   for (std::size_t index = 0; index < positions.size(); ++index) {
     const Axis& axis = axes()[index];
     for (std::size_t k = 0; positions[index] != left_out && k < axis.keys.size(); ++k) {
@@ -222,11 +254,15 @@ SweepRun Grid::read_point(const std::vector<std::size_t>& positions, bool locate
       if (!located) forget_locations(value);
       if (key == "batch") batch_value().read(value, key, step.batch);
       if (key == "context") context_value().read(value, key, step.context);
+      if (key == "pool") values::text().read(value, key, step.pool.emplace());
       if (!is_step_key(key)) set_value(source, key, std::move(value));
     }
   }
   if (!located) forget_locations(source);
-  return {read_scenario(source), settings_.phase ? std::optional(step) : std::nullopt};
+  SweepRun run{read_scenario(source), settings_.phase ? std::optional(step) : std::nullopt};
+  // A wrong name is then refused at the start, and not in every row.
+  if (run.step) pool_for_step(run.scenario, role_for(step.phase), step.pool);
+  return run;
 }
 
 std::size_t Grid::instance_of(std::size_t run) const {
@@ -234,7 +270,7 @@ std::size_t Grid::instance_of(std::size_t run) const {
   std::size_t instance = run % settings_.seeds;
   for (std::size_t index = 0; index < at.size(); ++index) {
     const Axis& axis = axes()[index];
-    if (!std::all_of(axis.keys.begin(), axis.keys.end(), is_step_key))
+    if (!std::all_of(axis.keys.begin(), axis.keys.end(), is_load_key))
       instance = instance * axis.values.size() + at[index];
   }
   return instance;

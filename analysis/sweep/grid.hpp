@@ -17,6 +17,7 @@ struct SweepSettings {
   std::optional<Phase> phase;  // given for a sweep of single steps
   std::optional<double> batch;
   std::optional<int> context;
+  std::optional<std::string> pool;
   int seeds = 1;
   std::vector<Axis> vary;
 };
@@ -70,6 +71,7 @@ class Grid {
  private:
   void add_axes(const SweepRequest& request);
   void check_keys() const;
+  void check_pool_names() const;
   void check_values();
   SweepRun read_point(const std::vector<std::size_t>& positions, bool located) const;
 

@@ -76,7 +76,7 @@ void PointStore::simulate(const std::vector<std::size_t>& runs) const {
   if (runs.size() > 1) {
     run_forked([&] {
       const SweepRun first = grid_.run(runs.front());
-      const LoneInstance instance(first.scenario, role_for(first.step->phase));
+      const LoneInstance instance(first.scenario, role_for(first.step->phase), first.step->pool);
       for (const std::size_t run : runs) simulate_one(run, &instance);
     });
   }

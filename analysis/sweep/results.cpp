@@ -43,13 +43,11 @@ void mark_pareto_front(Json& rows) {
   double most_attained = 0;
   for (const Json& row : rows) {
     any_meets |= row["status"] == "ok" && !missed_slo(row);
-    if (!is_overloaded(row))
-      most_attained = std::fmax(most_attained, figure_of(row, "slo.attainment"));
+    if (!is_overloaded(row)) most_attained = std::fmax(most_attained, least_attainment(row));
   }
   std::vector<CostAndSpeed> points;
   for (const Json& row : rows) {
-    const bool is_nearest =
-        !any_meets && figure_of(row, "slo.attainment") >= most_attained - near_enough;
+    const bool is_nearest = !any_meets && least_attainment(row) >= most_attained - near_enough;
     const bool competes =
         row["status"] == "ok" && !is_overloaded(row) && (!missed_slo(row) || is_nearest);
     const char* const speed = row.contains("tokens_per_day") ? "tokens_per_day" : speed_field;
@@ -64,6 +62,12 @@ bool is_closed_loop(const Grid& grid, std::size_t point) {
   return grid.run(point * grid.settings().seeds).scenario.workload.is_closed_loop();
 }
 
+const char* mode_of_run(const Json& row) {
+  const std::vector<RecordedPool> pools = pools_of_point(row);
+  const auto colocated = std::ranges::count_if(pools, &RecordedPool::is_colocated);
+  return colocated == 0 || colocated == std::ssize(pools) ? mode_name(colocated > 0) : "mixed";
+}
+
 // With open-loop traffic a point counts only if it meets the SLO. A closed loop cannot overload a
 // fleet, so all of its points count, as they do in published benchmarks.
 Json sweep_frontier(const Grid& grid, const Json& rows) {
@@ -73,14 +77,8 @@ Json sweep_frontier(const Grid& grid, const Json& rows) {
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const Json& row = rows[index];
     if (row["status"] != "ok" || (missed_slo(row) && !is_closed_loop(grid, index))) continue;
-    Json point = {{"mode", phase == Phase::prefill ? "prefill" : "decode"},
-                  {"gpu", row.value("gpu", "")}};
-    if (!phase) {
-      const bool is_colocated = row.contains("colocated.gpu");
-      point["mode"] = mode_name(is_colocated);
-      point["gpu"] = is_colocated ? row["colocated.gpu"].get<std::string>()
-                                  : gpus_name(row["prefill.gpu"], row["decode.gpu"]);
-    }
+    Json point = {{"mode", phase ? phase_name(*phase) : mode_of_run(row)},
+                  {"gpu", gpu_of_point(row)}};
     point[speed_field] = row[speed_field];
     point["tokens_per_s_per_gpu"] = row[phase ? "tokens_per_s_per_gpu" : throughput_field];
     if (!phase) point["output_per_s_per_gpu"] = row["throughput.output_per_s_per_gpu"];
@@ -131,8 +129,9 @@ std::vector<std::string> idle_axes(const Grid& grid, const std::vector<Json>& re
 void excuse_prices_used_elsewhere(const Grid& grid, std::vector<Json>& results) {
   std::set<std::string> gpus;
   for (std::size_t point = 0; point < results.size(); ++point) {
-    for (const char* field : {"prefill.gpu", "decode.gpu", "colocated.gpu", "gpu"})
-      gpus.insert(lower_case(results[point].value(field, "")));
+    gpus.insert(lower_case(results[point].value("gpu", "")));
+    for (const RecordedPool& pool : pools_of_point(results[point]))
+      gpus.insert(lower_case(pool.gpu));
     if (results[point]["status"] == "ok") continue;
     // A point that could not run names its GPU only in its settings.
     for (const std::string& label : grid.labels(point)) gpus.insert(lower_case(label));
@@ -214,6 +213,10 @@ Json combine_seeds(const std::vector<Json>& records) {
   Json row;
   for (const auto& field : spokesman.items()) {
     row[field.key()] = field.value();
+    if (field.key().ends_with(".slo.met")) {  // a model or a class may miss with another seed
+      row[field.key()] = std::ranges::all_of(
+          records, [&](const Json& record) { return record.value(field.key(), true); });
+    }
     if (field.value().is_string() || field.value().is_boolean()) continue;
     std::vector<double> samples;
     samples.reserve(records.size());

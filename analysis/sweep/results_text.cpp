@@ -45,8 +45,10 @@ std::vector<SweepColumn> sweep_columns(const Json& sweep) {
                                       {"nodes", "nodes.mean", 1},
                                       {"TTFT p99 s", "ttft_ms.p99", 2, 1e-3},
                                       {"TPOT p99 ms", "tpot_ms.p99", 1}};
-  // Every row has every column, so the first tells whether any point is colocated.
-  if (sweep["points"][0].contains("colocated.steps"))
+  const auto has_colocated = [](const Json& point) {
+    return figure_of(point, "nodes.colocated_peak") >= 0;
+  };
+  if (std::any_of(sweep["points"].begin(), sweep["points"].end(), has_colocated))
     columns.push_back({"ITL p99 ms", "itl_ms.p99", 1});
   columns.push_back({"in SLO %", "slo.attainment", 2, 100});
   if (sweep["points"][0].contains("training.tokens"))
@@ -74,6 +76,11 @@ std::string limit_of(const Json& row) {
   return cause == "none" ? "" : cause;
 }
 
+std::string miss_text(const Json& row) {
+  const std::string models = printable(models_that_miss(row));
+  return limit_of(row) + (models.empty() ? "" : " (" + models + ")");
+}
+
 std::string points_table(const Json& sweep, const std::vector<const Json*>& points) {
   const std::vector<std::string> keys = sweep["varied"];
   const std::vector<SweepColumn> columns = sweep_columns(sweep);
@@ -86,7 +93,7 @@ std::string points_table(const Json& sweep, const std::vector<const Json*>& poin
     std::vector<std::string>& row = rows.emplace_back(1, (*point)["pareto"] == true ? "*" : "");
     for (const std::string& key : keys) row.push_back(printable((*point)["set." + key]));
     for (const SweepColumn& column : columns) row.push_back(figure_cell(*point, column));
-    row.push_back(limit_of(*point));
+    row.push_back(miss_text(*point));
   }
   return text_table(rows, std::string(rows[0].size() - 1, 'r') + "l", "");
 }
@@ -99,7 +106,7 @@ std::vector<const Json*> ranked_points(const Json& sweep) {
   for (std::size_t index = 0; index < points.size(); ++index) {
     const Json& point = points[index];
     if (point["status"] != "ok") continue;
-    const double shortfall = limit_of(point).empty() ? 0 : 1 - figure_of(point, "slo.attainment");
+    const double shortfall = limit_of(point).empty() ? 0 : 1 - least_attainment(point);
     ranks.push_back(
         {{limit_of(point) == "overload" ? 2 : std::fmin(shortfall, 1),
           std::fmin(figure_of(point, cost), INFINITY), point["pareto"] == true ? 0.0 : 1.0},

@@ -20,6 +20,15 @@ FLEET: dict[str, Any] = {
 }
 TRAFFIC = {"synthetic": {"rate": 4, "duration": "30s", "input": 1000, "output": 50}}
 SERVICE = {**FLEET, "workload": TRAFFIC}
+TWO_MODELS: dict[str, Any] = {
+    "platform": "h200",
+    "software": "vllm",
+    "pools": {
+        "007": {"model": "llama-3.3-70b", "gpus": 4},
+        "NA": {"model": "gpt-oss-120b", "gpus": 1},
+    },
+    "workload": {"mix": [{"name": "a", "model": "gpt-oss-120b", **TRAFFIC}]},
+}
 
 
 def log(count: int = 200, seconds: int = 100) -> pandas.DataFrame:
@@ -32,6 +41,10 @@ def log(count: int = 200, seconds: int = 100) -> pandas.DataFrame:
             "completion_tokens": random.integers(2, 40, count),
         }
     )
+
+
+def log_of_two_models() -> pandas.DataFrame:
+    return log().assign(model=["llama-3.3-70b"] + ["gpt-oss-120b"] * 199)
 
 
 def figures(result: epsim.Run) -> dict[str, Any]:

@@ -12,7 +12,17 @@ from typing import Any
 import pandas
 import pytest
 from pandas.testing import assert_frame_equal
-from samples import FLEET, PROGRAM, ROOT, figures, log, program, write_fleet
+from samples import (
+    FLEET,
+    PROGRAM,
+    ROOT,
+    TWO_MODELS,
+    figures,
+    log,
+    log_of_two_models,
+    program,
+    write_fleet,
+)
 
 import epsim
 
@@ -109,6 +119,20 @@ def test_results_are_saved_as_parquet(tmp_path: Path) -> None:
         assert expected is not None
         saved = pandas.read_parquet(tmp_path / f"{name}.parquet")[expected.columns]
         assert_frame_equal(saved, expected, check_dtype=name != "rows")
+
+
+@pytest.mark.usefixtures("engine")
+def test_models_and_pools_go_through_parquet(tmp_path: Path) -> None:
+    log_of_two_models().to_parquet(tmp_path / "log", partition_cols=["model"])
+    result = epsim.run(TWO_MODELS, trace=tmp_path / "log", requests=tmp_path / "rows.parquet")
+    rows = pandas.read_parquet(tmp_path / "rows.parquet")
+    assert rows.value_counts(["model", "pool"]).to_dict() == {
+        ("llama-3.3-70b", "007"): 1,
+        ("gpt-oss-120b", "NA"): 199,
+    }
+    result.to_parquet(tmp_path)
+    assert list(pandas.read_parquet(tmp_path / "pools.parquet")["pool"]) == ["007", "NA"]
+    assert list(pandas.read_parquet(tmp_path / "models.parquet")["requests.arrived"]) == [1, 199]
 
 
 @pytest.mark.usefixtures("engine")

@@ -36,6 +36,46 @@ TEST_CASE("compare gives the settings that differ and the change in each figure"
   check_refused({"compare", folder / "a", folder / "b"}, "not the summary of a run");
 }
 
+TEST_CASE("compare goes by model and by pool and opens a result from before there were any") {
+  const TempDir folder;
+  const Path scenario = folder.write("s.yaml", R"(
+platform: h200
+prices: {gpu_hour: 6}
+pools:
+  chat: {model: llama-3.3-70b, gpus: 4}
+  code: {model: gpt-oss-120b, gpus: 1}
+duration: 1min
+workload:
+  mix:
+    - {name: a, model: llama-3.3-70b, synthetic: {rate: 1, input: 500, output: 20}}
+    - {name: b, model: gpt-oss-120b, synthetic: {rate: 1, input: 500, output: 20}})");
+  epsim_json({"run", scenario, "--out", folder / "a"});
+  epsim_json({"run", scenario, "--out", folder / "b", "--set",
+              "pools.more={model: llama-3.3-70b, gpus: 2}"});
+  const Json comparison = epsim_json({"compare", folder / "a", folder / "b"});
+  CHECK(comparison["a"]["models"]["llama-3.3-70b"]["slo_met"] == true);
+  CHECK(comparison["results"]["pools.more.cost"]["a"].is_null());
+  CHECK(comparison["results"]["pools.more.cost"]["b"].get<double>() == Approx(2 * 6 / 60.0));
+  const std::string text = run_epsim({"compare", folder / "a", folder / "b"}).out;
+  const auto rows_of = [&](const std::string& heading) {
+    const std::size_t start = text.find("\n" + heading + "\n");
+    REQUIRE(start != std::string::npos);
+    return text.substr(start, text.find("\n\n", start) - start);
+  };
+  CHECK_THAT(rows_of("Model llama-3.3-70b"), Contains("$0.40") && Contains("$0.60"));
+  CHECK_THAT(rows_of("Model gpt-oss-120b"), Contains("$0.10") && !Contains("+"));
+  CHECK_THAT(rows_of("Pool more"), Contains("$0.20"));
+
+  epsim_json({"run", "one-node", "--set", "duration=5s", "--out", folder / "c"});
+  CHECK_THAT(run_epsim({"compare", folder / "c", folder / "c"}).out,
+             !Contains("Pool") && !Contains("Model"));
+  Json old = read_json(folder / "c/summary.json");
+  old.erase("pools");
+  old.erase("models");
+  folder.write("c/summary.json", old.dump());
+  CHECK_THAT(run_epsim({"compare", folder / "c", folder / "a"}).out, Contains("Pool chat"));
+}
+
 TEST_CASE("the starter scenario runs and never replaces a file") {
   const TempDir folder;
   const Path file = folder / "my.yaml";

@@ -19,11 +19,12 @@ RunResult steady_run(Seconds horizon) {
   result.fleet.pools.resize(2);
   result.fleet.of_pools.resize(2);
   result.fleet.units.note({{}, {3, 2}, {3, 2}});
+  result.fleet.ledger = {{{}, {24, 0}}};
   result.fleet.measured.all.arrived = 1;
   result.fleet.bill.horizon = result.fleet.arrivals_end = horizon;
   std::vector<MinuteRow>& minutes = result.fleet.measured.minutes;
   minutes.assign(static_cast<std::size_t>(horizon / minute),
-                 {.arrived = 60, .ttft_p99 = second, .nodes = {{3}}, .cost = {2}});
+                 {.arrived = 60, .ttft_p99 = second, .cost = {2}});
   minutes.resize(minutes.size() + 7);
   return result;
 }
@@ -31,19 +32,36 @@ RunResult steady_run(Seconds horizon) {
 TEST_CASE("a year makes a small page that keeps its totals and its worst minute") {
   RunResult result = steady_run(365 * day + 17 * minute);
   result.fleet.measured.minutes[123'456].ttft_p99 = 9 * second;
-  const Json series = over_time_json(result)["series"];
+  const Json over_time = over_time_json(result);
+  const Json& series = over_time["series"];
+  const Json& nodes = over_time["pools"][0]["series"]["nodes"];
   CHECK(series["from_s"].size() <= max_chart_intervals + 1);
   double cost = 0;
   for (std::size_t i = 0; i + 1 < series["from_s"].size(); ++i) {
-    CHECK(series["prefill_nodes"][i].get<double>() == Approx(3));
+    CHECK(nodes[i].get<double>() == Approx(3));
     CHECK(series["arrived_per_s"][i].get<double>() == Approx(1));
     cost += series["cost_per_hour"][i].get<double>() *
             (series["to_s"][i].get<double>() - series["from_s"][i].get<double>()) / 3600;
   }
   CHECK(cost == Approx(2 * (365 * 1440 + 17)));
-  CHECK(std::isnan(series["prefill_nodes"].back().get<double>()));
+  CHECK(std::isnan(nodes.back().get<double>()));
   CHECK(series["ttft_p99_ms"][123'456 / 1440] == 9000);
   CHECK(run_report(result).size() < 500'000);
+}
+
+TEST_CASE("an interval has each pool's mean nodes and the most of the inventory that was in use") {
+  RunResult result = steady_run(day);
+  // The pools swap 8 GPUs, and overlap for half a minute of a five-minute interval.
+  result.fleet.ledger = {{{}, {24, 8}}, {6 * minute, {24, 16}}, {390 * second, {16, 16}}};
+  result.fleet.bill.types = {{.gpu = "h800", .inventory = 48}};
+  const Json over_time = over_time_json(result);
+  const auto nodes = [&](int pool) {
+    return over_time["pools"][pool]["series"]["nodes"][1].get<double>();
+  };
+  CHECK(nodes(0) == Approx((1.5 * 3 + 3.5 * 2) / 5));
+  CHECK(nodes(1) == Approx((1 * 1 + 4 * 2) / 5.0));
+  const std::vector<double> peaks = over_time["inventory"][0]["peak"];
+  CHECK(std::vector(peaks.begin(), peaks.begin() + 3) == std::vector<double>{32, 40, 32});
 }
 
 TEST_CASE("a reference in clock times repeats daily and is averaged over an interval") {

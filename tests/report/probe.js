@@ -118,6 +118,7 @@ const backgrounds = (selector) =>
 window.probe = {
   all,
   backgrounds,
+  cellsOf,
   chartNamed,
   choose,
   inView,

@@ -32,6 +32,15 @@ TEST_CASE("trace stats gives totals and percentiles and the rate over time") {
   CHECK_THAT(unmapped.err, Catch::Contains("t.csv:1:"));
 }
 
+TEST_CASE("trace stats counts the requests of each model if their column is named") {
+  const TempDir dir;
+  const std::string path = dir.write(
+      "t.csv", "arrival_s,input_tokens,output_tokens,asked\n2,9,2,glm-4.5\n0,9,2,b\n1,9,2,b\n");
+  CHECK(epsim_json({"trace", "stats", path, "--set", "columns.model=asked"})["models"] ==
+        Json{{"glm-4.5", 1}, {"b", 2}});
+  CHECK_FALSE(epsim_json({"trace", "stats", path}).contains("models"));
+}
+
 TEST_CASE("trace stats agrees with every field of the public traces' totals") {
   const Json expected = read_json(public_data("traces/expected.json"));
   for (const auto& file : expected.items()) {

@@ -4,9 +4,9 @@ They share these arguments:
 
 - `scenario`: a file, a built-in name, or a dict of what a file would hold.
 - `set`: settings by their dotted keys, as --set.
-- `trace`: the traffic, in place of the scenario's own trace or synthetic traffic. It is a
+- `trace`: the traffic, in place of the scenario's own trace, synthetic traffic or mix. It is a
   DataFrame, a file, Parquet files (a list, a folder or a pattern), a DuckDB relation or an Arrow
-  table.
+  table. If the fleet serves several models, a column named model says which one a request is for.
 - `plugins`: a plug-in's .so file, or a list of them, as --plugin.
 - `out`: a folder in which to keep the program's files.
 - `progress`: whether to show it. By default it shows in a terminal or a notebook.
@@ -39,7 +39,7 @@ from .arguments import (
 )
 from .errors import InputError
 from .program import Progress, call, find_program
-from .results import Plan, Report, Run, read_table, request_types
+from .results import Plan, Report, Run, part_table, part_timeseries, read_table, request_types
 from .traces import file_names, is_for_the_program, write_trace
 
 
@@ -77,10 +77,12 @@ def _simulate(
         arguments += ["--out", str(folder)]
         if trace is not None:
             for key in settings or {}:
-                if re.match(r"workload\.(trace|synthetic)\b", key):
+                if re.match(r"workload\.(trace|synthetic|mix)\b", key):
                     raise InputError(f"both trace and {key} are given; keep one")
             file = _trace_file(trace, folder, shown)
-            arguments += set_arguments({"workload.trace": file, "workload.synthetic": None})
+            arguments += set_arguments(
+                {"workload.trace": file, "workload.synthetic": None, "workload.mix": []}
+            )
             if not is_for_the_program(trace):
                 aliases[re.escape(str(file))] = "the trace as CSV"
     return call([*arguments, argument], shown, stdin, aliases)
@@ -134,10 +136,15 @@ def run(
         summary = _simulate(words, scenario, set, progress, trace, folder)
         if target:
             parquet.engine().csv_to_parquet(log, request_types(log), str(target))
+        timeseries = read_table(folder / "timeseries.csv")
         return Run(
             summary,
             _report_in(folder),
-            read_table(folder / "timeseries.csv"),
+            timeseries,
+            part_table(summary, "pool"),
+            part_table(summary, "model"),
+            part_timeseries(timeseries, "pool"),
+            part_timeseries(timeseries, "model"),
             read_table(log) if requests and not target else None,
         )
 
@@ -146,6 +153,7 @@ def sweep(
     scenario: Scenario,
     vary: Axes | None = None,
     *,
+    pool: str | None = None,
     set: Settings | None = None,
     trace: Any = None,
     out: "FileName | None" = None,
@@ -155,10 +163,11 @@ def sweep(
     """Runs a grid, and gives a row for each point, with `report` and `frontier` in its `attrs`.
 
     `vary` gives each key a list of values, or a range such as "16..256:x2". Keys in a tuple move
-    together. With `out`, an interrupted sweep resumes.
+    together. With `out`, an interrupted sweep resumes. `pool` is the one that takes the steps of a
+    sweep with a `phase`, if several could.
     """
     with _folder(out) as folder:
-        words = ["sweep", *vary_arguments(vary or {}), *flag_arguments(options)]
+        words = ["sweep", *vary_arguments(vary or {}), *flag_arguments({"pool": pool, **options})]
         answer = _simulate(words, scenario, set, progress, trace, folder)
         points = read_table(folder / "results.csv")
         points.attrs.update(report=_report_in(folder), frontier=answer["frontier"])
@@ -196,11 +205,13 @@ def step(
     batch: float,
     context: int,
     *,
+    pool: str | None = None,
     set: Settings | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Times one step of one instance."""
-    flags = flag_arguments({"phase": phase, "batch": batch, "context": context, **options})
+    """Times one step of one instance: of `pool`, if several pools could take it."""
+    query = {"phase": phase, "batch": batch, "context": context, "pool": pool}
+    flags = flag_arguments({**query, **options})
     return _simulate(["step", *flags], scenario, set, None)
 
 

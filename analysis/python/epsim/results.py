@@ -10,12 +10,14 @@ import pandas
 from .arguments import FileName
 from .parquet import save_parquet
 
+_TEXT_COLUMNS = ("class", "outcome", "model", "pool", "decode_pool")
+
 
 def read_table(file: Path) -> pandas.DataFrame:
-    """One of the program's CSV files. A class may be called NA or 007."""
+    """One of the program's CSV files. A class, a model or a pool may be called NA or 007."""
     return pandas.read_csv(
         file,
-        dtype={"class": str},
+        dtype=dict.fromkeys(_TEXT_COLUMNS, str),
         keep_default_na=False,
         na_values=[""],
         float_precision="round_trip",
@@ -28,7 +30,30 @@ def request_types(file: Path) -> dict[str, str]:
     with file.open() as text:
         names = text.readline().strip().split(",")
     whole = {name: "int64" for name in names if name == "request" or name.endswith("_tokens")}
-    return dict.fromkeys(names, "float64") | whole | {"class": "string", "outcome": "string"}
+    texts = {name: "string" for name in names if name in _TEXT_COLUMNS}
+    return dict.fromkeys(names, "float64") | whole | texts
+
+
+def part_table(summary: dict[str, Any], kind: str) -> pandas.DataFrame:
+    """A row for each "pool" or "model" of a run, with its fields under their dotted names."""
+    parts = summary[f"{kind}s"]
+    table = pandas.json_normalize(list(parts.values()))
+    # A figure that is null in every row would have no type.
+    table = table.astype({name: "float64" for name in table if table[name].isna().all()})
+    return table.set_axis(pandas.Index(list(parts), name=kind))
+
+
+def part_timeseries(timeseries: pandas.DataFrame, kind: str) -> "pandas.DataFrame | None":
+    """The columns such as pools.NAME.nodes, as a row for each part and minute; None if none."""
+    columns: dict[str, dict[str, Any]] = {}
+    for column in timeseries:
+        section, _, rest = column.partition(".")
+        name, _, field = rest.rpartition(".")  # a model's name may hold dots
+        if section == f"{kind}s":
+            columns.setdefault(name, {})[field] = timeseries[column]
+    times = timeseries[["minute", "clock"]]
+    tables = [times.assign(**{kind: name}, **fields) for name, fields in columns.items()]
+    return pandas.concat(tables, ignore_index=True) if tables else None
 
 
 class Report(str):
@@ -77,9 +102,17 @@ class _Result:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(_Result):
-    """`summary` is summary.json, and `timeseries` has a row for each minute."""
+    """`summary` is summary.json, and `timeseries` has a row for each minute.
+
+    `pools` and `models` have a row for each, by its name. `pool_timeseries` has one for each pool
+    and minute if requests can take several ways, and `model_timeseries` likewise for models.
+    """
 
     timeseries: pandas.DataFrame
+    pools: pandas.DataFrame
+    models: pandas.DataFrame
+    pool_timeseries: "pandas.DataFrame | None" = None
+    model_timeseries: "pandas.DataFrame | None" = None
     requests: "pandas.DataFrame | None" = None
 
 
