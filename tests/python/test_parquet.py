@@ -123,7 +123,7 @@ def test_results_are_saved_as_parquet(tmp_path: Path) -> None:
 
 @pytest.mark.usefixtures("engine")
 def test_models_and_pools_go_through_parquet(tmp_path: Path) -> None:
-    log_of_two_models().to_parquet(tmp_path / "log", partition_cols=["model"])
+    log_of_two_models().to_parquet(tmp_path / "log")
     result = epsim.run(TWO_MODELS, trace=tmp_path / "log", requests=tmp_path / "rows.parquet")
     rows = pandas.read_parquet(tmp_path / "rows.parquet")
     assert rows.value_counts(["model", "pool"]).to_dict() == {

@@ -27,6 +27,11 @@ void check_row_equals(const Json& row, const Json& single) {
         name.starts_with("worst_periods"))
       continue;
     INFO(name);
+    // With the short forms these would only repeat other columns.
+    if (name.starts_with("pools.") || name.starts_with("models.")) {
+      CHECK_FALSE(row.contains(name));
+      continue;
+    }
     CHECK(row.at(name) == field.value());
     ++numbers;
   }

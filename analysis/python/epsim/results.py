@@ -39,7 +39,7 @@ def part_table(summary: dict[str, Any], kind: str) -> pandas.DataFrame:
     parts = summary[f"{kind}s"]
     table = pandas.json_normalize(list(parts.values()))
     # A figure that is null in every row would have no type.
-    table = table.astype({name: "float64" for name in table if table[name].isna().all()})
+    table = table.astype({name: "float64" for name in table if table[name].isna().all()}).copy()
     return table.set_axis(pandas.Index(list(parts), name=kind))
 
 
