@@ -111,6 +111,18 @@ def test_a_named_pair_needs_no_charts_by_pool(browser: Browser, tmp_path: Path) 
     assert "By pool" not in page.text and "KV transfer" in page.text
 
 
+def test_models_of_one_pool_each_are_charted_once(browser: Browser, tmp_path: Path) -> None:
+    pools = "{a: {model: gpt-oss-120b, gpus: 1}, b: {model: llama-3.3-70b, gpus: 4}}"
+    mix = "[{name: c, model: gpt-oss-120b, synthetic: {rate: 5, input: 1000, output: 50}}]"
+    scenario = f"platform: h200\npools: {pools}\nduration: 20s\nworkload: {{mix: {mix}}}"
+    summary = epsim(tmp_path, "run", scenario)
+    page = Page(browser, tmp_path)
+    rate = page.values("Requests by model", "gpt-oss-120b")[0]
+    assert rate == approx(summary["requests"]["completed"] / 20)
+    assert page.values("Requests by model", "llama-3.3-70b")[0] == 0
+    assert "By pool" not in page.text and "No requests" in page.text
+
+
 def test_many_pools_make_a_small_page_with_the_worst(browser: Browser, tmp_path: Path) -> None:
     """400 minutes give a chart as many intervals as a year does."""
     names = [f"m{index}" for index in range(20)]
