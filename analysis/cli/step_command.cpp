@@ -75,10 +75,10 @@ class StepCommand : public Command {
   StepQuery typed_query() const {
     const auto phases = values::choice<Phase>(
         {{"prefill", Phase::prefill}, {"decode", Phase::decode}, {"mixed", Phase::mixed}});
-    const StepQuery query{option_value("--phase", phase_, phases),
-                          option_value("--batch", batch_, batch_value()),
-                          option_value("--context", context_, context_value()),
-                          option_value("--chunk", chunk_, context_value(), 0)};
+    StepQuery query{option_value("--phase", phase_, phases),
+                    option_value("--batch", batch_, batch_value()),
+                    option_value("--context", context_, context_value()),
+                    option_value("--chunk", chunk_, context_value(), 0)};
     require_for(chunk_, "--chunk", query.phase == Phase::mixed, "--phase mixed");
     if (query.phase == Phase::mixed && !chunk_)
       throw InputError({}, "a mixed step needs a prompt", "add --chunk TOKENS");

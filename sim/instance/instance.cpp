@@ -17,7 +17,7 @@ Instance::Instance(InstanceSite where, Agenda& agenda, RequestTable& requests,
 
 // Every request passes here, and calls to its parts cost about 3% of a run.
 [[gnu::flatten]] bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now) {
-  if (stride_steps_ > 0) look_ahead_to(now);
+  look_ahead_to(now);
   const std::optional<KvTransfer> transfer = scheduler_.inbox().accept(id, now, steps_ahead_);
   if (!transfer) return false;
   const Bytes bytes = site.design->memory.cache.of(transfer->tokens) /

@@ -59,7 +59,9 @@ class Instance final : public EngineClient {
   const StepSeries& stride() const { return stride_; }
   /// The batch is not updated during a stride. This makes its memory and `rank_batches` appear as
   /// they are in the step that runs at `time`, and returns the number of steps before that one.
+  /// Outside a stride it does nothing.
   int look_ahead_to(Seconds time) {
+    if (stride_steps_ == 0) return 0;
     return steps_ahead_ = stride_.steps_until(time, stride_steps_) - 1;
   }
   /// Finishes the stride's first `done` steps, and leaves the next one running.

@@ -174,8 +174,9 @@ void fit_context_to_memory(InstanceDesign& design, const InstanceSettings& setti
 }
 
 bool chunks_prompts(const InstanceSettings& settings, const Software& software) {
+  const RankState idle{.token_budget = 8192};  // any that a policy can divide by
   return settings.role != Role::colocated ||
-         settings.batch_policy_on(software)->allow({}).cuts_prompts;
+         settings.batch_policy_on(software)->allow(idle).cuts_prompts;
 }
 
 std::string chunked_prefill_setting(const InstanceSettings& settings) {

@@ -27,9 +27,6 @@ class CheckedBatchPolicy final : public BatchPolicy {
   }
 
   PromptAllowance allow(const RankState& rank) const override {
-    // `chunks_prompts` asks without a rank, only to learn `cuts_prompts`. A policy may divide by
-    // its budget, so it is shown a usual one.
-    if (rank.token_budget == 0) return ask([&] { return policy_->allow({.token_budget = 8192}); });
     const PromptAllowance allowance = ask([&] { return policy_->allow(rank); });
     // What decodes leave of the budget is below 0 when they alone exceed it, and is then no fault.
     const int least = std::min(0, rank.token_budget - rank.decode_tokens);

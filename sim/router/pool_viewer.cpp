@@ -1,16 +1,6 @@
 #include "router/pool_viewer.hpp"
 
 namespace epsim {
-namespace {
-
-/// Whether it runs several steps at once: they began with its last stride, and outlast the first.
-bool is_striding(const Instance& instance) {
-  const StepSeries& stride = instance.stride();
-  return stride.time_of(0) > Seconds{} && instance.step_start == stride.start &&
-         instance.step_end - stride.start > 1.5 * stride.time_of(0);
-}
-
-}  // namespace
 
 std::unique_ptr<PoolViewer> PoolViewer::if_wanted(const Balancer& balancer, const Pool& pool,
                                                   const KvStore* host) {
@@ -26,7 +16,7 @@ PoolView* PoolViewer::view(const Request& request, int level, Seconds now) {
     InstanceView& shown = view_.instances[instance->site.slot];
     shown.waiting += static_cast<int>(instance->queued());
     shown.running = static_cast<int>(instance->running());
-    if (is_striding(*instance)) instance->look_ahead_to(now);
+    instance->look_ahead_to(now);
     shown.kv_used = instance->kv_use();
     shown.cached_prefix =
         std::max(host_ != nullptr ? host_->host_tokens(instance->cache_port, request) : 0,

@@ -77,7 +77,7 @@ class Router {
     std::vector<RequestId> decodes;
   };
 
-  void give_cache(RoutedPool& pool, Period counted);
+  void give_cache(RoutedPool& own, Period counted);
   /// The requests that were prefilled on `instance`, and wait for a decode pool.
   std::vector<RequestId> take_handoffs(const Instance& instance);
   Evacuees evacuate(Instance& instance);
