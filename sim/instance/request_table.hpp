@@ -39,7 +39,7 @@ class RequestTable {
   std::uint64_t turned_away(PoolId pool) const { return of_pool_[pool].turned_away; }
   std::size_t blocks_held() const { return blocks_held_; }
 
-  RequestId enter(const Request& request) {
+  [[gnu::always_inline]] RequestId enter(const Request& request) {
     const RequestId id = states_.add();
     // In place: copying from a temporary stalls on its narrow stores.
     RequestState& state = *std::construct_at(&states_[id]);

@@ -24,7 +24,7 @@ double by_chance(double arrivals, double share) {
 
 void BacklogWatch::note(Seconds time, std::uint64_t waiting, bool is_after_prefill) {
   constexpr std::size_t most_blocks = 4096;
-  constexpr std::uint64_t widest_gap = 16;  // between samples, in arrivals
+  constexpr std::uint64_t enough = 16;  // samples in a block, and arrivals between two of them
   last_waiting_ = waiting;
   from_outages_ = std::min(from_outages_, static_cast<double>(waiting));
   waiting -= static_cast<std::uint64_t>(from_outages_);
@@ -38,7 +38,7 @@ void BacklogWatch::note(Seconds time, std::uint64_t waiting, bool is_after_prefi
   }
   if (arrivals_ == blocks_.size() * block_arrivals_) blocks_.push_back({time, waiting});
   blocks_.back().fewest_waiting = std::min(blocks_.back().fewest_waiting, waiting);
-  until_sample_ = std::min(block_arrivals_, widest_gap);
+  until_sample_ = std::min(block_arrivals_, std::max(enough, block_arrivals_ / enough));
   arrivals_ += until_sample_;
   from_outages_ += restarting_ * static_cast<double>(until_sample_);
   last_time_ = time;

@@ -94,6 +94,8 @@ void PromptRouter::admit(RequestId id, Seconds now) {
   route(id, now, true);
 }
 
+void PromptRouter::route(RequestId id, Seconds now) { route(id, now, false); }
+
 void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
   if (!has_open_instance_) [[unlikely]]
     return unrouted_.push_back(id);

@@ -23,7 +23,7 @@ class PromptRouter {
   /// For a new request, which may be turned away.
   void admit(RequestId id, Seconds now);
   /// For a request that starts again. It keeps its cached prefix and computes the rest.
-  void route(RequestId id, Seconds now) { route(id, now, false); }
+  void route(RequestId id, Seconds now);
 
   /// Call when an instance has planned or finished a step, or was emptied.
   void instance_changed(const Instance& instance);
@@ -48,7 +48,7 @@ class PromptRouter {
     std::uint32_t queued = 0;
   };
 
-  void route(RequestId id, Seconds now, bool is_new);
+  [[gnu::always_inline]] inline void route(RequestId id, Seconds now, bool is_new);
   /// Starts loading what is cached of a prompt, and returns when that will be on the GPUs.
   Seconds load_prefix(RequestId id, Instance& instance, Seconds now);
   /// For a request that starts over, and so has its cached prefix on no GPU. Returns when it will.
