@@ -101,11 +101,11 @@ void declare(Settings& settings, Scenario& scenario) {
                "The pool that then produces the output.");
   settings.add("colocated", scenario.pools, pool_value(Role::colocated),
                "A pool whose instances do both, in place of `prefill` and `decode`.");
+  settings.add("experts", scenario.experts, record<ExpertSettings>(),
+               "The experts' load and placement.");
   settings.add("pools", scenario.pools, named_pools_value(),
                "Any number of named pools, each with its own model, GPU and profile, in place of "
                "`colocated`, `prefill` and `decode`.");
-  settings.add("experts", scenario.experts, record<ExpertSettings>(),
-               "The experts' load and placement.");
   settings.add("cache", scenario.cache, record<CacheSettings>(), "The prefix cache.");
   settings.add("network", scenario.network, record<NetworkSettings>(),
                "What-ifs on the platform's network.");
