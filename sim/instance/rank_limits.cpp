@@ -174,7 +174,8 @@ void fit_context_to_memory(InstanceDesign& design, const InstanceSettings& setti
 }
 
 bool chunks_prompts(const InstanceSettings& settings, const Software& software) {
-  const RankState idle{.token_budget = 8192};  // any that a policy can divide by
+  // The budget can depend on the answer, so a usual one stands in where none is stated.
+  const RankState idle{.token_budget = settings.token_budget.value_or(8192)};
   return settings.role != Role::colocated ||
          settings.batch_policy_on(software)->allow(idle).cuts_prompts;
 }

@@ -102,8 +102,8 @@ bool colocated_had_no_room(const RunResult& result) {
     const double ranks = row.nodes.sum() * design.gpu.gpus_per_node / design.layout.attention_tp;
     const double batch = gauges.decoding / ranks;
     const int running = static_cast<int>(std::min<double>(batch, design.limits.max_batch));
-    const double held_back =
-        policy->allow({.decoding = running}).kv_held_back / design.memory.kv_tokens_per_rank;
+    const RankState rank{.token_budget = design.limits.token_budget, .decoding = running};
+    const double held_back = policy->allow(rank).kv_held_back / design.memory.kv_tokens_per_rank;
     // Memory that is reserved for answers does not show as used, but leaves prefill with time.
     const bool is_reserved = policy->reserves_output() && gauges.prefill_utilisation < 0.5;
     const bool is_full = is_reserved || gauges.kv_use + held_back > nearly_full ||

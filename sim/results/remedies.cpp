@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "instance/rank_limits.hpp"
 #include "policy/batch_policy.hpp"
 #include "results/diagnosis.hpp"
 #include "results/length_limits.hpp"
@@ -241,8 +242,7 @@ std::vector<Remedy> likely_remedies(const RunResult& result) {
 }
 
 std::vector<std::string> mixed_batching(const PoolSettings& pool, const Software& software) {
-  const auto policy = pool.batch_policy_on(software);
-  if (policy->mixes() && policy->allow({}).cuts_prompts) return {};
+  if (pool.batch_policy_on(software)->mixes() && chunks_prompts(pool, software)) return {};
   // SGLang has no flag for another policy, but it has --enable-mixed-chunk.
   if (software.rules.batching.name == "prefill_first")
     return {pool.key("batching=prefill_first"), pool.key("batching.mixed=true")};
