@@ -6,6 +6,7 @@
 
 #include "config/values.hpp"
 #include "core/text.hpp"
+#include "scenario/pool_list.hpp"
 
 namespace epsim {
 namespace {
@@ -146,24 +147,13 @@ void Grid::check_keys() const {
   }
 }
 
-// Any name is a valid key under `pools`, so a mistyped one would add a pool to every point.
 void Grid::check_pool_names() const {
-  std::vector<std::string> known;
-  if (const Node* pools = source_.find("pools")) {
-    for (const Node& pool : pools->children) known.push_back(pool.key);
-  }
+  Node source = source_;
   for (const Axis& axis : axes()) {
     for (const std::string& key : axis.keys) {
       if (key == "pools") return;
-      const std::vector<std::string> path = split(key, '.');
-      if (path[0] != "pools" || std::ranges::count(known, path[1]) > 0) continue;
-      if (path.size() > 2) {
-        throw InputError(axis.where, "there is no pool " + in_quotes(path[1]),
-                         known.empty() ? "vary a key of colocated, prefill or decode, or name the "
-                                         "scenario's pools under `pools`"
-                                       : suggest(path[1], known));
-      }
-      known.push_back(path[1]);
+      check_pool_exists(source, key, axis.where);
+      if (key.starts_with("pools.") && split(key, '.').size() == 2) set_value(source, key, {});
     }
   }
 }

@@ -91,6 +91,7 @@ inline std::uint32_t cached_tokens(const Request& request, std::size_t blocks) {
 
 /// The leading blocks of a request that were already cached before the run began.
 inline std::span<const std::uint64_t> earlier_blocks(const Request& request) {
+  if (request.blocks.empty()) return {};  // and then it has no block size
   return request.blocks.first(std::min<std::size_t>(
       request.stated_hit_tokens / request.block_tokens, request.blocks.size()));
 }

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/files.hpp"
+#include "core/text.hpp"
 #include "instance/invariants.hpp"
 
 namespace epsim {
@@ -50,6 +52,22 @@ void check_pools_add_up(const FleetOutcome& fleet, PoolSet prefilling) {
   Dollars cost;
   for (const Account& pool : fleet.of_pools) cost += pool.bill.cost();
   check_invariant(Invariant::money, cost.value, fleet.bill.role_cost.sum().value);
+}
+
+/// The types of GPU in the inventory that no pool has.
+std::vector<Bill::OfType> unused_stock(const ServiceSettings& settings,
+                                       const std::vector<PoolDesign>& designs) {
+  std::vector<Bill::OfType> unused;
+  for (const auto& stock : settings.fleet.inventory) {
+    const std::string& name = stock.first;
+    const auto uses_it = [&](const PoolDesign& pool) { return lower_case(pool.gpu.name) == name; };
+    if (std::ranges::any_of(designs, uses_it)) continue;
+    const Gpu gpu = std::ranges::count(builtin_names(gpu_folder), name) > 0
+                        ? load_gpu(find_builtin_or_file(gpu_folder, name))
+                        : Gpu{.name = name};
+    unused.push_back({name, stock.second, settings.prices.gpu_hour_of(gpu)});
+  }
+  return unused;
 }
 
 }  // namespace
@@ -114,24 +132,40 @@ void Books::close_minute(const Gauges& gauges) {
 FleetOutcome Books::close(const RunPhases& phases, const Router& router) {
   FleetOutcome fleet{{whole_.take()}};
   fleet.measured.finish = phases.finish(fleet.measured);
-  const BilledWork billed = phases.billed(fleet.measured);
+  for (Part& model : models_) {
+    Measurements& own = fleet.of_models.emplace_back(Account{model.recorder.take()}).measured;
+    own.finish = phases.finish(own);
+  }
+  std::vector<Seconds> horizons(designs_.size());
+  std::vector<WorkDone> work(designs_.size());
+  for (std::size_t model = 0; model < routes_.models().size(); ++model) {
+    const BilledWork billed =
+        phases.billed(model, models_.empty() ? fleet.measured : fleet.of_models[model].measured);
+    for (const PoolId pool : routes_.pools_of(model)) {
+      horizons[pool] = billed.horizon;
+      work[pool] = billed.work[pool];
+    }
+  }
+  end_pools(ledger_, horizons);
   // Storage and idle GPUs belong to no pool, and so are only in the whole fleet's bill.
-  const auto settle = [&](Account& account, PoolSet pools, const Prices& prices) {
+  const auto settle = [&](Account& account, PoolSet pools, const Prices& prices,
+                          std::span<const Bill::OfType> unused = {}) {
+    Seconds horizon;
+    for (const PoolId pool : pools) horizon = std::max(horizon, horizons[pool]);
     account.hits = router.cache_hits(pools);
     account.bill =
-        settle_bill(ledger_, billed.horizon, terms_, pools, prices, account.measured.minutes);
-    account.work = total_of(billed.work, pools);
+        settle_bill(ledger_, horizon, terms_, pools, prices, account.measured.minutes, unused);
+    account.work = total_of(work, pools);
     account.overload = phases.overload(pools);
   };
   const auto settle_revenue = [&](Account& account, PoolId any_pool) {
-    if (phases.settle_tokens(account.work, account.measured.all))
-      earn_on_billed_work(account, prices_of(any_pool));
+    if (phases.settle_tokens(account)) earn_on_billed_work(account, prices_of(any_pool));
   };
-  settle(fleet, routes_.all(), settings_.prices);
-  for (Part& model : models_) {
-    Account& account = fleet.of_models.emplace_back(Account{model.recorder.take()});
-    settle(account, model.pools, {});
-    settle_revenue(account, model.pools.front());
+  settle(fleet, routes_.all(), settings_.prices, unused_stock(settings_, designs_));
+  for (std::size_t model = 0; model < models_.size(); ++model) {
+    Account& account = fleet.of_models[model];
+    settle(account, models_[model].pools, {});
+    settle_revenue(account, models_[model].pools.front());
     check_account(account);
   }
   if (models_.empty()) {

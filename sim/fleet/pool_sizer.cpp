@@ -29,7 +29,8 @@ PoolSizer::PoolSizer(const ServiceSettings& settings, const Routes& routes, Pool
       profile_(std::move(profile)),
       preview_(preview),
       drain_(settings.fleet.drain),
-      schedule_(schedule_of(pool_, workload.starts_at, workload.warm_up)) {
+      schedule_(schedule_of(pool_, workload.starts_at, workload.warm_up)),
+      fleet_(settings.fleet) {
   if (!pool_.units.autoscaler) return;
   const Role role = pool_.role;
   const AutoscalerSettings& scaling = *pool_.units.autoscaler;
@@ -161,7 +162,7 @@ void PoolSizer::decide(Seconds now, const Router& router, const InstanceLifecycl
   }
   const int least = pool_.units.autoscaler->min;
   const int room = std::max(sites.room(id_, claims, least), least);
-  ran_out_of_nodes_ |= units > room;
+  most_refused_ = std::max(most_refused_, units - room);
   units = std::min(units, room);
   if (decisions_.empty() || units != decisions_.back().units) decisions_.push_back({now, units});
   while (decisions_.size() > 1 && decisions_[1].time + drain_ <= now) decisions_.pop_front();
@@ -169,11 +170,13 @@ void PoolSizer::decide(Seconds now, const Router& router, const InstanceLifecycl
 
 std::string PoolSizer::note() const {
   const std::string name = pool_.name();
-  if (ran_out_of_nodes_) {
+  if (most_refused_ > 0) {
+    const char* const limit = fleet_.inventory.empty() ? "the platform or fleet.max_nodes"
+                              : fleet_.max_nodes       ? "fleet.inventory or fleet.max_nodes"
+                                                       : "fleet.inventory";
     return fmt::format(
-        "the {} autoscaler wanted more nodes than the platform, fleet.inventory or fleet.max_nodes "
-        "left it",
-        name);
+        "the {} autoscaler wanted more nodes than {} left it, for up to {} more instance{}", name,
+        limit, most_refused_, most_refused_ > 1 ? "s" : "");
   }
   if (autoscaler_ && autoscaler_->was_capped()) {
     return fmt::format("the {} autoscaler wanted more instances than {}", name,

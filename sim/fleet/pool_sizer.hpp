@@ -49,7 +49,8 @@ class PoolSizer {
   std::optional<Autoscaler> autoscaler_;
   Seconds latency_target_ = Seconds::infinite();
   std::deque<Decision> decisions_;  // those of the last `drain_`, and the one before them
-  bool ran_out_of_nodes_ = false;
+  const FleetSettings& fleet_;
+  int most_refused_ = 0;  // instances that the autoscaler wanted at once, and had no GPUs for
 
   // The router's sums a minute ago.
   StepTally tally_;

@@ -3,7 +3,8 @@
 // Traffic that goes on has a warm-up and a cool-down. The fleet then carries as much work into the
 // duration as out of it, and is billed for the duration. If it falls behind, it is billed until its
 // queues are empty again. A fleet that starts empty carries work out that nothing makes up for, and
-// so is billed until it has done that too.
+// so is billed until it has done that too. Each model has its own end, so that none pays for the
+// backlog of another.
 
 #include "fleet/run_phases.hpp"
 
@@ -29,6 +30,7 @@ RunPhases::RunPhases(const Workload& workload, std::optional<Seconds> run_out, A
       arrivals_(arrivals),
       simulation_(simulation),
       recorder_(recorder),
+      at_end_(simulation.router().routes().models().size()),
       overloads_(all_pools().size()) {
   if (workload.warm_up == Seconds{}) at_start_.emplace(all_pools().size());
 }
@@ -38,8 +40,11 @@ Seconds RunPhases::next_time() const {
   if (!arrivals_end_) return workload_.end();
   // A cool-down is not simulated for longer than the counted requests need it.
   if (cools_down()) return std::min(time_ + second, deadline());
-  if (!catches_up()) return deadline();
-  return std::min(time_ + std::max(second, (time_ - *arrivals_end_) / 100), deadline());
+  for (std::size_t model = 0; model < at_end_.size(); ++model) {
+    if (catches_up(model))
+      return std::min(time_ + std::max(second, (time_ - *arrivals_end_) / 100), deadline());
+  }
+  return deadline();
 }
 
 void RunPhases::reach(Seconds time) {
@@ -57,9 +62,11 @@ void RunPhases::reach(Seconds time) {
   if (!arrivals_end_) return;
 
   const std::vector<WorkDone> done = router.work_done();
-  if (catches_up() &&
-      router.queued_prompts(all_pools()) + router.waiting_handoffs(all_pools()) == 0)
-    at_end_ = {time - workload_.warm_up, done};
+  for (std::size_t model = 0; model < at_end_.size(); ++model) {
+    if (catches_up(model) &&
+        router.queued_prompts(pools_of(model)) + router.waiting_handoffs(pools_of(model)) == 0)
+      at_end_[model] = {time - workload_.warm_up, done};
+  }
   const WorkDone total = total_of(done, all_pools());
   const double tokens = total.input_tokens + total.output_tokens;
   if (std::exchange(tokens_seen_, tokens) != tokens) last_progress_ = time;
@@ -78,8 +85,10 @@ void RunPhases::end_arrivals(Seconds time) {
       overloads_[pool] = simulation_.overloads().overload(pool, cools_down());
   }
   is_overloaded_ = overload(all_pools()).has_value();
-  if (has_lasted && !is_overloaded_)
-    at_end_ = {*workload_.duration, simulation_.router().work_done()};
+  for (std::size_t model = 0; model < at_end_.size() && has_lasted; ++model) {
+    if (!overload(pools_of(model)))
+      at_end_[model] = {*workload_.duration, simulation_.router().work_done()};
+  }
   if (is_overloaded_ && workload_.cool_down > Seconds{}) arrivals_.stop(time);
   if (cools_down()) recorder_.count_gaps(false);
 }
@@ -109,24 +118,28 @@ std::vector<WorkDone> RunPhases::since_start(std::vector<WorkDone> work) const {
   return work;
 }
 
-BilledWork RunPhases::billed(const Measurements& measured) const {
+BilledWork RunPhases::billed(std::size_t model, const Measurements& measured) const {
   BilledWork billed{std::max(finish(measured), arrivals_end()),
                     since_start(simulation_.router().work_done())};
-  if (!at_end_) return billed;
-  const std::vector<WorkDone> so_far = since_start(at_end_->work);
+  const std::optional<BilledWork>& end = at_end_[model];
+  if (!end) return billed;
+  const std::vector<WorkDone> so_far = since_start(end->work);
   if (workload_.cool_down > Seconds{} ||
-      have_same_tokens(total_of(so_far, all_pools()), total_of(billed.work, all_pools()),
+      have_same_tokens(total_of(so_far, pools_of(model)), total_of(billed.work, pools_of(model)),
                        negligible_share))
-    billed = {at_end_->horizon, so_far};
+    billed = {end->horizon, so_far};
   return billed;
 }
 
 // What is carried into a duration and out of it differs by chance, and from fleet to fleet. Where
 // that is all, the counted requests' own tokens are the steadier figure, and add up with the rest.
-bool RunPhases::settle_tokens(WorkDone& work, const RequestTotals& counted) const {
+bool RunPhases::settle_tokens(Account& account) const {
+  WorkDone& work = account.work;
+  const RequestTotals& counted = account.measured.all;
+  const bool is_steady = workload_.cool_down > Seconds{} && !account.overload;
   const double by_chance =
-      cools_down() ? std::clamp(2 / std::sqrt(counted.arrived + 1), negligible_share, 0.1)
-                   : negligible_share;
+      is_steady ? std::clamp(2 / std::sqrt(counted.arrived + 1), negligible_share, 0.1)
+                : negligible_share;
   const WorkDone own{static_cast<double>(counted.tokens.input),
                      static_cast<double>(counted.tokens.output)};
   if (!have_same_tokens(work, own, by_chance)) return workload_.warm_up > Seconds{};

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "fleet/fleet_outcome.hpp"
 #include "fleet/operations.hpp"
 #include "router/simulation.hpp"
 
 namespace epsim {
 
-/// The time that is billed, from the end of the warm-up, and what each pool did in it.
+/// The time that a model is billed for, from the end of the warm-up, and what each pool did in it.
 struct BilledWork {
   Seconds horizon;
   std::vector<WorkDone> work;
@@ -38,17 +39,22 @@ class RunPhases {
   std::uint64_t sessions_begun() const { return sessions_begun_; }
   /// When the last request ended. The wait for a fleet that stood still for good is no part of it.
   Seconds finish(const Measurements& measured) const;
-  BilledWork billed(const Measurements& measured) const;
+  BilledWork billed(std::size_t model, const Measurements& measured) const;
   /// Gives billed work the counted requests' own tokens, if it differs from them only by chance.
   /// Returns whether it is left different by a backlog that was carried in or out.
-  bool settle_tokens(WorkDone& work, const RequestTotals& counted) const;
+  bool settle_tokens(Account& account) const;
 
  private:
   bool cools_down() const { return workload_.cool_down > Seconds{} && !is_overloaded_; }
-  bool catches_up() const { return workload_.cool_down > Seconds{} && is_overloaded_ && !at_end_; }
+  bool catches_up(std::size_t model) const {
+    return workload_.cool_down > Seconds{} && overload(pools_of(model)) && !at_end_[model];
+  }
   void end_arrivals(Seconds time);
   Seconds deadline() const;
   PoolSet all_pools() const { return simulation_.router().routes().all(); }
+  PoolSet pools_of(std::size_t model) const {
+    return simulation_.router().routes().pools_of(model);
+  }
   std::vector<WorkDone> since_start(std::vector<WorkDone> work) const;
 
   const Workload& workload_;
@@ -58,8 +64,8 @@ class RunPhases {
   Recorder& recorder_;
   Seconds time_;
   std::optional<std::vector<WorkDone>> at_start_;
-  /// At the end of the duration, if the traffic lasted for it, or else of an overload's backlog.
-  std::optional<BilledWork> at_end_;
+  /// By model: at the end of the duration, if the traffic lasted for it, or else of its backlog.
+  std::vector<std::optional<BilledWork>> at_end_;
   std::optional<Seconds> arrivals_end_;
   std::vector<std::optional<Overload>> overloads_;  // by pool
   bool is_overloaded_ = false;

@@ -46,11 +46,24 @@ Dollars idle_hourly(const InUse& used, const Bill& bill) {
 
 }  // namespace
 
+void end_pools(std::vector<GpuCount>& ledger, std::span<const Seconds> ends) {
+  const Seconds last = *std::max_element(ends.begin(), ends.end());
+  for (std::size_t pool = 0; pool < ends.size(); ++pool) {
+    if (ends[pool] == last || ends[pool] == Seconds{}) continue;
+    auto from = std::ranges::partition_point(
+        ledger, [&](const GpuCount& count) { return count.time < ends[pool]; });
+    if (from == ledger.end() || from->time > ends[pool])
+      from = ledger.insert(from, {ends[pool], std::prev(from)->gpus});
+    for (; from != ledger.end(); ++from) from->gpus[pool] = 0;
+  }
+}
+
 Bill settle_bill(std::span<const GpuCount> ledger, Seconds horizon,
                  std::span<const PoolTerms> terms, PoolSet pools, const Prices& prices,
-                 std::span<MinuteRow> minutes) {
+                 std::span<MinuteRow> minutes, std::span<const Bill::OfType> unused) {
   Bill bill{.horizon = horizon, .storage_cost = prices.storage_hour * (horizon / hour)};
   const std::vector<std::size_t> type_of = list_types(terms, pools, bill);
+  bill.types.insert(bill.types.end(), unused.begin(), unused.end());
   const auto in_use = [&](const GpuCount& count) {
     InUse used{.of_type = std::vector<int>(bill.types.size())};
     for (const PoolId pool : pools) {

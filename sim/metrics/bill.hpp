@@ -16,6 +16,9 @@ struct GpuCount {
   std::vector<int> gpus;
 };
 
+/// Leaves each pool no GPUs from its entry in `ends` on, unless that is the last of them.
+void end_pools(std::vector<GpuCount>& ledger, std::span<const Seconds> ends);
+
 /// What one pool's GPUs are and cost.
 struct PoolTerms {
   Role role = Role::colocated;
@@ -56,9 +59,10 @@ struct Bill {
 };
 
 /// Prices what `ledger`, which starts at time 0, has of `pools`, and fills in the nodes and cost of
-/// `minutes`. Of `prices` it takes only what belongs to no pool: storage, and an owned fleet.
+/// `minutes`. Of `prices` it takes only what belongs to no pool: storage, and an owned fleet,
+/// which includes the `unused` types of its inventory.
 Bill settle_bill(std::span<const GpuCount> ledger, Seconds horizon,
                  std::span<const PoolTerms> terms, PoolSet pools, const Prices& prices,
-                 std::span<MinuteRow> minutes);
+                 std::span<MinuteRow> minutes, std::span<const Bill::OfType> unused = {});
 
 }  // namespace epsim

@@ -89,8 +89,10 @@ Json standing_json(const RunResult& result) {
     json["objectives"].push_back(
         Json::array({"'" + each.text + "'" + owner, each.reached, each.target}));
   }
-  for (const Remedy& remedy : remedies)
-    json["remedies"].push_back(Json::array({remedy.action, remedy.set, remedy.too_few}));
+  for (const auto& [action, set, too_few, stock] : remedies) {
+    json["remedies"].push_back(
+        Json::array({action, set, too_few, stock.gpu, stock.stated, stock.for_others, stock.each}));
+  }
   return json;
 }
 
@@ -99,8 +101,10 @@ Standing standing_from(const Json& json) {
                     json["lateness"],  json["cost"],       json["peak_gpus"]};
   for (const Json& each : json["objectives"])
     standing.objectives.push_back({{}, each[0], each[1], each[2]});
-  for (const Json& remedy : json["remedies"])
-    standing.remedies.push_back({remedy[0], remedy[1].get<Assignments>(), remedy[2]});
+  for (const Json& each : json["remedies"]) {
+    standing.remedies.push_back(
+        {each[0], each[1].get<Assignments>(), each[2], {each[3], each[4], each[5], each[6]}});
+  }
   standing.last_resort = standing.remedies.back();
   standing.remedies.pop_back();
   return standing;
@@ -228,7 +232,7 @@ class RemedySearch {
       while (enough - too_few > 1) {
         const int middle = (too_few + enough) / 2;
         std::vector<Remedy> changes = best.changes;
-        changes[index].set.front() = fmt::format("{}={}", key_of(stated), middle);
+        changes[index].set_count(middle);
         (accept(changes) ? enough : too_few) = middle;
       }
     }

@@ -16,7 +16,9 @@ namespace {
 
 class RemedyList {
  public:
-  explicit RemedyList(const RunResult& result) : result_(result), scenario_(result.scenario) {}
+  /// `result` is of one way through the `fleet`.
+  RemedyList(const RunResult& result, const std::vector<PoolDesign>& fleet)
+      : result_(result), scenario_(result.scenario), fleet_(fleet) {}
 
   /// A pool that is too small can delay any stage, so more instances are tried for every cause.
   void add_for(Cause cause) {
@@ -62,11 +64,19 @@ class RemedyList {
     add({action, {fmt::format("{}={}", setting, value)}});
   }
 
-  /// Enough for `count` instances, even at a time when the pool had its fewest.
-  void add_to_inventory(const PoolDesign& pool, int stock, int count, Remedy& remedy) const {
-    const int fewest = result_.fleet.units.fewest({}, Seconds::infinite()).billed[pool.id];
-    const int gpus = stock + (count - fewest) * pool.layout.gpus;
-    remedy.set.push_back(fmt::format("fleet.inventory.{}={}", lower_case(pool.gpu.name), gpus));
+  Remedy::Stock stock_for(const PoolDesign& pool) const {
+    const std::optional<int> stated = scenario_.fleet.inventory_of(pool.gpu.name);
+    if (!stated) return {};
+    Remedy::Stock stock{lower_case(pool.gpu.name), *stated, 0, pool.layout.gpus};
+    for (const UnitCount& units : result_.fleet.units.changes()) {
+      int gpus = 0;
+      for (const PoolDesign& other : fleet_) {
+        if (other.id != pool.id && other.gpu.name == pool.gpu.name)
+          gpus += units.billed[other.id] * other.layout.gpus;
+      }
+      stock.for_others = std::max(stock.for_others, gpus);
+    }
+    return stock;
   }
 
   void add_units(Role role) {
@@ -76,11 +86,11 @@ class RemedyList {
     const int peak = (prefills(role) ? outcomes.front() : outcomes.back()).peak_units;
     const auto offer = [&](const std::string& action, const char* name, int count, int too_few) {
       Remedy remedy{fmt::format(fmt::runtime(action), pool.name),
-                    {fmt::format("{}={}", key(role, name), count)},
-                    too_few};
+                    {key(role, name)},
+                    too_few,
+                    stock_for(pool)};
       if (scenario_.fleet.max_nodes) remedy.set.emplace_back("fleet.max_nodes=none");
-      if (const std::optional<int> stock = scenario_.fleet.inventory_of(pool.gpu.name))
-        add_to_inventory(pool, *stock, count, remedy);
+      remedy.set_count(count);
       add(std::move(remedy));
     };
     if (units.autoscaler && peak >= units.autoscaler->max)
@@ -222,6 +232,7 @@ class RemedyList {
 
   const RunResult& result_;
   const Scenario& scenario_;
+  const std::vector<PoolDesign>& fleet_;
   std::vector<Remedy> remedies_;
 };
 
@@ -234,10 +245,21 @@ std::string rounded_up(Seconds time) {
 
 }  // namespace
 
+void Remedy::set_count(int count) {
+  set.front() = fmt::format("{}={}", set.front().substr(0, set.front().find('=')), count);
+  if (stock.gpu.empty()) return;
+  const std::string inventory = fmt::format("fleet.inventory.{}=", stock.gpu);
+  std::erase_if(set, [&](const std::string& each) { return each.starts_with(inventory); });
+  const int needed = stock.for_others + count * stock.each;
+  if (needed > stock.stated) set.push_back(inventory + std::to_string(needed));
+}
+
 std::vector<Remedy> likely_remedies(const RunResult& result) {
-  if (!result.has_one_way()) return likely_remedies(worst_way(result, result.routes.all()));
-  RemedyList list(result);
-  for (const Cause cause : main_causes(result)) list.add_for(cause);
+  std::optional<RunResult> part;
+  const RunResult& way =
+      result.has_one_way() ? result : part.emplace(worst_way(result, result.routes.all()));
+  RemedyList list(way, result.designs);
+  for (const Cause cause : main_causes(way)) list.add_for(cause);
   return list.take();
 }
 

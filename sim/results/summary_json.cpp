@@ -275,6 +275,7 @@ void add_service(Json& json, const RunResult& result) {
   json["slo"]["over_ttft"] = measured.misses.over_ttft;
   json["slo"]["over_tpot"] = measured.misses.over_tpot;
   json["slo"]["over_itl"] = measured.misses.over_itl;
+  json["duration_s"] = bill.horizon.value;
   json["nodes"] = nodes_json(result);
   json["gpus"] = {{"peak", bill.peak_gpus}, {"mean", bill.gpu_time / bill.horizon}};
   json["throughput"] = throughput_json(result);

@@ -1,6 +1,11 @@
 // Where several pools may have a request, the router weighs them as `least_loaded` weighs
 // instances, and the pool's own balancer then picks the instance. Loads are times, so pools on
 // different GPUs can be compared, and two equal pools act much as one of their joint size.
+//
+// That load has the KV of running requests in it, which a prefill pool does not hold, so it cannot
+// compare the two roles. Between them a request goes where the fewest are in flight for each GPU,
+// unless it would wait there much longer for its first token. Neither measure shows that a pool has
+// no place left for a request, so such a pool is passed over first.
 
 #include "router/router.hpp"
 
@@ -22,17 +27,17 @@ PoolId cheapest_pool(PoolSet pools, const Cost& cost_of) {
   return best;
 }
 
-/// The share of its KV memory that a pool's open instances have given out.
-double memory_share(const Pool& pool) {
-  double tokens = 0;
-  double instances = 0;
-  for (const auto& instance : pool.instances) {
-    if (!instance->takes_requests) continue;
-    tokens += instance->committed_kv();
-    instances += 1;
-  }
-  return tokens /
-         (instances * pool.design->layout.ranks() * pool.design->memory.kv_tokens_per_rank);
+/// Of the instances that take requests.
+double open_ranks(const Pool& pool) {
+  return static_cast<double>(std::ranges::count_if(pool.instances, &Instance::takes_requests)) *
+         pool.design->layout.ranks();
+}
+
+/// The share of their KV memory that they have given out, with `more` tokens.
+double memory_share(const Pool& pool, double more = 0) {
+  for (const auto& instance : pool.instances)
+    more += instance->takes_requests ? instance->committed_kv() : 0;
+  return more / (open_ranks(pool) * pool.design->memory.kv_tokens_per_rank);
 }
 
 }  // namespace
@@ -69,10 +74,40 @@ Router::Choice Router::choose_among_pools(RequestId id, std::size_t model, Secon
   const bool follows = pools_.front()->follows_prefixes && !request.looked_up &&
                        requests_.prefix(id).is_later_sample && open.has(newest_pool_);
   const std::optional<PoolId> bound = follows ? newest_pool_ : sessions_pool(id, false, open);
-  newest_pool_ = bound ? *bound : cheapest_pool(open, [&](PoolId each) {
-    return pool(each).prompts->least_load_with(id, now);
-  });
+  newest_pool_ = bound ? *bound : least_loaded_pool(id, open, now);
   return {&pool(newest_pool_), true};
+}
+
+PoolId Router::least_loaded_pool(RequestId id, PoolSet pools, Seconds now) {
+  if (pools.size() == 1) return pools.front();
+  const RequestState& request = requests_[id];
+  const PoolSet with_room = pools.where([&](PoolId each) {
+    const RoutedPool& own = pool(each);
+    if (own.role == Role::prefill) {
+      const auto keeps_up = [&](PoolId decoder) { return pool(decoder).handoffs->waiting() == 0; };
+      return !able_decoders(each, request).where(keeps_up).empty();
+    }
+    // Assumed: the prompts that wait are as long as this one.
+    const auto waiting = static_cast<double>(own.prompts->queued() + 1) * request.context();
+    return static_cast<double>(requests_.in_flight(each)) <
+               open_ranks(own) * own.design->limits.max_batch &&
+           memory_share(own, waiting) <= 1;
+  });
+  if (!with_room.empty()) pools = with_room;
+  const PoolSet colocated = pools & routes_.decoding();
+  const auto load = [&](PoolId each) {
+    return pool(each).prompts->least_load_with(id, colocated == pools, now);
+  };
+  const PoolId least = cheapest_pool(pools, load);
+  if (colocated.empty() || colocated == pools) return least;
+  const float longest = 2 * load(least);  // assumed
+  return cheapest_pool(pools.where([&](PoolId each) { return load(each) <= longest; }),
+                       [&](PoolId each) {
+                         double gpus = 0;
+                         for (const PoolId part : routes_.decoders_of(each) | PoolSet::of(each))
+                           gpus += open_ranks(pool(part)) * pool(part).design->layout.attention_tp;
+                         return static_cast<double>(requests_.in_flight(each)) / gpus;
+                       });
 }
 
 RoutedPool& Router::choose_decoder(RequestId id) {

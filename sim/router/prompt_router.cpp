@@ -52,13 +52,14 @@ void PromptRouter::warm(const Request& earlier) {
   instance.store_earlier(earlier);
 }
 
-float PromptRouter::least_load_with(RequestId id, Seconds now) {
+float PromptRouter::least_load_with(RequestId id, bool counts_resident, Seconds now) {
   show_balancer(now);
   if (wants_savings_) cache_savings(requests_.request_of(id));
   float least = closed_target.size;
   for (std::size_t slot = 0; slot < loads_.size(); ++slot) {
-    least = std::min(
-        least, loads_[slot].size + loads_[slot].attention - (wants_savings_ ? savings_[slot] : 0));
+    const float attention =
+        counts_resident ? loads_[slot].attention : statuses_[slot].backlog.attention;
+    least = std::min(least, loads_[slot].size + attention - (wants_savings_ ? savings_[slot] : 0));
   }
   const RequestState& state = requests_[id];
   const Work own = costs_.work(state.hit, state.context() - state.hit);

@@ -18,8 +18,9 @@ class PromptRouter {
   void instance_added();
   /// Leaves in the cache what a request before the run would have, where the balancer would put it.
   void warm(const Request& earlier);
-  /// The least work that any instance would have before it with this request, in seconds.
-  float least_load_with(RequestId id, Seconds now);
+  /// The least work that any instance would have before it with this request, in seconds, and
+  /// with or without what its running requests count for.
+  float least_load_with(RequestId id, bool counts_resident, Seconds now);
   /// For a new request, which may be turned away.
   void admit(RequestId id, Seconds now);
   /// For a request that starts again. It keeps its cached prefix and computes the rest.

@@ -85,6 +85,7 @@ class Router {
 
   // In router/pool_choice.cpp
   Choice choose_among_pools(RequestId id, std::size_t model, Seconds now);
+  PoolId least_loaded_pool(RequestId id, PoolSet pools, Seconds now);
   RoutedPool& choose_decoder(RequestId id);
   PoolSet able_decoders(PoolId from, const RequestState& request) const;
   std::optional<PoolId> sessions_pool(RequestId id, bool of_decode, PoolSet among);

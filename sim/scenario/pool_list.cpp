@@ -158,8 +158,8 @@ void check_named_pool(const Scenario& scenario, const PoolSettings& pool) {
 
 void settle_named_pools(Scenario& scenario) {
   drop_short_forms(scenario);
-  std::ranges::stable_partition(scenario.pools,
-                                [](const PoolSettings& pool) { return prefills(pool.role); });
+  std::stable_partition(scenario.pools.begin(), scenario.pools.end(),
+                        [](const PoolSettings& pool) { return prefills(pool.role); });
   require_beside_others(scenario, &PoolSettings::model, "model", "model");
   require_beside_others(scenario, &PoolSettings::gpu, "gpu", "platform");
   for (PoolSettings& pool : scenario.pools) {
@@ -172,7 +172,8 @@ void settle_named_pools(Scenario& scenario) {
                                           pool.experts.emplace(scenario.experts));
   }
   scenario.has_several_models = model_names(scenario).size() > 1;
-  scenario.workload.reading.looks_for_model = scenario.has_several_models;
+  scenario.workload.reading.looks_for_model = std::ranges::any_of(
+      scenario.pools, [](const PoolSettings& pool) { return pool.model || pool.served_name; });
 }
 
 }  // namespace
@@ -211,6 +212,20 @@ Value<PoolList> named_pools_value() {
                                .words = {"none"},
                                .children = {pool}};
           }};
+}
+
+void check_pool_exists(const Node& source, const std::string& key, const Location& where) {
+  const std::vector<std::string> path = split(key, '.');
+  if (path.size() < 3 || path[0] != "pools" || source.find("pools." + path[1]) != nullptr) return;
+  std::vector<std::string> known;
+  if (const Node* pools = source.find("pools")) {
+    for (const Node& pool : pools->children) known.push_back(pool.key);
+  }
+  throw InputError(where, "there is no pool " + in_quotes(path[1]),
+                   fmt::format("{} (a new one is given whole, as in 'pools.{}={{gpus: 8}}')",
+                               known.empty() ? "use a key of colocated, prefill or decode"
+                                             : suggest(path[1], known),
+                               path[1]));
 }
 
 void settle_pools(Scenario& scenario) {

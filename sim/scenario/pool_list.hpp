@@ -27,4 +27,8 @@ std::string name_in_path(Path file);
 /// The pools to which a prefill pool hands its requests.
 PoolSet decode_pools_of(const Scenario& scenario, const PoolSettings& pool);
 
+/// For a key from the command line. Any name is valid under `pools`, so a mistyped one would add a
+/// pool.
+void check_pool_exists(const Node& source, const std::string& key, const Location& where);
+
 }  // namespace epsim

@@ -17,25 +17,27 @@ class ModelFinder {
   ModelFinder(const Scenario& scenario, const std::vector<PoolDesign>& designs)
       : scenario_(scenario), designs_(designs), models_(model_names(scenario)) {}
 
-  /// Its place among the served models. `key` is where the traffic is described.
-  std::size_t find(const std::string& name, const std::string& key) const {
-    if (name.empty()) return unnamed(key);
-    // Logs have "meta-llama/Llama-3.3-70B" where a scenario has llama-3.3-70b.
+  /// Its place among the served models.
+  std::optional<std::size_t> find(const std::string& name) const {
+    if (name.empty()) return unnamed();
+    // Logs have "meta-llama/Llama-3.3-70B-Instruct" where a scenario has llama-3.3-70b.
     const std::string bare = lower_case(name_in_path(name));
     const auto is_bare = [&](const std::string& known) {
-      return lower_case(name_in_path(known)) == bare;
+      const std::string own = lower_case(name_in_path(known));
+      return own == bare || own + "-instruct" == bare;
     };
     for (const PoolSet pools : {pools_of_model(scenario_, name), where([&](const PoolDesign& pool) {
-                                  return is_bare(pool.model_name);
+                                  return lower_case(name_in_path(pool.model_name)) == bare;
                                 }),
                                 where([&](const PoolDesign& pool) {
-                                  return is_bare(pool.model.name) ||
+                                  return is_bare(pool.model_name) || is_bare(pool.model.name) ||
                                          is_bare(model_file(scenario_, scenario_.pools[pool.id]));
                                 })}) {
-      if (const std::optional<std::size_t> model = only_model(pools)) return *model;
+      // What only some of a model's pools hold is not that model.
+      const std::optional<std::size_t> model = only_model(pools);
+      if (model && pools == pools_of_model(scenario_, models_[*model])) return model;
     }
-    throw SettingError(key, "no pool serves the model " + in_quotes(name),
-                       suggest(name, models_) + "; or give its pools that `served_name`");
+    return {};
   }
 
   std::size_t of_pool(PoolId pool) const { return *only_model(PoolSet::of(pool)); }
@@ -54,24 +56,46 @@ class ModelFinder {
     return {};
   }
 
-  std::size_t unnamed(const std::string& key) const {
+  std::optional<std::size_t> unnamed() const {
     if (models_.size() == 1) return 0;
-    const std::optional<std::size_t> own = only_model(where([&](const PoolDesign& pool) {
+    if (scenario_.source.find("model") == nullptr) return {};
+    return only_model(where([&](const PoolDesign& pool) {
       return model_file(scenario_, scenario_.pools[pool.id]) == scenario_.model;
     }));
-    if (own && scenario_.source.find("model") != nullptr) return *own;
-    throw SettingError(
-        key,
-        fmt::format("it has requests that name no model, and the pools serve {}",
-                    fmt::join(models_, ", ")),
-        "give each class of workload.mix a `model`, name a trace's column under columns.model, or "
-        "set the scenario's `model` to the one for such requests");
   }
 
   const Scenario& scenario_;
   const std::vector<PoolDesign>& designs_;
   std::vector<std::string> models_;
 };
+
+/// For the first of the workload's models that no pool serves. `key` is where its traffic stands.
+[[noreturn]] void refuse_model(const std::string& name, const std::string& key,
+                               const ModelFinder& finder, const Workload& workload) {
+  const auto row = workload.first_asked.find(name);
+  const bool is_in_trace = row != workload.first_asked.end();
+  const std::string in_row =
+      is_in_trace ? fmt::format(" (first at {}:{})", row->second.file, row->second.line) : "";
+  if (name.empty()) {
+    throw SettingError(
+        key,
+        fmt::format("it has requests that name no model{}, and the pools serve {}", in_row,
+                    fmt::join(finder.models(), ", ")),
+        fmt::format("{}, or set the scenario's `model` to the one for such requests",
+                    is_in_trace ? "fill in each row's model, name its column under columns.model"
+                                : "give each class of workload.mix a `model`"));
+  }
+  std::vector<std::string> others;
+  for (const std::string& other : workload.models) {
+    if (other != name && !other.empty() && !finder.find(other)) others.push_back(in_quotes(other));
+  }
+  throw SettingError(
+      key,
+      fmt::format("no pool serves the model {}{}{}{}", in_quotes(name), in_row,
+                  others.empty() ? "" : ", nor ", fmt::join(others, ", ")),
+      fmt::format("{} (or give a pool that `served_name`{})", suggest(name, finder.models()),
+                  is_in_trace ? ", or set columns.model to none" : ""));
+}
 
 void check_handover(const Scenario& scenario, const PoolDesign& from, const PoolDesign& to) {
   const PoolSettings& sender = scenario.pools[from.id];
@@ -109,8 +133,12 @@ Routes route_traffic(const Scenario& scenario, const std::vector<PoolDesign>& de
     while (!workload.may_ask(index, asked_for.size())) ++index;
     const std::string key =
         scenario.workload.mix.empty() ? "workload" : fmt::format("workload.mix.{}", index);
-    asked_for.push_back(
-        finder.find(name, scenario.source.find(key + ".model") != nullptr ? key + ".model" : key));
+    const std::optional<std::size_t> model = finder.find(name);
+    if (!model) {
+      refuse_model(name, scenario.source.find(key + ".model") != nullptr ? key + ".model" : key,
+                   finder, workload);
+    }
+    asked_for.push_back(*model);
   }
   return {std::move(entries), finder.models(), std::move(asked_for), workload};
 }

@@ -135,7 +135,11 @@ Node load_scenario_source(const std::string& name, const std::vector<std::string
   Node source = load_with_bases(StoredFile::scenario, file, scenario_folder);
   // An override would turn anything into a map, and so hide what is wrong with the file.
   if (source.kind != Node::Kind::map) read_settings<Scenario>(source);
-  for (const std::string& assignment : overrides) apply_override(source, assignment);
+  for (const std::string& assignment : overrides) {
+    check_pool_exists(source, std::string(trimmed(assignment.substr(0, assignment.find('=')))),
+                      {"--set"});
+    apply_override(source, assignment);
+  }
   if (const Node* base = source.find("base")) {
     throw InputError(base->where, "a base cannot be set from the command line",
                      "write `base:` in the scenario file");

@@ -83,7 +83,7 @@ std::vector<Workload> open_classes(const WorkloadSettings& settings, const Openi
     if (each.window && settings.window) {
       throw SettingError(key + ".window", "the whole mix has a window too", "keep one of them");
     }
-    if (each.model && each.reading.columns.model) {
+    if (each.model && each.reading.columns.model.value_or("none") != "none") {
       throw SettingError(key + ".model", "the trace's model column is named too",
                          "keep one of them");
     }
@@ -121,6 +121,7 @@ Workload mix_classes(std::vector<Workload> parts) {
         fmt::format("{}{}: {}", sources.empty() ? "" : "; ", name, part.description);
     mixed.first_models.push_back(static_cast<std::uint8_t>(mixed.models.size()));
     mixed.models.insert(mixed.models.end(), part.models.begin(), part.models.end());
+    mixed.first_asked.merge(part.first_asked);
     mixed.has_blocks |= part.has_blocks;
     mixed.is_endless |= part.is_endless;
     mixed.has_sessions |= part.has_sessions;

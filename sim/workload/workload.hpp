@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -63,7 +64,8 @@ struct Workload {
 
   /// By Request::model, as the traffic spells them. An empty name is of requests that name none.
   std::vector<std::string> models{""};
-  std::vector<std::uint8_t> first_models;  // of each class of a mix, whose models are its own
+  std::map<std::string, Location> first_asked;  // the first row of each that a trace has
+  std::vector<std::uint8_t> first_models;       // of each class of a mix, whose models are its own
 
   /// Whether requests of the class may ask for that one of `models`.
   bool may_ask(std::size_t traffic_class, std::size_t model) const {

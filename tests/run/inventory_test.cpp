@@ -32,14 +32,15 @@ class RandomFleet {
     return fmt::format(
         "seed: {}\nduration: 4min\npools: {{{}}}\nworkload: {{mix: [{}]}}\nclasses: {{m0-0: "
         "{{priority: {}}}}}\n"
-        "admission: {{timeout: {}}}\ncache: {{host: {{capacity: {}}}}}\nprices: {{input_miss: 1, "
+        "admission: {{timeout: {}}}\ncache: {{host: {{capacity: {}}}, disk: {{capacity: "
+        "{}}}}}\nprices: {{input_miss: 1, "
         "output: 2, fleet: {}}}\n"
         "fleet: {{inventory: {{{}}}}}\nfailures: {{node_mtbf: {}, detection: {}, events: [{{kind: "
         "gpu_loss, pool: p{}, at: +{}s}}]}}",
         seed_, fmt::join(pools_, ", "), fmt::join(mix_, ", "), random_.below(2),
-        one_of({"none", "5s"}), one_of({"0", "1GB"}), one_of({"rented", "owned"}),
-        fmt::join(stock, ", "), one_of({"none", "20min"}), one_of({"0s", "5s"}),
-        random_.below(pools_.size()), 10 + random_.below(200));
+        one_of({"none", "5s"}), one_of({"0", "1GB"}), one_of({"0", "0", "1TB"}),
+        one_of({"rented", "owned"}), fmt::join(stock, ", "), one_of({"none", "20min"}),
+        one_of({"0s", "5s"}), random_.below(pools_.size()), 10 + random_.below(200));
   }
 
   std::map<std::string, int> inventory;
@@ -177,6 +178,37 @@ TEST_CASE("the shipped inventory serves two daily cycles on fewer GPUs than fixe
 }
 
 // The program itself checks that requests, tokens, KV memory, GPU time and money add up.
+TEST_CASE("advice asks for no more inventory than its instances need") {
+  const PoolsFolder folder;
+  const Path file = folder.scenario(R"(
+pools: {busy: {model: a.yaml, gpus: 2}, calm: {model: b.yaml, ep: 8}}
+fleet: {inventory: {small: 10}}
+workload:
+  mix:
+    - {name: x, model: a, synthetic: {rate: 120, input: 900, output: 80}}
+    - {name: y, model: b, synthetic: {rate: 1, input: 200, output: 10}})");
+  const std::string tight = run_epsim({"run", file}).out;
+  const std::size_t units = tight.find("pools.busy.units=");
+  REQUIRE(units != std::string::npos);
+  const int count = std::stoi(tight.substr(tight.find('=', units) + 1));
+  CHECK_THAT(tight, Catch::Contains(fmt::format("fleet.inventory.small={}", 8 + 2 * count)));
+  CHECK_THAT(run_epsim({"run", file, "--set", "fleet.inventory.small=200"}).out,
+             Catch::Contains("pools.busy.units=") && !Catch::Contains("fleet.inventory"));
+}
+
+TEST_CASE("an owned fleet pays for a type of GPU that no pool uses") {
+  const PoolsFolder folder;
+  const std::string keys = R"(
+pools: {only: {model: a.yaml, gpus: 2}}
+fleet: {inventory: {small: 8, spare: 4}}
+prices: {fleet: owned, gpu_hour: 3}
+workload: {synthetic: {rate: 1, input: 200, output: 10}})";
+  const SmallRun run = folder.run(keys);
+  CHECK(run["money.cost"] == Approx((8 + 4) * 3 * 2 / 60.0));
+  CHECK(run["inventory.spare.peak"] == 0);
+  CHECK(folder.run(keys, {"prices.fleet=rented"})["money.cost"] == Approx(2 * 3 * 2 / 60.0));
+}
+
 TEST_CASE("random fleets of up to six pools keep every invariant") {
   const int seed = GENERATE(range(0, 24));
   RandomFleet fleet(seed);

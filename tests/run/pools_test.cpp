@@ -12,14 +12,6 @@
 namespace epsim::testing {
 namespace {
 
-/// Of two pools of the models a and b, with more `keys`.
-std::string why_refused(const std::string& keys) {
-  const PoolsFolder folder;
-  const ProcessResult run = run_epsim({"check", folder.scenario(keys)});
-  CHECK(run.status == 2);
-  return run.err;
-}
-
 constexpr const char* two_models = R"(
 pools:
   first: {model: a.yaml, gpus: 2, units: 2}
@@ -60,6 +52,21 @@ TEST_CASE("two models in one run give what their separate runs give") {
   for (const char* field : {"requests.arrived", "money.cost", "money.revenue"})
     CHECK(both[field] == Approx(only_a[field] + only_b[field]));
   check_parts_add_up(both);
+}
+
+TEST_CASE("a model does not pay for the backlog of another") {
+  const PoolsFolder folder;
+  const std::string keys =
+      fmt::format("{}workload: {{mix: [{}, {}]}}", two_models, traffic_of_a, traffic_of_b);
+  const SmallRun run = folder.run(keys, {"workload.mix.0.scale=60"});
+  const SmallRun calm = folder.run(keys);
+  CHECK(run["models.a.duration_s"] > 1.5 * 120);
+  CHECK(run["duration_s"] == run["models.a.duration_s"]);
+  CHECK(run["models.b.duration_s"] == 120);
+  for (const char* field : {"models.b.money.cost", "models.b.money.revenue", "pools.drain.cost",
+                            "models.b.throughput.tokens_per_s_per_gpu"})
+    CHECK(run[field] == Approx(calm[field]));
+  check_parts_add_up(run);
 }
 
 TEST_CASE("a named pool gives what the same pool gives in its short form") {
@@ -255,48 +262,30 @@ TEST_CASE("a result's scenario and a generated trace give the same run again") {
     CHECK(replayed["models"][model]["ttft_ms"] == first["models"][model]["ttft_ms"]);
 }
 
-TEST_CASE("a fleet of one model serves a log of any unless its model column is named") {
+TEST_CASE("a pool that is full or busy with prompts is passed over") {
   const PoolsFolder folder;
-  folder.dir.write("log.csv", "arrival_s,input_tokens,output_tokens,model\n0,100,5,gpt-4\n");
-  const Path file =
-      folder.scenario("model: a.yaml\ncolocated: {gpus: 1}\nworkload: {trace: log.csv}");
-  CHECK(epsim_json({"run", file})["requests"]["completed"] == 1);
-  CHECK_THAT(run_epsim({"run", file, "--set", "workload.columns.model=model"}).err,
-             Catch::Contains("no pool serves the model 'gpt-4'"));
+  const std::string keys = R"(
+model: a.yaml
+pools: {large: {gpus: 2, units: 3}}
+workload: {synthetic: {rate: 12, input: 1500, output: 300}})";
+  const double alone = folder.run(keys)["ttft_ms.p99"];
+  // More GPUs must not make the first token later, but for the time to move the KV.
+  CHECK(folder.run(keys, {"pools.tight={gpus: 2, max_batch: 2}"})["ttft_ms.p99"] < 1.1 * alone);
+  const SmallRun mixed =
+      folder.run(keys, {"pools.p={role: prefill, gpus: 2}", "pools.d={role: decode, gpus: 2}"});
+  CHECK(mixed["stages_ms.queue"] < folder.run(keys)["stages_ms.queue"]);
+  CHECK(mixed["pools.p.requests.arrived"] > 0.1 * mixed["requests.arrived"]);
 }
 
-TEST_CASE("pools that cannot serve the traffic are refused with the line and a remedy") {
-  const std::string steady = "synthetic: {rate: 1, input: 100, output: 5}";
-  const std::string for_a = "model: a.yaml\nworkload: {" + steady + "}\n";
-  const std::string both = "pools: {x: {model: a.yaml}, y: {model: b.yaml}}\n";
-  for (const auto& [keys, words] : std::vector<std::pair<std::string, std::string>>{
-           {both + "workload: {mix: [{name: c, model: z, " + steady + "}]}",
-            "workload.mix.0.model: no pool serves the model 'z'"},
-           {both + "workload: {" + steady + "}", "requests that name no model"},
-           {for_a + "pools: {x: {serves: {min_input: 101}}}",
-            "no pool serves a request for 'a' of the class 'all' with a prompt of 100 tokens"},
-           {for_a + "pools: {x: {serves: {class: paid}}}", "the workload has no class 'paid'"},
-           {for_a + "pools: {x: {serves: {min_input: 9, max_input: 8}}}",
-            "min_input is above max_input"},
-           {for_a + "pools: {x: {role: prefill}}", "no pool decodes what it prefills"},
-           {for_a + "pools: {x: {}, y: {role: decode}}", "no prefill pool hands it requests"},
-           {for_a + "pools: {x: {role: prefill, decode_in: y}, y: {}}",
-            "'y' is not a decode pool of 'a'"},
-           {for_a + "pools: {x: {role: prefill, decode_in: [gem]}, gen: {role: decode}}",
-            "there is no pool 'gem'"},
-           {for_a + "pools: {x: {role: prefill, gpus: 1, kv_cache: fp8}, y: {role: decode, gpus: "
-                    "1, kv_cache: bf16}}",
-            "give both the same `kv_cache`"},
-           {for_a + "pools: {x: {}}\ncolocated: {}", "cannot stand beside `pools`"},
-           {for_a + "pools: {x.y: {}}", "cannot name a pool"},
-           {for_a + "pools: {x: {gpus: 3}}", "pools.x.gpus"},
-           {for_a + "pools: {x: {}}\nfailures: {events: [{kind: node_loss, pool: y, at: +1s}]}",
-            "has no pool 'y'"},
-           {"workload: {" + steady + "}\npools: {x: {model: a.yaml}, y: {}}",
-            "pools.y: it has no `model`"}}) {
-    CAPTURE(keys);
-    CHECK_THAT(why_refused(keys), Catch::Contains(words) && Catch::Contains("pools.yaml:"));
-  }
+TEST_CASE("prompts with and without hash ids share a cache in GPU memory") {
+  const PoolsFolder folder;
+  const SmallRun run =
+      folder.run(fmt::format("{}workload: {{mix: [{}, {}]}}",
+                             "pools: {x: {model: a.yaml, gpus: 2}, y: {model: b.yaml, ep: 8}}\n",
+                             traffic_of_a, traffic_of_b),
+                 {"cache={host: {capacity: 0}, disk: {capacity: 0}}"});
+  CHECK(run["models.a.cache.hit_rate"] == 0);
+  CHECK(run["models.b.cache.hit_rate"] > 0.1);
 }
 
 TEST_CASE("a step is of the pool that is named") {

@@ -206,6 +206,7 @@ void refuse_table_settings(const Path& path, const TraceSettings& settings) {
   others.format.reset();
   others.block_tokens.reset();
   others.max_tokens = {};
+  others.looks_for_model = false;
   if (others == TraceSettings{}) return;
   throw InputError({path}, "agent sessions have fixed fields, in seconds",
                    "remove columns, time_unit and date_order");

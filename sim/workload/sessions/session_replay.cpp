@@ -42,7 +42,8 @@ class SessionReplay final : public RequestSource {
             .is_endless = concurrency_ && std::isinf(total_),
             .has_sessions = true,
             .lacks_max_tokens = trace_.lacks_max_tokens,
-            .models = trace_.models};
+            .models = trace_.models,
+            .first_asked = trace_.first_asked};
   }
 
   std::span<const Request> next_batch() override {

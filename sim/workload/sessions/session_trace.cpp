@@ -60,6 +60,7 @@ SessionTrace read_session_table(const Path& path, const TraceSettings& settings)
                      .starts_at = summary.starts_at,
                      .classes = summary.classes,
                      .models = summary.models,
+                     .first_asked = summary.first_asked,
                      .skipped = summary.skipped,
                      .notes = file.notes()};
   std::vector<std::vector<SessionRow>> sessions = rows_by_session(*file.parser(), file, trace);

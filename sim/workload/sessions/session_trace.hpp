@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include "workload/sessions/session.hpp"
 #include "workload/trace/trace_settings.hpp"
 
@@ -25,6 +26,7 @@ struct SessionTrace {
   Seconds starts_at;
   std::vector<std::string> classes{"all"};
   std::vector<std::string> models{""};
+  std::map<std::string, Location> first_asked;
   std::uint64_t turns = 0;
   std::uint64_t skipped = 0;
   std::uint64_t cut_answers = 0;          // of agent sessions, by a stated max_tokens

@@ -193,7 +193,8 @@ class Replay final : public RequestSource {
                  .concurrency = concurrency_,
                  .has_blocks = summary.has_blocks,
                  .lacks_max_tokens = summary.lacks_max_tokens,
-                 .models = summary.models};
+                 .models = summary.models,
+                 .first_asked = summary.first_asked};
     if (settings.curve && settings.curve->starts_at)
       workload_.starts_at = *settings.curve->starts_at;
     const bool is_closed = concurrency_.has_value();

@@ -200,7 +200,8 @@ std::optional<TraceLayout> layout_as(const TraceFormat& format,
     std::vector<std::string>& choices = layout.keys[field];
     if (!is_length || own.empty()) choices = usual_keys(field);
     if (!own.empty()) choices.insert(choices.begin(), own);
-    if (field == Field::model && !settings.looks_for_model) choices.clear();
+    if (field == Field::model && (!settings.looks_for_model || settings.columns.model))
+      choices.clear();
     if (named[field]) choices = {column_key(*named[field])};
     const auto found = std::find_if(choices.begin(), choices.end(), has);
     if (found == choices.end()) {
@@ -233,7 +234,7 @@ ByField<std::optional<std::string>> named_columns(const ColumnNames& columns) {
   ByField<std::optional<std::string>> named{{columns.time, columns.input, columns.output,
                                              columns.cache_hit, columns.hash_ids,
                                              columns.traffic_class}};
-  named[Field::model] = columns.model;
+  if (columns.model != "none") named[Field::model] = columns.model;
   named[Field::requests] = columns.requests;
   named[Field::end_time] = columns.end_time;
   named[Field::session] = columns.session;

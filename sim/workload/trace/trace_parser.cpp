@@ -318,7 +318,8 @@ std::size_t TraceParser::read_name(Field field, std::vector<std::string>& names,
     throw InputError(
         where(),
         fmt::format("there are over {} {}", most, field == Field::model ? "models" : "classes"),
-        fmt::format("group them, or leave the {} column out", noun));
+        field == Field::model ? "group them, or set columns.model to none"
+                              : "group them, or leave the class column out");
   }
   if (!is_utf8(name)) {
     throw InputError(
@@ -326,6 +327,7 @@ std::size_t TraceParser::read_name(Field field, std::vector<std::string>& names,
         "save the file as UTF-8");
   }
   names.emplace_back(name);
+  if (field == Field::model) facts_.first_asked.emplace(name, where());
   return index;
 }
 

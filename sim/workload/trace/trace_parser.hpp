@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -53,6 +54,7 @@ struct TraceFacts {
   std::vector<std::string> overlooked;
   std::vector<std::string> classes;  // these two in order of appearance
   std::vector<std::string> models;
+  std::map<std::string, Location> first_asked;  // the first row of each model
   std::optional<RecordedWorkload> recorded;
 };
 

@@ -18,7 +18,8 @@ void declare(Settings& s, ColumnNames& columns) {
   s.add("hash_ids", columns.hash_ids, name, "One id for each block of the prompt.");
   s.add("class", columns.traffic_class, name, "A name by which to group the latency figures.");
   s.add("model", columns.model, name,
-        "The model that the request asks for. auto looks for one if the fleet serves several.");
+        "The model that the request asks for. auto looks for one if pools name their models, and "
+        "none never does.");
   s.add("requests", columns.requests, name,
         "For an aggregated log: the number of requests that the row sums up.");
   s.add("end_time", columns.end_time, name,

@@ -39,7 +39,8 @@ struct TraceSettings {
   DateOrder date_order = DateOrder::unknown;
   std::optional<int> block_tokens;
   MaxTokens max_tokens;
-  /// Not a key. A fleet of one model serves a log of any, and so reads no model column unasked.
+  /// Not a key. A fleet whose pools name no model serves a log of any, and so reads no such column
+  /// unasked.
   bool looks_for_model = false;
 
   bool operator==(const TraceSettings&) const = default;
