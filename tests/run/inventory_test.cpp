@@ -140,7 +140,7 @@ pools:
   timed: {model: b.yaml, gpus: 8, units: {schedule: [{from: +0, units: 1}, {from: +6min, units: 3}]}}
 )",
                                   {"workload.mix.0.scale=40"});
-  CHECK(run["pools.hungry.units.peak"] == (32 - 8) / 2);
+  CHECK(run["pools.hungry.units.peak"] == (32 - 8) / 2.0);
   CHECK(run.minutes.at("pools.timed.nodes").at(6) == 3);
   CHECK(run.minutes.at("pools.hungry.nodes").at(6) == 1);
   CHECK(run["gpus.peak"] == 32);

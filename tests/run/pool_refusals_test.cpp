@@ -28,33 +28,34 @@ TEST_CASE("pools that cannot serve the traffic are refused with the line and a r
   const std::string steady = "synthetic: {rate: 1, input: 100, output: 5}";
   const std::string for_a = "model: a.yaml\nworkload: {" + steady + "}\n";
   const std::string both = "pools: {x: {model: a.yaml}, y: {model: b.yaml}}\n";
-  for (const auto& [keys, words] : std::vector<std::pair<std::string, std::string>>{
-           {both + "workload: {mix: [{name: c, model: z, " + steady + "}]}",
-            "workload.mix.0.model: no pool serves the model 'z'"},
-           {both + "workload: {" + steady + "}", "requests that name no model"},
-           {for_a + "pools: {x: {serves: {min_input: 101}}}",
-            "no pool serves a request for 'a' of the class 'all' with a prompt of 100 tokens"},
-           {for_a + "pools: {x: {serves: {class: paid}}}", "the workload has no class 'paid'"},
-           {for_a + "pools: {x: {serves: {min_input: 9, max_input: 8}}}",
-            "min_input is above max_input"},
-           {for_a + "pools: {x: {role: prefill}}", "no pool decodes what it prefills"},
-           {for_a + "pools: {x: {}, y: {role: decode}}", "no prefill pool hands it requests"},
-           {for_a + "pools: {x: {role: prefill, decode_in: y}, y: {}}",
-            "'y' is not a decode pool of 'a'"},
-           {for_a + "pools: {x: {role: prefill, decode_in: [gem]}, gen: {role: decode}}",
-            "there is no pool 'gem'"},
-           {for_a + "pools: {x: {role: prefill, gpus: 1, kv_cache: fp8}, y: {role: decode, gpus: "
-                    "1, kv_cache: bf16}}",
-            "give both the same `kv_cache`"},
-           {for_a + "pools: {x: {}}\ncolocated: {}", "cannot stand beside `pools`"},
-           {for_a + "pools: {x.y: {}}", "cannot name a pool"},
-           {for_a + "pools: {x: {gpus: 3}}", "pools.x.gpus"},
-           {for_a + "pools: {x: {}}\nfailures: {events: [{kind: node_loss, pool: y, at: +1s}]}",
-            "has no pool 'y'"},
-           {"workload: {" + steady + "}\npools: {x: {model: a.yaml}, y: {}}",
-            "pools.y: it has no `model`"}}) {
+  const std::vector<std::pair<std::string, std::string>> refusals = {
+      {both + "workload: {mix: [{name: c, model: z, " + steady + "}]}",
+       "workload.mix.0.model: no pool serves the model 'z'"},
+      {both + "workload: {" + steady + "}", "requests that name no model"},
+      {for_a + "pools: {x: {serves: {min_input: 101}}}",
+       "no pool serves a request for 'a' of the class 'all' with a prompt of 100 tokens"},
+      {for_a + "pools: {x: {serves: {class: paid}}}", "the workload has no class 'paid'"},
+      {for_a + "pools: {x: {serves: {min_input: 9, max_input: 8}}}",
+       "min_input is above max_input"},
+      {for_a + "pools: {x: {role: prefill}}", "no pool decodes what it prefills"},
+      {for_a + "pools: {x: {}, y: {role: decode}}", "no prefill pool hands it requests"},
+      {for_a + "pools: {x: {role: prefill, decode_in: y}, y: {}}",
+       "'y' is not a decode pool of 'a'"},
+      {for_a + "pools: {x: {role: prefill, decode_in: [gem]}, gen: {role: decode}}",
+       "there is no pool 'gem'"},
+      {for_a + "pools: {x: {role: prefill, gpus: 1, kv_cache: fp8}, y: {role: decode, gpus: "
+               "1, kv_cache: bf16}}",
+       "give both the same `kv_cache`"},
+      {for_a + "pools: {x: {}}\ncolocated: {}", "cannot stand beside `pools`"},
+      {for_a + "pools: {x.y: {}}", "cannot name a pool"},
+      {for_a + "pools: {x: {gpus: 3}}", "pools.x.gpus"},
+      {for_a + "pools: {x: {}}\nfailures: {events: [{kind: node_loss, pool: y, at: +1s}]}",
+       "has no pool 'y'"},
+      {"workload: {" + steady + "}\npools: {x: {model: a.yaml}, y: {}}",
+       "pools.y: it has no `model`"}};
+  for (const auto& [keys, cause] : refusals) {
     CAPTURE(keys);
-    CHECK_THAT(why_refused(keys), Catch::Contains(words) && Catch::Contains("pools.yaml:"));
+    CHECK_THAT(why_refused(keys), Catch::Contains(cause) && Catch::Contains("pools.yaml:"));
   }
 }
 
