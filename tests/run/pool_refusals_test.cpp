@@ -25,13 +25,13 @@ TEST_CASE("a fleet of one model serves a log of any unless its model column is n
 }
 
 TEST_CASE("pools that cannot serve the traffic are refused with the line and a remedy") {
-  const std::string steady = "synthetic: {rate: 1, input: 100, output: 5}";
-  const std::string for_a = "model: a.yaml\nworkload: {" + steady + "}\n";
+  const std::string plain = "synthetic: {rate: 1, input: 100, output: 5}";
+  const std::string for_a = "model: a.yaml\nworkload: {" + plain + "}\n";
   const std::string both = "pools: {x: {model: a.yaml}, y: {model: b.yaml}}\n";
   const std::vector<std::pair<std::string, std::string>> refusals = {
-      {both + "workload: {mix: [{name: c, model: z, " + steady + "}]}",
+      {both + "workload: {mix: [{name: c, model: z, " + plain + "}]}",
        "workload.mix.0.model: no pool serves the model 'z'"},
-      {both + "workload: {" + steady + "}", "requests that name no model"},
+      {both + "workload: {" + plain + "}", "requests that name no model"},
       {for_a + "pools: {x: {serves: {min_input: 101}}}",
        "no pool serves a request for 'a' of the class 'all' with a prompt of 100 tokens"},
       {for_a + "pools: {x: {serves: {class: paid}}}", "the workload has no class 'paid'"},
@@ -51,7 +51,7 @@ TEST_CASE("pools that cannot serve the traffic are refused with the line and a r
       {for_a + "pools: {x: {gpus: 3}}", "pools.x.gpus"},
       {for_a + "pools: {x: {}}\nfailures: {events: [{kind: node_loss, pool: y, at: +1s}]}",
        "has no pool 'y'"},
-      {"workload: {" + steady + "}\npools: {x: {model: a.yaml}, y: {}}",
+      {"workload: {" + plain + "}\npools: {x: {model: a.yaml}, y: {}}",
        "pools.y: it has no `model`"}};
   for (const auto& [keys, cause] : refusals) {
     CAPTURE(keys);
