@@ -21,7 +21,9 @@ Bytes weights_per_gpu(const Model& model, const Layout& layout);
 /// What a request's cache takes.
 struct CacheSize {
   Bytes per_token;
-  Bytes per_request;  // windows and states
+  Bytes per_request;        // windows and states
+  Bytes per_window_token;   // of the layers whose windows are freed
+  bool has_states = false;  // some layer is recurrent
 
   Bytes of(double tokens) const { return per_request + tokens * per_token; }
 };

@@ -74,6 +74,9 @@ MemoryBudget memory_budget(const Model& model, const Gpu& gpu, const Software& s
   const Bytes per_token = memory.cache_on_gpu.per_token;
   memory.state_tokens =
       in_whole_tiles(memory.cache_on_gpu.per_request / per_token, limits.kv_block);
+  memory.snapshots = {.tokens = memory.cache_on_gpu.per_request / per_token,
+                      .window_per_token = memory.cache_on_gpu.per_window_token / per_token,
+                      .has_states = memory.cache_on_gpu.has_states};
   memory.exchange_per_request = exchange_per_request(model, layout);
   memory.host_copies = host_copies(model, layout, software.rules.host_copies);
   memory.kv_capacity =

@@ -25,6 +25,16 @@ struct RankLimits {
   bool has_low_latency_buffer = false;
 };
 
+/// What the prefix cache must store, beside the KV of every token, for a model with windows or
+/// states. Sizes are in tokens of `cache_on_gpu.per_token`.
+struct SnapshotMemory {
+  double tokens = 0;  // of one set of windows and states; 0 if the model on this engine needs none
+  double window_per_token = 0;  // the window layers' KV for one token
+  bool has_states = false;      // some layer is recurrent
+  double own_pool = 0;     // of a rank, where they have a fixed pool; 0 where they share the KV's
+  double per_request = 0;  // what a running request holds of `own_pool`
+};
+
 /// How one GPU's HBM is divided.
 struct MemoryBudget {
   Bytes total;
@@ -36,6 +46,7 @@ struct MemoryBudget {
   CacheSize cache_on_gpu;   // what each GPU of its rank holds, the drafting layer's included
   double state_tokens = 0;  // the memory of a request's windows and states, in whole KV blocks
   double kv_tokens_per_rank = 0;  // in whole blocks; below 1 if the weights do not fit
+  SnapshotMemory snapshots;
 
   /// The all-to-all's buffer for each request that the GPU's rank decodes. It is taken to be no
   /// larger than the batch needs, and so comes out of `kv_capacity`.
