@@ -15,6 +15,7 @@ include(cmake/Layers.cmake)
 epsim_layer(sim/core fmt::fmt spdlog::spdlog ZLIB::ZLIB Boost::headers nlohmann_json::nlohmann_json)
 epsim_layer(sim/config yaml-cpp)
 epsim_layer(sim/io simdjson::simdjson ${LIBCSV})
+epsim_layer(sim/prefix tsl::robin_map)
 epsim_layer(sim/policy ${CMAKE_DL_LIBS})
 epsim_layer(sim/model)
 # Nothing refers to a policy or a kind of attention that registers itself, so the linker keeps it

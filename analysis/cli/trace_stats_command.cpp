@@ -140,13 +140,16 @@ class TraceStatsCommand final : public Command {
           rate_row("stated_hit_rate", "Stated hit rate", stats.stated_hit_tokens, stats));
     }
     if (!file.summary().has_blocks) return;
-    const IdealHits ideal = ideal_hits(file);
+    const IdealHits ideal = ideal_hits(file, false);
     json_["block_tokens"] = file.summary().block_tokens;
     totals.push_back(rate_row("ideal_hit_rate", "Ideal hit rate", ideal.tokens, stats));
+    totals.push_back(rate_row("ideal_hit_rate_with_answers", "With the answers kept",
+                              ideal_hits(file, true).tokens, stats));
     if (ideal.is_lower_bound) {
       notes.push_back(
-          fmt::format("the ideal hit rate counts only the latest {} blocks, so it is a lower bound",
-                      whole(max_indexed_blocks)));
+          fmt::format("the ideal hit rate counts only the latest {} branches of prompts, so it is "
+                      "a lower bound",
+                      whole(max_cached_branches)));
     }
   }
 

@@ -96,7 +96,7 @@ Demand measure_demand(const Scenario& scenario) {
     const std::span<const Request> batch = workload.source->next_batch();
     if (batch.empty()) break;
     for (const Request& request : batch) {
-      const std::uint32_t cached = scenario.cache.enabled ? cache.hit_tokens(request) : 0;
+      const std::uint32_t cached = scenario.cache.enabled ? cache.hit_and_answer(request) : 0;
       const Demand::Sample sample{cached, request.input_tokens - cached, request.output_tokens};
       if (!demand.is_closed_loop) add_to_minute(minutes, request.arrival, sample);
       demand.longest_prompt = std::max<double>(demand.longest_prompt, request.input_tokens);

@@ -4,3 +4,5 @@ scheduler:  # published
   large_gpu_token_budget: 16384
   large_gpu: 160GiB
   memory_fraction: 0.92
+engine:  # published: --prefix-cache-retention-interval is 0
+  snapshots: {all_windows: false, chunk_ends: false, answer_interval: none}

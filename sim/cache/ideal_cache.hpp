@@ -1,43 +1,56 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 
-#include "cache/block_index.hpp"
+#include "prefix/prefix_cache.hpp"
+#include "workload/request.hpp"
 
 namespace epsim {
 
 class TraceFile;
 struct SessionTrace;
 
-/// The hits of an unbounded cache that holds each prompt from the moment it arrives.
+/// The start of a request's prompt that was already cached before the run began.
+inline Prefix earlier_prefix(const Request& request) {
+  return request.prompt().first(request.stated_hit_tokens);
+}
+
+/// The hits of an unbounded cache that holds each prompt from the moment it arrives, and has
+/// neither blocks nor any other rule of an engine. Only a prompt's last token is always computed.
 class IdealCache {
  public:
   std::uint32_t hit_tokens(const Request& request) {
-    if (request.blocks.empty()) return request.stated_hit_tokens;
-    const std::size_t matched =
-        std::max(seen_.match(request.blocks), earlier_blocks(request).size());
-    seen_.insert(request.blocks, request.block_tokens);
-    return cached_tokens(request, matched);
+    if (request.branches.empty()) return request.stated_hit_tokens;
+    const std::uint32_t matched = seen_.match(request.prompt());
+    seen_.insert(request.prompt());
+    return std::min(std::max(matched, earlier_prefix(request).tokens), request.input_tokens - 1);
+  }
+  /// The same for an estimate, in which a request is answered at once.
+  std::uint32_t hit_and_answer(const Request& request) {
+    const std::uint32_t hit = hit_tokens(request);
+    if (request.is_last_turn) {
+      retire(request.branches.back().id);
+    } else {
+      insert(request);
+    }
+    return hit;
   }
 
-  /// Adds blocks that no request is looking up: an answer's, or those from before the run.
-  void insert(std::span<const std::uint64_t> blocks, std::uint32_t block_tokens) {
-    seen_.insert(blocks, block_tokens);
+  /// Adds a request that has been answered.
+  void insert(const Request& request) {
+    if (!request.branches.empty()) seen_.insert(Prefix::of(request.branches));
   }
   /// Adds all that `earlier` has, if it is not null.
   void warm(RequestSource* earlier) {
-    if (earlier == nullptr) return;
-    for_each_request(*earlier,
-                     [&](const Request& each) { insert(each.blocks, each.block_tokens); });
+    if (earlier != nullptr) for_each_request(*earlier, [&](const Request& each) { insert(each); });
   }
-  void erase(std::uint64_t id) { seen_.erase(id); }
+  void retire(std::uint64_t branch) { seen_.retire(branch); }
 
-  /// Whether it had to drop blocks at `max_indexed_blocks`. If so, its hits are a lower bound.
+  /// Whether it had to forget some at `max_cached_branches`. If so, its hits are a lower bound.
   bool overflowed() const { return seen_.overflowed(); }
 
  private:
-  BlockIndex seen_{std::numeric_limits<double>::infinity()};
+  PrefixCache seen_{{}};
 };
 
 struct IdealHits {
@@ -45,8 +58,9 @@ struct IdealHits {
   bool is_lower_bound = false;
 };
 
-IdealHits ideal_hits(const TraceFile& file);
-/// The ideal hits when each session runs once. `keeps_answers` also caches the output's blocks.
+/// With `keeps_answers`, a prompt also hits the answers that it continues.
+IdealHits ideal_hits(const TraceFile& file, bool keeps_answers);
+/// The same when each session runs once.
 IdealHits ideal_hits(const SessionTrace& trace, bool keeps_answers);
 
 }  // namespace epsim

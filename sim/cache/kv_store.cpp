@@ -2,7 +2,8 @@
 
 namespace epsim {
 
-KvStore::KvStore(const CacheSettings& settings, Bytes kv_per_token, Period counted)
+KvStore::KvStore(const CacheSettings& settings, Bytes kv_per_token, const HitRules& rules,
+                 Period counted)
     : settings_(settings),
       kv_per_token_(kv_per_token),
       counted_(counted),
@@ -11,9 +12,10 @@ KvStore::KvStore(const CacheSettings& settings, Bytes kv_per_token, Period count
       node_token_time_(kv_per_token / settings.disk.node_bandwidth),
       all_reads_{kv_per_token / settings.disk.bandwidth},
       all_traffic_(all_reads_),
-      disk_(has_disk_ ? *settings.disk.capacity / kv_per_token : 0) {}
+      rules_(rules),
+      disk_({has_disk_ ? *settings.disk.capacity / kv_per_token : 0, rules.block()}) {}
 
-int KvStore::open_instance(double nodes, double host_copies) {
+int KvStore::open_instance(double nodes, double host_copies, Listing listing) {
   if (closed_.empty()) {
     closed_.push_back(static_cast<int>(ports_.size()));
     ports_.emplace_back();
@@ -24,14 +26,16 @@ int KvStore::open_instance(double nodes, double host_copies) {
       .reads = {node_token_time_ / nodes},
       .writes = {node_token_time_ / nodes},
       .host_reads = {kv_per_token_ / settings_.host.bandwidth / nodes},
-      .host = BlockIndex(has_host_ ? *settings_.host.capacity / host_copies / kv_per_token_ * nodes
-                                   : 0)};
+      .host = PrefixCache(
+          {has_host_ ? *settings_.host.capacity / host_copies / kv_per_token_ * nodes : 0,
+           rules_.block()})};
+  ports_[instance].host.list_in(listing);
   return instance;
 }
 
 void KvStore::close_instance(int instance) {
   totals_.overflowed |= ports_[instance].host.overflowed();
-  ports_[instance].host = BlockIndex(0);
+  ports_[instance].host.clear();
   closed_.push_back(instance);
 }
 
@@ -45,10 +49,26 @@ CacheTotals KvStore::totals() const {
   return totals;
 }
 
-CacheLoad KvStore::load_again(int instance, const Request& request, std::uint32_t hit_tokens,
-                              Seconds now, std::size_t on_gpu) {
+CacheLoad KvStore::load(int instance, const Request& request, Seconds now, PrefixCache* gpu) {
+  if (request.branches.empty())
+    return load_stated(instance, request.input_tokens, request.stated_hit_tokens, now);
   Port& to = ports_[instance];
-  CacheLoad found = request.blocks.empty() ? stated(hit_tokens) : find(to, request, now, on_gpu);
+  // What the traffic says was cached before the run is in the lowest tier that there is.
+  PrefixCache* const lowest = has_disk_ ? &disk_ : has_host_ ? &to.host : gpu;
+  if (request.stated_hit_tokens > 0 && lowest != nullptr) {
+    const Prefix earlier = earlier_prefix(request);
+    lowest->insert(earlier);
+    rules_.use_snapshot(*lowest, request, rules_.most(earlier.tokens, request.input_tokens));
+  }
+  const CacheLoad found = find(to, request, now, gpu);
+  count(request.arrival, request.input_tokens, found, ideal_.hit_tokens(request));
+  return read(to, found, now);
+}
+
+CacheLoad KvStore::load_again(int instance, const Request& request, std::uint32_t hit_tokens,
+                              Seconds now, PrefixCache* gpu) {
+  Port& to = ports_[instance];
+  CacheLoad found = request.branches.empty() ? stated(hit_tokens) : find(to, request, now, gpu);
   found.cut_to(hit_tokens);
   return read(to, found, now);
 }
@@ -60,80 +80,66 @@ void KvStore::recount(const Request& request, const CacheLoad& before, const Cac
   hits_.disk_tokens = hits_.disk_tokens + after.disk_tokens - before.disk_tokens;
 }
 
-// Decode has written an answer as it went, so it can be read at once.
-void KvStore::store_answer(std::optional<int> instance, std::span<const std::uint64_t> blocks,
-                           std::size_t answer_blocks, std::uint32_t block_tokens) {
-  ideal_.insert(blocks.last(answer_blocks), block_tokens);
-  if (instance) ports_[*instance].host.insert(blocks, block_tokens);
+void KvStore::store(int instance, const Request& request, std::uint32_t hit, std::uint32_t matched,
+                    Seconds now) {
+  Port& from = ports_[instance];
+  const Prefix prompt = request.prompt();
+  const auto keep = [&](PrefixCache& tier) {
+    tier.insert(prompt);
+    rules_.use_snapshot(tier, request, hit);
+    rules_.take_snapshots(tier, request, hit, request.input_tokens, matched);
+  };
+  if (has_host_) keep(from.host);
   if (!has_disk_) return;
-  disk_.insert(blocks.last(answer_blocks), block_tokens);
-  disk_.refresh(blocks.first(blocks.size() - answer_blocks));
+  // What it hit elsewhere is written too, if the store lacks it.
+  const std::uint32_t placed = request.branches.empty() ? hit : disk_.match(prompt);
+  const Seconds written = write(from, request.input_tokens - std::min(hit, placed), now);
+  if (written == Seconds::infinite()) return;
+  pending_.add(prompt, placed, written);
+  keep(disk_);
+}
+
+// Decode has written an answer as it went, so it can be read at once.
+void KvStore::store_answer(std::optional<int> instance, const Request& request) {
+  const Prefix named = Prefix::of(request.branches);
+  const std::uint32_t context = request.input_tokens + request.output_tokens - 1;
+  const auto keep = [&](PrefixCache& tier) {
+    tier.insert(named, rules_.in_blocks(context) - rules_.in_blocks(named.tokens));
+    rules_.take_snapshots(tier, request, request.input_tokens, context, 0);
+  };
+  if (!request.is_last_turn) ideal_.insert(request);
+  if (instance && has_host_) keep(ports_[*instance].host);
+  // A prompt whose write was dropped is of no use to its answer.
+  if (has_disk_ && disk_.match(named) >= rules_.in_blocks(request.prompt().tokens)) keep(disk_);
 }
 
 void KvStore::store_earlier(int instance, const Request& request) {
-  ideal_.insert(request.blocks, request.block_tokens);
-  ports_[instance].host.insert(request.blocks, request.block_tokens);
-  if (has_disk_) disk_.insert(request.blocks, request.block_tokens);
+  ideal_.insert(request);
+  rules_.store_served(ports_[instance].host, request);
+  rules_.store_served(disk_, request);
 }
 
-// In a tier that can fill, dead blocks take room from live ones, and so must stay.
-void KvStore::retire(IdRun ids, std::uint32_t block_tokens) {
-  const bool never_fills = settings_.disk.capacity.value_or(Bytes{}) / kv_per_token_ >
-                           static_cast<double>(max_indexed_blocks) * block_tokens;
-  for (std::uint32_t i = 0; i < ids.count; ++i) {
-    ideal_.erase(ids.first + i);
-    if (never_fills) disk_.erase(ids.first + i);
-  }
+void KvStore::retire(std::optional<int> instance, std::uint64_t branch) {
+  ideal_.retire(branch);
+  if (instance && has_host_) ports_[*instance].host.retire(branch);
+  if (has_disk_) disk_.retire(branch);
 }
 
-CacheLoad KvStore::look_up(Port& instance, const Request& request, Seconds now,
-                           std::size_t on_gpu) {
-  const std::span<const std::uint64_t> earlier = earlier_blocks(request);
-  (has_disk_ ? disk_ : instance.host).insert(earlier, request.block_tokens);
-  for (const std::uint64_t block : earlier) unwritten_.erase(block);
-  return find(instance, request, now, on_gpu);
-}
-
-CacheLoad KvStore::find(Port& instance, const Request& request, Seconds now, std::size_t on_gpu) {
-  for (; !writes_.empty() && writes_.begin()->first <= now; writes_.erase(writes_.begin())) {
-    for (const std::uint64_t block : writes_.begin()->second) {
-      const auto entry = unwritten_.find(block);
-      if (entry != unwritten_.end() && entry->second <= now) unwritten_.erase(entry);
-    }
-  }
-  const std::size_t in_host = on_gpu + instance.host.match(request.blocks.subspan(on_gpu));
-  const std::size_t placed = in_host + disk_.match(request.blocks.subspan(in_host));
-  std::size_t readable = in_host;
-  while (readable < placed && !unwritten_.contains(request.blocks[readable])) ++readable;
-  instance.host.refresh(request.blocks.first(in_host));
-  disk_.refresh(request.blocks.first(placed));
-  const std::uint32_t gpu_end = cached_tokens(request, on_gpu);
-  const std::uint32_t host_end = cached_tokens(request, in_host);
-  return {host_end - gpu_end, cached_tokens(request, readable) - host_end, now, gpu_end};
+// Each tier has a prompt from its start, so the longest match of them all is the prompt's.
+CacheLoad KvStore::find(Port& instance, const Request& request, Seconds now, PrefixCache* gpu) {
+  const Prefix prompt = request.prompt();
+  const std::uint32_t on_gpu = gpu != nullptr ? gpu->refresh(prompt) : 0;
+  const std::uint32_t on_node = std::max(on_gpu, has_host_ ? instance.host.refresh(prompt) : 0);
+  const std::uint32_t matched = std::max(
+      on_node, has_disk_ ? pending_.readable(prompt.first(disk_.refresh(prompt)), now) : 0);
+  CacheLoad found{on_node - on_gpu, matched - on_node, now, on_gpu, matched};
+  found.cut_to(rules_.hit(request, matched, {gpu, &instance.host, &disk_}));
+  return found;
 }
 
 Seconds KvStore::read_host(Port& instance, std::uint32_t tokens, Seconds now) {
   return std::max(instance.host_reads.add(tokens, now),
                   now + tokens * kv_per_token_ / settings_.host.bandwidth);
-}
-
-void KvStore::keep(Port& instance, const Request& request, std::uint32_t computed_tokens,
-                   Seconds written) {
-  instance.host.insert(request.blocks, request.block_tokens);
-  if (written == Seconds::infinite()) return;
-  const std::size_t loaded = request.input_tokens - std::min(computed_tokens, request.input_tokens);
-  const std::size_t first_new = std::min(loaded / request.block_tokens, request.blocks.size());
-  const std::span<const std::uint64_t> computed = request.blocks.subspan(first_new);
-  for (const std::uint64_t block : computed) {
-    if (!disk_.contains(block)) {
-      unwritten_[block] = written;
-    } else if (const auto entry = unwritten_.find(block); entry != unwritten_.end()) {
-      entry->second = std::min(entry->second, written);
-    }
-  }
-  writes_.emplace(written, std::vector(computed.begin(), computed.end()));
-  disk_.insert(computed, request.block_tokens);
-  disk_.refresh(request.blocks.first(first_new));
 }
 
 }  // namespace epsim

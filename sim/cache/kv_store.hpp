@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
-#include <unordered_map>
 #include <vector>
 
-#include "cache/block_index.hpp"
 #include "cache/cache_settings.hpp"
+#include "cache/hit_rules.hpp"
 #include "cache/ideal_cache.hpp"
+#include "cache/pending_writes.hpp"
 #include "workload/period.hpp"
-#include "workload/sessions/session.hpp"
 
 namespace epsim {
 
@@ -20,6 +18,7 @@ struct CacheLoad {
   std::uint32_t disk_tokens = 0;
   Seconds ready;
   std::uint32_t gpu_tokens = 0;  // these come first, and need no load
+  std::uint32_t matched = 0;     // whose KV was found, which may be more than the engine can use
 
   std::uint32_t loaded_tokens() const { return host_tokens + disk_tokens; }
   std::uint32_t tokens() const { return gpu_tokens + loaded_tokens(); }
@@ -55,7 +54,7 @@ struct CacheTotals {
   Bytes written;
   Bytes dropped;          // writes that would have queued past the timeout
   Seconds write_backlog;  // the longest that a write queued
-  /// A tier or the ideal needed more than `max_indexed_blocks`, so its hits are a lower bound.
+  /// A tier or the ideal needed more than `max_cached_branches`, so its hits are a lower bound.
   bool overflowed = false;
 };
 
@@ -64,7 +63,8 @@ struct CacheTotals {
 class KvStore {
  public:
   /// A tier whose capacity is not given is off. `hits` is of the requests that arrive in `counted`.
-  KvStore(const CacheSettings& settings, Bytes kv_per_token, Period counted = {});
+  KvStore(const CacheSettings& settings, Bytes kv_per_token, const HitRules& rules = {},
+          Period counted = {});
 
   /// Whether anything is kept outside the GPUs.
   bool has_tiers() const { return has_host_ || has_disk_; }
@@ -72,20 +72,14 @@ class KvStore {
   /// Adds an instance and returns its number, which may be that of a closed one. `nodes` is
   /// fractional for an instance that shares a node, and scales its host memory and its links. The
   /// host holds each token's KV `host_copies` times.
-  int open_instance(double nodes, double host_copies = 1);
+  int open_instance(double nodes, double host_copies = 1, Listing listing = {});
   /// The instance's host tier is lost; its writes under way still finish.
   void close_instance(int instance);
 
   /// Finds the request's longest cached prefix and queues its transfer. Within an instance, `ready`
-  /// never decreases among loads that hit; for a miss it is `now`. The first `on_gpu` blocks are
-  /// there already.
-  CacheLoad load(int instance, const Request& request, Seconds now, std::size_t on_gpu = 0) {
-    if (request.blocks.empty())
-      return load_stated(instance, request.input_tokens, request.stated_hit_tokens, now);
-    const CacheLoad found = look_up(ports_[instance], request, now, on_gpu);
-    count(request.arrival, request.input_tokens, found, ideal_.hit_tokens(request));
-    return read(ports_[instance], found, now);
-  }
+  /// never decreases among loads that hit; for a miss it is `now`. `gpu` is the cache of its rank,
+  /// if that has one.
+  CacheLoad load(int instance, const Request& request, Seconds now, PrefixCache* gpu = nullptr);
   /// The same for a request without hash ids, which only says how many tokens hit.
   [[gnu::always_inline]] CacheLoad load_stated(int instance, std::uint32_t input, std::uint32_t hit,
                                                Seconds now) {
@@ -97,18 +91,14 @@ class KvStore {
   /// As `load`, for a request that starts over after finding `hit_tokens` the first time. It gets
   /// no more than those, and is not counted in the hit rates again.
   CacheLoad load_again(int instance, const Request& request, std::uint32_t hit_tokens, Seconds now,
-                       std::size_t on_gpu = 0);
+                       PrefixCache* gpu = nullptr);
   /// Corrects the hit rates for a request whose prefix changed while it waited.
   void recount(const Request& request, const CacheLoad& before, const CacheLoad& after);
 
-  /// When the request's prefill ends: its blocks enter the instance's host tier now, and can be
-  /// read from disk once the last `computed_tokens` of its prompt are written.
-  void store(int instance, const Request& request, std::uint32_t computed_tokens, Seconds now) {
-    const Seconds written = write(ports_[instance], computed_tokens, now);
-    if (!request.blocks.empty()) [[unlikely]] {
-      keep(ports_[instance], request, computed_tokens, written);
-    }
-  }
+  /// When the request's prefill ends: its prompt enters the instance's host tier now, and can be
+  /// read from disk once it is written. It had found the KV of `matched` tokens, and used `hit`.
+  void store(int instance, const Request& request, std::uint32_t hit, std::uint32_t matched,
+             Seconds now);
 
   /// Writes of KV that no later request can find by its ids, so that they only take bandwidth: the
   /// output of decode steps, and prompts that carry no ids.
@@ -116,20 +106,19 @@ class KvStore {
     write(ports_[instance], tokens, now);
   }
 
-  /// Caches a finished request's output, which is the last `answer_blocks` of `blocks`. `instance`
-  /// is the one that decoded it, if that instance also prefills and so has a host tier.
-  void store_answer(std::optional<int> instance, std::span<const std::uint64_t> blocks,
-                    std::size_t answer_blocks, std::uint32_t block_tokens);
+  /// Caches a finished request's output. `instance` is the one that decoded it, if that instance
+  /// also prefills and so has a host tier.
+  void store_answer(std::optional<int> instance, const Request& request);
   /// A request that `instance` served before the run.
   void store_earlier(int instance, const Request& request);
-  /// Drops blocks that nothing will ask for again, to save the simulator's memory. They stay in any
-  /// tier where dropping them could change a hit.
-  void retire(IdRun ids, std::uint32_t block_tokens);
+  /// See PrefixCache::retire.
+  void retire(std::optional<int> instance, std::uint64_t branch);
 
-  /// How much of the prompt is in the instance's host tier. It changes nothing.
-  std::uint32_t host_tokens(int instance, const Request& request) const {
-    return cached_tokens(request, ports_[instance].host.match(request.blocks));
+  /// Null if there is no such tier.
+  const PrefixCache* host_of(int instance) const {
+    return has_host_ ? &ports_[instance].host : nullptr;
   }
+  const HitRules& rules() const { return rules_; }
 
   const CacheHits& hits() const { return hits_; }
   CacheTotals totals() const;
@@ -150,7 +139,7 @@ class KvStore {
     Queue writes;
     Queue host_reads;
     Seconds last_ready;
-    BlockIndex host{0};
+    PrefixCache host{{.capacity = 0}};
   };
 
   /// Unlike std::max, this compiles to no branch.
@@ -204,10 +193,8 @@ class KvStore {
     return std::max(queued, now + tokens * node_token_time_) + settings_.disk.latency;
   }
 
-  CacheLoad look_up(Port& instance, const Request& request, Seconds now, std::size_t on_gpu);
-  CacheLoad find(Port& instance, const Request& request, Seconds now, std::size_t on_gpu);
+  CacheLoad find(Port& instance, const Request& request, Seconds now, PrefixCache* gpu);
   Seconds read_host(Port& instance, std::uint32_t tokens, Seconds now);
-  void keep(Port& instance, const Request& request, std::uint32_t computed_tokens, Seconds written);
 
   CacheSettings settings_;
   Bytes kv_per_token_;
@@ -219,12 +206,9 @@ class KvStore {
   Queue all_traffic_;  // writes wait for reads, but reads not for writes
   std::vector<Port> ports_;
   std::vector<int> closed_;
-  BlockIndex disk_;
-  // A block takes its room on disk as soon as its write is queued, or else the queue would act as
-  // extra capacity. It cannot be read until the write ends. These two hold the blocks that are
-  // still being written, by id and by the time at which they become readable.
-  std::unordered_map<std::uint64_t, Seconds> unwritten_;
-  std::multimap<Seconds, std::vector<std::uint64_t>> writes_;
+  HitRules rules_;
+  PrefixCache disk_;
+  PendingWrites pending_;
   IdealCache ideal_;
   CacheHits hits_;
   CacheTotals totals_;

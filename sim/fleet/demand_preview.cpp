@@ -16,14 +16,14 @@ DemandPreview::DemandPreview(const ServiceSettings& settings, const Routes& rout
       batch_(workload_.source->next_batch()) {
   if (!workload_.earlier) return;
   for_each_request(*workload_.earlier, [&](const Request& request) {
-    caches_[routes.model_asked_for(request.model)].insert(request.blocks, request.block_tokens);
+    caches_[routes.model_asked_for(request.model)].insert(request);
   });
 }
 
 void DemandPreview::add(const Request& request, std::span<Minute> sums) {
   const std::size_t model = routes_.model_asked_for(request.model);
   const std::uint32_t input = request.input_tokens;
-  const std::uint32_t hit = has_cache_ ? caches_[model].hit_tokens(request) : 0;
+  const std::uint32_t hit = has_cache_ ? caches_[model].hit_and_answer(request) : 0;
   const auto share_of = [](PoolSet pools) {
     return pools == PoolSet::of(pools.front()) ? 1 : 1.0 / pools.size();
   };

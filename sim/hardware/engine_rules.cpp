@@ -176,6 +176,9 @@ void declare(Settings& settings, EngineRules& rules) {
                                             {"never", Overlapping::never}}),
                "When it chooses a pool's `overlap`. With at_launch, auto is true in a prefill pool "
                "and false in any other.");
+  settings.add(
+      "snapshots", rules.snapshots, values::record<SnapshotRules>(),
+      "Where its prefix cache keeps windows and recurrent states, besides a prompt's end.");
   settings.add("host_copies", rules.host_copies,
                values::choice<HostCopies>({{"one", HostCopies::one},
                                            {"one_within_a_node", HostCopies::one_within_a_node},

@@ -7,6 +7,7 @@
 #include "hardware/all_to_all_support.hpp"
 #include "hardware/gpu.hpp"
 #include "hardware/scheduler.hpp"
+#include "hardware/snapshot_rules.hpp"
 #include "model/layout.hpp"
 
 namespace epsim {
@@ -69,6 +70,7 @@ struct EngineRules : SchedulerDefaults {
   std::vector<std::string> no_eplb;  // model types
   Overlapping overlapping = Overlapping::each_step;
   HostCopies host_copies = HostCopies::one;
+  SnapshotRules snapshots;
   std::optional<LowLatencyTokens> low_latency_tokens;
   AllToAllSupport all_to_all_supports;
 

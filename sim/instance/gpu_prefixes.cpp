@@ -6,9 +6,19 @@
 namespace epsim {
 
 // As the engines do, and unlike a prompt with no cache to find, which takes any rank that has room.
-std::size_t Scheduler::bind_to_rank(RequestId id, int cache_port) {
+PrefixCache& Scheduler::bind_to_rank(RequestId id, int cache_port) {
   cache_port_ = cache_port;
-  const double residence = balancer_->wants_cache_savings() ? 1 / reuse_over_residence : 1;
+  RequestState& request = requests_[id];
+  const bool follows = !request.looked_up && requests_.prefix(id).is_later_sample;
+  request.rank =
+      follows || ranks_ == 1 ? newest_rank_ : static_cast<std::uint16_t>(choose_rank(id));
+  if (!request.looked_up) newest_rank_ = request.rank;
+  requests_.place(id, false).rank = request.rank;
+  return memory_.cache(request.rank);
+}
+
+int Scheduler::choose_rank(RequestId id) {
+  const double residence = balancer_->knows_caches() ? 1 / reuse_over_residence : 1;
   for (int rank = 0; rank < ranks_; ++rank) {
     const std::optional<RequestId> begun = prompts_.half_done(rank);
     Work& load = rank_loads_[rank] =
@@ -17,41 +27,36 @@ std::size_t Scheduler::bind_to_rank(RequestId id, int cache_port) {
                  (decodes(role_) ? costs_->token_work(residence * memory_.committed(rank)) : 0);
   }
   balancer_->observe(rank_loads_);
-  RequestState& request = requests_[id];
-  Assignment assignment{work_after(request, request.hit), {}, requests_.place(id, false).rank};
-  if (balancer_->wants_cache_savings())
-    assignment.cache_savings = memory_.savings(id, savings_, [&](std::uint32_t tokens) {
-      const Work saved = costs_->work(0, tokens);
-      return saved.size + saved.attention;
-    });
-  request.rank = !request.looked_up && requests_.prefix(id).is_later_sample
-                     ? newest_rank_
-                     : static_cast<std::uint16_t>(balancer_->choose(assignment));
-  if (!request.looked_up) newest_rank_ = request.rank;
-  requests_.place(id, false).rank = request.rank;
-  const Request stated = requests_.request_of(id);
-  // What the traffic says was cached before the run can be nowhere else.
-  if (!request.looked_up && !store_->has_tiers())
-    memory_.store(request.rank, earlier_blocks(stated), stated.block_tokens);
-  return memory_.look_up(request.rank, stated.blocks);
+  const Request request = requests_.request_of(id);
+  const RoutedPrompt prompt =
+      memory_.prompt_for_ranks(request, [&](std::uint32_t hit) { return costs_->saved_by(hit); });
+  return static_cast<int>(balancer_->choose(
+      {work_after(requests_[id], requests_[id].hit), requests_.place(id, false).rank, &prompt}));
 }
 
 void Scheduler::store_earlier(const Request& request) {
   if (!memory_.caches_prefixes()) return;
   int chosen = earlier_requests_++ % ranks_;
-  for (int rank = 0; rank < ranks_ && balancer_->wants_cache_savings(); ++rank) {
-    if (2 * memory_.match(rank, request.blocks) > request.blocks.size()) chosen = rank;
+  for (int rank = 0; rank < ranks_ && balancer_->knows_caches(); ++rank) {
+    if (2 * memory_.cached_on(rank, request).on_gpu > request.prompt().tokens) chosen = rank;
   }
-  memory_.store(chosen, request.blocks, request.block_tokens);
+  memory_.hit_rules().store_served(memory_.cache(chosen), request);
   memory_.evict();
+}
+
+void Scheduler::cache_chunks(std::span<const RequestId> finished) {
+  for (const RequestId id : finished) memory_.pin_prompt(id);
+  for (int rank = 0; rank < ranks_ && prompts_.has_half_done(); ++rank) {
+    if (const std::optional<RequestId> id = prompts_.half_done(rank))
+      memory_.computed(*id, requests_[*id].cursor);
+  }
 }
 
 /// The tokens that a waiting prompt would find cached, were its turn to come now.
 std::uint32_t Scheduler::cached_now(RequestId id) {
   const RequestState& state = requests_[id];
-  if (!memory_.caches_prefixes() || requests_.prefix(id).prompt_blocks == 0) return state.hit;
-  const Request request = requests_.request_of(id);
-  const std::uint32_t on_gpu = cached_tokens(request, memory_.match(state.rank, request.blocks));
+  if (!memory_.caches_prefixes() || requests_.prefix(id).branches.empty()) return state.hit;
+  const std::uint32_t on_gpu = memory_.cached_on(state.rank, requests_.request_of(id)).hit;
   // What the GPUs have evicted since it came counts only if another tier can have it.
   return store_->has_tiers() ? std::max(on_gpu, state.hit) : on_gpu;
 }
@@ -61,17 +66,19 @@ std::uint32_t Scheduler::cached_now(RequestId id) {
 bool Scheduler::settle_prefix(RequestId id, Seconds now) {
   RequestState& state = requests_[id];
   RequestPrefix& prefix = requests_.prefix(id);
-  if (prefix.prompt_blocks == 0) return true;
+  if (prefix.branches.empty()) return true;
   const Request request = requests_.request_of(id);
-  const std::size_t blocks = memory_.match(state.rank, request.blocks);
-  const std::uint32_t on_gpu = cached_tokens(request, blocks);
+  const CachedTokens cached = memory_.cached_on(state.rank, request);
   const CacheLoad before = prefix.found;
   CacheLoad& found = prefix.found;
-  if (on_gpu < before.gpu_tokens) {
-    found = store_->load_again(cache_port_, request, state.hit, now, blocks);
+  // The GPUs alone may allow less of a hit than they did with the tiers behind them.
+  if ((before.loaded_tokens() > 0 ? cached.on_gpu : cached.hit) < before.gpu_tokens) {
+    found = store_->load_again(cache_port_, request, state.hit, now, &memory_.cache(state.rank));
   } else {
+    const std::uint32_t on_gpu = std::max(cached.hit, std::min(cached.on_gpu, before.tokens()));
     const std::uint32_t host_end = std::max(before.gpu_tokens + before.host_tokens, on_gpu);
-    found = {host_end - on_gpu, std::max(before.tokens(), host_end) - host_end, now, on_gpu};
+    found = {host_end - on_gpu, std::max(before.tokens(), host_end) - host_end, now, on_gpu,
+             before.matched};
     if (prefix.is_counted) found.cut_to(state.hit);
   }
   if (!prefix.is_counted) store_->recount(request, before, found);
@@ -79,7 +86,7 @@ bool Scheduler::settle_prefix(RequestId id, Seconds now) {
   state.hit = found.tokens();
   count_queued(state, 1);
   if (found.ready <= now) {
-    found = {.gpu_tokens = state.hit};
+    found = {.gpu_tokens = state.hit, .matched = found.matched};
     prefix.is_counted = true;
     return true;
   }

@@ -25,7 +25,7 @@ class Instance final : public EngineClient {
   /// if there is room.
   bool accept(RequestId id, KvPlace from, Backend& backend, Seconds now);
   void transfer_ended(std::uint32_t ticket) override;
-  std::size_t bind_to_rank(RequestId id) { return scheduler_.bind_to_rank(id, cache_port); }
+  PrefixCache& bind_to_rank(RequestId id) { return scheduler_.bind_to_rank(id, cache_port); }
   void store_earlier(const Request& request) { scheduler_.store_earlier(request); }
 
   // Steps
@@ -82,9 +82,9 @@ class Instance final : public EngineClient {
   KvPlace kv_place(int rank) const {
     return {site.gpus[rank * kv_place_.gpus], kv_place_.gpus, kv_place_.shards};
   }
-  /// The most of a prompt that any rank has in GPU memory, in tokens.
-  std::uint32_t cached_prefix(const Request& request) const {
-    return scheduler_.memory().cached_prefix(request);
+  /// What its best rank has of a prompt, with the `host` memory behind it if that is not null.
+  CachedTokens cached_prefix(const Request& request, const PrefixCache* host) const {
+    return scheduler_.memory().cached_prefix(request, host);
   }
   Work backlog() const { return scheduler_.backlog(); }
   Seconds backlog_below(std::uint8_t level) const { return scheduler_.backlog_below(level); }

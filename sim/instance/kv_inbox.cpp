@@ -24,29 +24,28 @@ void KvInbox::show_balancer(double fallback_length) {
   balancer_is_stale_ = false;
 }
 
-void KvInbox::add_prefixes(RequestId id, Assignment& request) {
-  request.previous = requests_.place(id, !prefills(role_)).rank;
-  if (balancer_->wants_cache_savings())
-    request.cache_savings = memory_.savings(id, savings_, [](std::uint32_t tokens) {
-      return reuse_over_residence * static_cast<float>(tokens);
-    });
+[[gnu::always_inline]] inline int KvInbox::choose_rank(RequestId id, Work work) {
+  if (!memory_.caches_prefixes()) [[likely]]
+    return static_cast<int>(balancer_->choose({work}));
+  const Request request = requests_.request_of(id);
+  const RoutedPrompt prompt = memory_.prompt_for_ranks(request, worth_in_decode);
   balancer_is_stale_ = true;  // a saving is no change of load
+  return static_cast<int>(
+      balancer_->choose({work, requests_.place(id, !prefills(role_)).rank, &prompt}));
 }
 
 std::optional<KvTransfer> KvInbox::accept(RequestId id, Seconds now, int steps_ahead) {
   const std::uint32_t tokens = requests_[id].context();
   const bool is_freshly_shown = balancer_is_stale_;
   if (balancer_is_stale_) show_balancer(tokens);
-  Assignment request{{mean_length_, static_cast<float>(tokens)}};
-  if (memory_.caches_prefixes()) [[unlikely]]
-    add_prefixes(id, request);
-  int rank = static_cast<int>(balancer_->choose(request));
+  const Work work{mean_length_, static_cast<float>(tokens)};
+  int rank = choose_rank(id, work);
   if (!memory_.fits_kv(id, rank, steps_ahead)) [[unlikely]] {
     if (!is_freshly_shown) show_balancer(tokens);
     balancer_is_stale_ = true;  // a shorter request may fit where this one does not
     if (!memory_.close_full_ranks(id, steps_ahead, loads_)) return std::nullopt;
     balancer_->observe(loads_);
-    rank = static_cast<int>(balancer_->choose(request));
+    rank = choose_rank(id, work);
   }
   if (memory_.caches_prefixes()) [[unlikely]]
     requests_.place(id, !prefills(role_)).rank = rank;

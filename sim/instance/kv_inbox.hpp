@@ -7,6 +7,9 @@ namespace epsim {
 /// Assumed: to a balancer that weighs cached prefixes, a token that it saves is worth this many of
 /// running requests' KV, which only slows the steps.
 inline constexpr float reuse_over_residence = 8;
+inline float worth_in_decode(std::uint32_t hit) {
+  return reuse_over_residence * static_cast<float>(hit);
+}
 
 struct KvTransfer {
   std::uint32_t ticket = 0;
@@ -18,12 +21,12 @@ struct KvTransfer {
 class KvInbox {
  public:
   KvInbox(int ranks, Role role, RequestTable& requests, KvMemory& memory, DecodeBatch& running,
-          const PolicyChoice& balancer)
+          std::unique_ptr<Balancer> balancer)
       : requests_(requests),
         memory_(memory),
         running_(running),
         role_(role),
-        balancer_(make_policy<Balancer>(balancer)),
+        balancer_(std::move(balancer)),
         loads_(ranks) {}
 
   /// Nothing if no rank has room. The batch is `steps_ahead` steps further than it shows.
@@ -54,7 +57,7 @@ class KvInbox {
 
   void weigh_ranks();
   void show_balancer(double fallback_length);
-  void add_prefixes(RequestId id, Assignment& request);
+  int choose_rank(RequestId id, Work work);
 
   RequestTable& requests_;
   KvMemory& memory_;
@@ -62,7 +65,6 @@ class KvInbox {
   Role role_;
   std::unique_ptr<Balancer> balancer_;
   std::vector<Work> loads_;
-  std::vector<float> savings_;
   float mean_length_ = 0;
   bool balancer_is_stale_ = true;
   std::vector<Incoming> incoming_;

@@ -12,7 +12,7 @@ constexpr double kv_headroom = 0.05;
 }  // namespace
 
 KvMemory::KvMemory(const InstanceDesign& design, Role role, RequestTable& requests,
-                   const DecodeBatch& running, bool caches_prefixes)
+                   const DecodeBatch& running, bool caches_prefixes, Listing listing)
     : requests_(requests),
       running_(running),
       capacity_(design.memory.kv_tokens_per_rank),
@@ -27,8 +27,13 @@ KvMemory::KvMemory(const InstanceDesign& design, Role role, RequestTable& reques
       reserved_(design.layout.ranks()),
       reservations_(reserved_.size()),
       reserved_outputs_(reserved_.size()),
-      cached_(caches_prefixes ? reserved_.size() : 0,
-              BlockIndex(INFINITY, std::numeric_limits<std::size_t>::max())) {}
+      rules_(design),
+      snapshots_(design.memory.snapshots) {
+  if (!caches_prefixes) return;
+  cached_.assign(reserved_.size(), PrefixCache({.block = rules_.block(),
+                                                .has_snapshot_pool = snapshots_.own_pool > 0}));
+  for (PrefixCache& rank : cached_) rank.list_in(listing);
+}
 
 double KvMemory::requests_that_fit(const MemoryBudget& memory, double context,
                                    double other_tokens) {
@@ -41,8 +46,7 @@ double KvMemory::outputs_left(int rank, RequestId id, double tokens) const {
 }
 
 double KvMemory::pinned_tokens(RequestId id, int rank) const {
-  const RequestPrefix& prefix = requests_.prefix(id);
-  return static_cast<double>(cached_[rank].match_pinned(prefix.prompt()) * prefix.block_tokens);
+  return cached_[rank].match_pinned(requests_.request_of(id).prompt());
 }
 
 bool KvMemory::fits_prompt_without(std::span<const RequestId> victims, RequestId id, int rank,
@@ -104,38 +108,59 @@ std::uint32_t KvMemory::reserve_kv(RequestId id, int rank) {
   requests_[id].rank = static_cast<std::uint16_t>(rank);
   change(id, 0, 1);
   if (!caches_prefixes_) return requests_[id].context();
+  // Its windows and states come with it, so any whole block that is here need not.
   pin_found(id, 0);
   return requests_[id].context() -
-         cached_tokens(requests_.request_of(id), requests_.prefix(id).held);
+         rules_.in_blocks(std::min(requests_.prefix(id).pinned, requests_[id].input - 1));
 }
 
-std::size_t KvMemory::look_up(int rank, std::span<const std::uint64_t> blocks) {
-  const std::size_t found = match(rank, blocks);
-  cached_[rank].refresh(blocks.first(found));
-  return found;
+CachedTokens KvMemory::cached_in(const PrefixCache* gpu, const Request& request,
+                                 const PrefixCache* host) const {
+  const Prefix prompt = request.prompt();
+  const std::uint32_t on_gpu = gpu != nullptr ? gpu->match(prompt) : 0;
+  const bool may_have_more = host != nullptr && on_gpu < rules_.in_blocks(prompt.tokens);
+  const std::uint32_t on_node = may_have_more ? std::max(on_gpu, host->match(prompt)) : on_gpu;
+  return {on_gpu, on_node, rules_.hit(request, on_node, {gpu, host})};
 }
 
-std::uint32_t KvMemory::cached_prefix(const Request& request) const {
-  std::size_t most = 0;
-  for (const BlockIndex& rank : cached_) most = std::max(most, rank.match(request.blocks));
-  return cached_tokens(request, most);
+CachedTokens KvMemory::cached_prefix(const Request& request, const PrefixCache* host) const {
+  if (cached_.empty()) return cached_in(nullptr, request, host);
+  CachedTokens most;
+  for (const PrefixCache& rank : cached_) {
+    const CachedTokens own = cached_in(&rank, request, host);
+    if (std::pair(own.hit, own.on_gpu) >= std::pair(most.hit, most.on_gpu)) most = own;
+  }
+  return most;
 }
 
-void KvMemory::pin(RequestId id, std::size_t blocks) {
-  requests_.prefix(id).hold(cached_[requests_[id].rank], blocks);
+RoutedPrompt KvMemory::prompt_for_ranks(const Request& request,
+                                        std::function<float(std::uint32_t)> worth) const {
+  return {.tokens = request.input_tokens,
+          .prefix = request.prompt(),
+          .cached_on = [this, &request](
+                           std::size_t rank) { return cached_on(static_cast<int>(rank), request); },
+          .worth = std::move(worth)};
 }
 
-// `least_tokens` are those that were loaded from another tier.
-void KvMemory::pin_found(RequestId id, std::uint32_t least_tokens) {
+// The `hit` may have been loaded from another tier.
+void KvMemory::pin_found(RequestId id, std::uint32_t hit) {
   const int rank = requests_[id].rank;
-  const RequestPrefix& prefix = requests_.prefix(id);
-  const std::size_t loaded = prefix.prompt_blocks > 0 ? least_tokens / prefix.block_tokens : 0;
-  pin(id, std::max(match(rank, prefix.prompt()), loaded));
+  const Request request = requests_.request_of(id);
+  const Prefix prompt = request.prompt();
+  RequestPrefix& prefix = requests_.prefix(id);
+  const std::uint32_t matched = cached_[rank].match(prompt);
+  prefix.hold(cached_[rank], rules_, std::max(matched, std::min(hit, prompt.tokens)));
+  prefix.computed = hit;
+  prefix.found.matched = std::max(prefix.found.matched, matched);
+  rules_.use_snapshot(cached_[rank], request, hit);
   evict(rank);
 }
 
 void KvMemory::evict(int rank) {
   cached_[rank].shrink_to(room_on(rank, 0) + shared_on(rank) - packed(rank, 0));
+  if (snapshots_.own_pool > 0)
+    cached_[rank].shrink_snapshots_to(snapshots_.own_pool -
+                                      requests_on(rank) * snapshots_.per_request);
 }
 
 void KvMemory::evict() {
@@ -144,7 +169,7 @@ void KvMemory::evict() {
 
 void KvMemory::forget(std::span<const RequestId> pinned) {
   for (const RequestId id : pinned) unpin(id);
-  for (BlockIndex& rank : cached_) rank.shrink_to(0);
+  for (PrefixCache& rank : cached_) rank.clear();
 }
 
 double KvMemory::held(int steps, std::optional<int> rank) const {
@@ -161,7 +186,7 @@ double KvMemory::held(int steps, std::optional<int> rank) const {
 
 double KvMemory::used(int steps) const {
   double tokens = held(steps, {}) + total_reserved_;
-  for (const BlockIndex& rank : cached_) tokens -= rank.shared_tokens();
+  for (const PrefixCache& rank : cached_) tokens -= rank.shared_tokens();
   return tokens;
 }
 

@@ -15,14 +15,15 @@ namespace epsim {
 /// - Reservations for the others: prompts that are being computed or wait to leave, and caches on
 ///   their way in. The caller reserves only what it was told fits, and releases it once.
 /// - The all-to-all's buffer for each request, where the instance decodes.
-/// - With `caches_prefixes`, an index of blocks. Requests pin theirs, so that a shared one takes
-///   memory once, and the rest stay in whatever memory is free.
+/// - With `caches_prefixes`, a prefix cache. Requests pin their blocks, so that a shared one takes
+///   memory once, and the rest stay in whatever memory is free. So do snapshots, unless the engine
+///   has a pool for them.
 ///
 /// If the batch reserves outputs, a request fits only if all could then grow to their longest.
 class KvMemory {
  public:
   KvMemory(const InstanceDesign& design, Role role, RequestTable& requests,
-           const DecodeBatch& running, bool caches_prefixes);
+           const DecodeBatch& running, bool caches_prefixes, Listing listing = {});
 
   // What fits. An empty rank takes any request, since one too long to fit alone was rejected.
 
@@ -64,31 +65,25 @@ class KvMemory {
   // The prefix cache. Only those that name a rank need there to be one.
 
   bool caches_prefixes() const { return caches_prefixes_; }
-  /// How many of the leading `blocks` the rank has.
-  std::size_t match(int rank, std::span<const std::uint64_t> blocks) const {
-    return cached_[rank].match(blocks);
+  PrefixCache& cache(int rank) { return cached_[rank]; }
+  const HitRules& hit_rules() const { return rules_; }
+  /// What a rank has of a prompt, with the `host` memory behind it if that is not null.
+  CachedTokens cached_on(int rank, const Request& request,
+                         const PrefixCache* host = nullptr) const {
+    return cached_in(&cached_[rank], request, host);
   }
-  /// The same, for a prompt that will use them: they become the last to be evicted.
-  std::size_t look_up(int rank, std::span<const std::uint64_t> blocks);
-  /// The most of a prompt that any rank has, in tokens.
-  std::uint32_t cached_prefix(const Request& request) const;
-  /// Sets `by_rank` to the `worth` of the tokens that each rank has of a prompt.
-  template <class Worth>
-  std::span<const float> savings(RequestId id, std::vector<float>& by_rank, Worth worth) const {
+  /// The same for the rank that has most.
+  CachedTokens cached_prefix(const Request& request, const PrefixCache* host) const;
+  /// The request as a balancer among the ranks sees it. It must outlive that.
+  RoutedPrompt prompt_for_ranks(const Request& request,
+                                std::function<float(std::uint32_t)> worth) const;
+  /// Says that a request now has the KV of its first `tokens` on its rank, for others to share.
+  void computed(RequestId id, std::uint32_t tokens) {
+    if (!caches_prefixes_) return;
     const Request request = requests_.request_of(id);
-    by_rank.clear();
-    for (const BlockIndex& rank : cached_)
-      by_rank.push_back(worth(cached_tokens(request, rank.match(request.blocks))));
-    return by_rank;
+    requests_.prefix(id).advance(request, std::min(tokens, request.input_tokens));
   }
-  /// Adds blocks that no request holds, until the next `evict` at least.
-  void store(int rank, std::span<const std::uint64_t> blocks, std::uint32_t block_tokens) {
-    cached_[rank].insert(blocks, block_tokens);
-  }
-  /// Pins all of a prompt whose KV is now on its rank, so that others can share it.
-  void pin_prompt(RequestId id) {
-    if (caches_prefixes_) pin(id, requests_.prefix(id).prompt_blocks);
-  }
+  void pin_prompt(RequestId id) { computed(id, requests_[id].input); }
   void unpin(RequestId id) {
     if (caches_prefixes_) requests_.prefix(id).release();
   }
@@ -159,8 +154,9 @@ class KvMemory {
     total_reserved_ += tokens;
     total_reservations_ += requests;
   }
-  void pin(RequestId id, std::size_t blocks);
-  void pin_found(RequestId id, std::uint32_t least_tokens);
+  CachedTokens cached_in(const PrefixCache* gpu, const Request& request,
+                         const PrefixCache* host) const;
+  void pin_found(RequestId id, std::uint32_t hit);
   void evict(int rank);
 
   RequestTable& requests_;
@@ -180,7 +176,9 @@ class KvMemory {
   std::vector<double> reserved_;
   std::vector<float> reservations_;
   std::vector<double> reserved_outputs_;  // what those requests may add, if outputs are reserved
-  std::vector<BlockIndex> cached_;
+  std::vector<PrefixCache> cached_;
+  HitRules rules_;
+  SnapshotMemory snapshots_;
 };
 
 }  // namespace epsim

@@ -25,6 +25,11 @@ class PrefillCosts {
     return {token_work(tokens), static_cast<float>(attention(done, tokens))};
   }
 
+  /// The work that a hit of so many tokens saves.
+  float saved_by(std::uint32_t hit) const {
+    return token_work(hit) + static_cast<float>(attention(0, hit));
+  }
+
   /// Of a rank in a step with prompts.
   Seconds work_time(const RankBatch& rank) const {
     return {per_token_ * (rank.prefill.tokens + rank.decode.requests * tokens_per_decode_) +

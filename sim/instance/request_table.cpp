@@ -1,7 +1,6 @@
 #include "instance/request_table.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace epsim {
 
@@ -32,43 +31,53 @@ void RequestTable::drop(RequestId id, Outcome outcome, Seconds now) {
 
 void RequestTable::keep_details(RequestId id, const Request& request) {
   if (id >= details_.size()) details_.resize(id + 1);
-  const std::optional<TurnId> turn = arrivals_.next_turn();
-  const std::span<const std::uint64_t> ids =
-      turn ? arrivals_.sessions().next_ids() : request.blocks;
   details_[id] = {entered_,
-                  turn,
-                  {request.block_tokens,
-                   request.blocks.size(),
-                   {ids.begin(), ids.end()},
-                   request.is_later_sample}};
-  blocks_held_ += ids.size();
+                  arrivals_.next_turn(),
+                  {{request.branches.begin(), request.branches.end()},
+                   request.block_tokens,
+                   request.is_later_sample,
+                   request.is_last_turn}};
+  branches_held_ += request.branches.size();
+}
+
+void RequestTable::keep_answer(RequestId id, KvStore& cache) {
+  RequestPrefix& prefix = details_[id].prefix;
+  const Request request = request_of(id);
+  if (prefix.holder != nullptr)
+    prefix.advance(request, request.input_tokens + request.output_tokens - 1);
+  cache.store_answer(prefix.port, request);
 }
 
 void RequestTable::leave_with_details(RequestId id, Seconds now, const RequestRecord& record) {
-  Details details = std::exchange(details_[id], {});
+  Details& details = details_[id];
   RequestPrefix& prefix = details.prefix;
   const bool is_answered = record.outcome == Outcome::completed;
-  if (is_answered && prefix.ids.size() > prefix.prompt_blocks) {
-    if (prefix.holder != nullptr) prefix.hold(*prefix.holder, prefix.ids.size());
-    caches_[record.pool]->store_answer(
-        prefix.port, prefix.ids, prefix.ids.size() - prefix.prompt_blocks, prefix.block_tokens);
-  }
+  if (is_answered && !caches_.empty()) keep_answer(id, *caches_[record.pool]);
+  PrefixCache* const holder = prefix.holder;
   prefix.release();
-  blocks_held_ -= prefix.ids.size();
+  branches_held_ -= prefix.branches.size();
+  for (TrackingBalancer* tracker : trackers_) tracker->ended(id);
   if (recorder_.counted().holds(record.arrival)) {
     for (Observer* observer : observers_) observer->on_request(details.number, record);
   }
-  if (!arrivals_.awaits_answers()) return;
-  // Assumed: a client that gets an error waits a second. With no wait, time could stand still.
-  if (const auto ended =
-          arrivals_.answered(details.turn, is_answered ? now : now + second, !is_answered))
-    end_session(*ended, record.arrival);
+  BranchRange dead;
+  if (prefix.is_last_turn) dead = {prefix.branches.back().id, 1};
+  if (arrivals_.awaits_answers()) {
+    // Assumed: a client that gets an error waits a second. With no wait, time could stand still.
+    if (const auto ended =
+            arrivals_.answered(details.turn, is_answered ? now : now + second, !is_answered)) {
+      dead = ended->own_branches;
+      end_session(*ended, record.arrival);
+    }
+  }
+  // Any other cache that has them forgets them in its own time.
+  for (std::uint32_t index = 0; index < dead.count && !caches_.empty(); ++index) {
+    if (holder != nullptr) holder->retire(dead.first + index);
+    caches_[record.pool]->retire(prefix.port, dead.first + index);
+  }
 }
 
 void RequestTable::end_session(const EndedSession& session, Seconds last_arrival) {
-  // Its turns may have gone to several models.
-  for (KvStore* cache : std::set(caches_.begin(), caches_.end()))
-    cache->retire(session.own_ids, session.block_tokens);
   SessionTotals& totals = recorder_.sessions();
   if (last_arrival < recorder_.counted().from) ++totals.ended_in_warm_up;
   if (!recorder_.counted().holds(last_arrival)) return;

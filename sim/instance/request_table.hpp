@@ -7,6 +7,7 @@
 #include "instance/request_prefix.hpp"
 #include "instance/request_state.hpp"
 #include "metrics/recorder.hpp"
+#include "policy/tracking_balancer.hpp"
 #include "workload/arrivals.hpp"
 
 namespace epsim {
@@ -27,6 +28,11 @@ class RequestTable {
     caches_ = std::move(caches);
     has_details_ = true;
   }
+  /// It is told of every request that leaves.
+  void report_to(TrackingBalancer& balancer) {
+    trackers_.push_back(&balancer);
+    has_details_ = true;
+  }
   void keep_max_tokens() { keeps_max_tokens_ = true; }
 
   RequestState& operator[](RequestId id) { return states_[id]; }
@@ -37,7 +43,7 @@ class RequestTable {
   /// These two are of the requests whose prompts went to `pool`.
   std::uint64_t in_flight(PoolId pool) const { return of_pool_[pool].in_flight; }
   std::uint64_t turned_away(PoolId pool) const { return of_pool_[pool].turned_away; }
-  std::size_t blocks_held() const { return blocks_held_; }
+  std::size_t branches_held() const { return branches_held_; }
 
   [[gnu::always_inline]] RequestId enter(const Request& request) {
     const RequestId id = states_.add();
@@ -80,8 +86,10 @@ class RequestTable {
     const RequestState& state = states_[id];
     Request request{state.arrival, state.input, state.output, state.hit, state.traffic_class};
     if (id < details_.size()) [[unlikely]] {
-      request.block_tokens = details_[id].prefix.block_tokens;
-      request.blocks = details_[id].prefix.prompt();
+      const RequestPrefix& prefix = details_[id].prefix;
+      request.block_tokens = prefix.block_tokens;
+      request.branches = prefix.named().branches;
+      request.is_last_turn = prefix.is_last_turn;
     }
     return request;
   }
@@ -174,7 +182,7 @@ class RequestTable {
   }
   void keep_details(RequestId id, const Request& request);
   void leave_with_details(RequestId id, Seconds now, const RequestRecord& record);
-
+  void keep_answer(RequestId id, KvStore& cache);
   void end_session(const EndedSession& session, Seconds last_arrival);
 
   Recorder& recorder_;
@@ -189,7 +197,8 @@ class RequestTable {
   std::vector<KvStore*> caches_;
   SessionPlace no_place_;
   std::vector<Details> details_;
-  std::size_t blocks_held_ = 0;
+  std::size_t branches_held_ = 0;
+  std::vector<TrackingBalancer*> trackers_;
   std::vector<Seconds> last_tokens_;
   std::vector<std::uint32_t> max_tokens_;
   std::uint64_t entered_ = 0;

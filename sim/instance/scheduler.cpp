@@ -23,9 +23,10 @@ Scheduler::Scheduler(const InstanceDesign& design, Role role, int slot, RequestT
       decodes_(design, rules.pool, requests, Random(rules.seed, "speculation", slot),
                role == Role::colocated && !policy_->mixes(),
                decodes(role) && policy_->reserves_output()),
-      memory_(design, role, requests, decodes_, rules.caches_on_gpus),
-      inbox_(ranks_, role, requests, memory_, decodes_, rules.balancer),
-      balancer_(make_policy<Balancer>(rules.balancer)),
+      memory_(design, role, requests, decodes_, rules.caches_on_gpus,
+              {rules.directory, static_cast<std::uint32_t>(slot)}),
+      inbox_(ranks_, role, requests, memory_, decodes_, make_rank_balancer(rules.balancer)),
+      balancer_(make_rank_balancer(rules.balancer)),
       waiting_by_level_(queue_.levels()),
       waiting_by_rank_(ranks_),
       rank_loads_(ranks_),
@@ -238,9 +239,8 @@ std::span<const RequestId> Scheduler::finish_prompts(Seconds now) {
   backlog_.attention -= prompts_.step_work().attention;
   const std::span<const RequestId> finished = prompts_.finish_step(now);
   if (!finished.empty()) last_prompt_end_ = now;
-  if (memory_.caches_prefixes()) [[unlikely]] {
-    for (const RequestId id : finished) memory_.pin_prompt(id);
-  }
+  if (memory_.caches_prefixes()) [[unlikely]]
+    cache_chunks(finished);
   return finished;
 }
 

@@ -17,6 +17,7 @@ struct InstanceRules {
   bool caches_on_gpus = false;
   PoolId pool = 0;
   KvStore* store = nullptr;
+  PrefixDirectory* directory = nullptr;  // of the instances' caches, if the router asks for one
 };
 
 /// Makes steps of an instance's requests, as its batch policy and its KV memory allow. A request
@@ -40,9 +41,9 @@ class Scheduler {
     if (counts_waiting_) count_waiting(requests_[id], 1);
     queue_.push(id, requests_[id].level, now, ready);
   }
-  /// With a cache in GPU memory, call this first. It chooses the prompt's rank, and returns the
-  /// blocks that it has there. `cache_port` is the instance's number in the KvStore.
-  std::size_t bind_to_rank(RequestId id, int cache_port);
+  /// With a cache in GPU memory, call this first. It chooses the prompt's rank, and returns that
+  /// rank's cache. `cache_port` is the instance's number in the KvStore.
+  PrefixCache& bind_to_rank(RequestId id, int cache_port);
   /// Caches the prompt of a request that was served before the run.
   void store_earlier(const Request& request);
   /// Where requests are added whose KV was computed elsewhere.
@@ -130,6 +131,8 @@ class Scheduler {
   std::uint32_t cached_now(RequestId id);
   bool settle_prefix(RequestId id, Seconds now);
   void share_with_sample(RequestId id);
+  int choose_rank(RequestId id);
+  void cache_chunks(std::span<const RequestId> finished);
 
   /// What is left of a prompt after its first `done` tokens.
   Work work_after(const RequestState& request, std::uint32_t done) const {
@@ -170,7 +173,6 @@ class Scheduler {
   // With a cache in GPU memory
   KvStore* store_;
   int cache_port_ = 0;
-  std::vector<float> savings_;
   int earlier_requests_ = 0;
   std::uint16_t newest_rank_ = 0;  // of the last new request that was bound to one
 };

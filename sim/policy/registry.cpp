@@ -61,6 +61,11 @@ SettingInfo describe_choice(const PolicyTable& table) {
   SettingInfo name = info;
   for (const auto& [policy, make] : table) {
     for (SettingInfo& setting : own_settings(*make()).describe().children) {
+      const auto same = std::ranges::find(info.children, setting.key, &SettingInfo::key);
+      if (same != info.children.end() && same->help.ends_with(setting.help)) {
+        same->help.insert(same->help.size() - setting.help.size() - 2, ", `" + policy + "`");
+        continue;
+      }
       setting.help = "Of `" + policy + "`. " + setting.help;
       info.children.push_back(std::move(setting));
     }

@@ -14,8 +14,7 @@ struct PoolView {
   std::vector<InstanceView> instances;
 };
 
-/// A balancer that puts the choice of an instance to `policy` and checks the answer. It leaves the
-/// choice of a rank, which comes with no view, to the built-in one that `rank_balancer` names.
+/// A balancer that puts the choice of an instance to `policy` and checks the answer.
 std::unique_ptr<Balancer> view_balancer(const std::string& name,
                                         std::unique_ptr<InstanceBalancer> policy);
 

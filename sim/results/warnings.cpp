@@ -46,13 +46,6 @@ void add_for_pool(const RunResult& result, const PoolDesign& pool,
     warnings.push_back(
         fmt::format("no request reached the {} pool, which is billed all the same", pool.name));
   if (outcome.incidents.preemptions > 0) warnings.push_back(preemptions_text(result, pool));
-  if (totals.tokens.cache_hit > 0 && pool.memory.cache.per_request > Bytes{}) {
-    note_once(
-        warnings,
-        fmt::format("the prefix cache does not store the sliding-window KV or recurrent state of "
-                    "{}, so its hits are optimistic: each counts as if those were cached too",
-                    pool.model.name));
-  }
   for (const StepTally& steps : {outcome.tally.with_prompts, outcome.tally.decode_only}) {
     if (steps.steps == 0) continue;
     for (std::string& warning : calibration_warnings(pool, steps.mean_load()))
@@ -120,7 +113,8 @@ std::vector<std::string> find_warnings(const RunResult& result) {
   }
   if (fleet.work.cache.overflowed)
     warnings.emplace_back(
-        "the cache has more blocks than the simulator indexes, so its hit rates are lower bounds");
+        "the cache has more branches of prompts than the simulator indexes, so its hit rates are "
+        "lower bounds");
   return warnings;
 }
 

@@ -6,8 +6,7 @@ KvRouter::KvRouter(Pool& pool, RequestTable& requests, Backend& backend)
     : pool_(pool),
       requests_(requests),
       backend_(backend),
-      balancer_(make_policy<Balancer>(pool.rules.balancer)),
-      viewer_(PoolViewer::if_wanted(*balancer_, pool, nullptr)) {}
+      balancer_(pool, pool.rules.balancer, PoolBalancer::Task::decode) {}
 
 void KvRouter::show_balancer(double fallback_length) {
   double requests = 0;
@@ -46,36 +45,30 @@ void KvRouter::offer_first(const Handoff& handoff) {
   waiting_.insert(first_below(requests_[handoff.id].level + 1), handoff);
 }
 
-void KvRouter::add_prefixes(RequestId id, Assignment& request) {
-  request.previous = requests_.place(id, !prefills(pool_.role)).instance;
-  if (!pool_.rules.caches_on_gpus || !balancer_->wants_cache_savings()) return;
-  savings_.clear();
-  for (const auto& instance : pool_.instances) {
-    savings_.push_back(reuse_over_residence *
-                       static_cast<float>(instance->cached_prefix(requests_.request_of(id))));
-  }
-  request.cache_savings = savings_;
-  balancer_is_stale_ = true;  // a saving is no change of load
+Routed KvRouter::routed(RequestId id, Seconds now) {
+  return {id, requests_.request_of(id), requests_[id].level,
+          pool_.follows_prefixes ? requests_.place(id, !prefills(pool_.role)).instance : -1, now};
+}
+
+void KvRouter::note_placed(RequestId id, const Instance& instance, Seconds now) {
+  balancer_.sent(instance, routed(id, now));
+  if (!pool_.follows_prefixes) return;
+  requests_.place(id, !prefills(pool_.role)).instance = instance.site.slot;
+  if (prefills(pool_.role)) requests_.prefix(id).port = instance.cache_port;
+  if (balancer_->knows_caches()) balancer_is_stale_ = true;  // a saving is no change of load
 }
 
 bool KvRouter::place(const Handoff& handoff, Seconds now) {
   const std::uint32_t tokens = requests_[handoff.id].context();
   bool has_left = requests_.drop_if_timed_out(handoff.id, now);
   if (balancer_is_stale_) show_balancer(tokens);
-  Assignment request{{mean_length_, static_cast<float>(tokens)}};
-  if (pool_.follows_prefixes && !has_left) [[unlikely]]
-    add_prefixes(handoff.id, request);
-  if (viewer_ && !has_left) [[unlikely]]
-    request.view =
-        viewer_->view(requests_.request_of(handoff.id), requests_[handoff.id].level, now);
+  const Work work{mean_length_, static_cast<float>(tokens)};
   while (!has_left && open_instances_ > 0) {
-    const std::size_t slot = balancer_->choose(request);
+    const std::size_t slot = balancer_.is_plain() ? balancer_->choose({work})
+                                                  : balancer_.choose(work, routed(handoff.id, now));
     has_left = pool_.instances[slot]->accept(handoff.id, handoff.from, backend_, now);
-    if (has_left && pool_.follows_prefixes) [[unlikely]] {
-      requests_.place(handoff.id, !prefills(pool_.role)).instance = static_cast<int>(slot);
-      if (prefills(pool_.role))
-        requests_.prefix(handoff.id).port = pool_.instances[slot]->cache_port;
-    }
+    if (has_left && !balancer_.is_plain()) [[unlikely]]
+      note_placed(handoff.id, *pool_.instances[slot], now);
     if (has_left) break;
     balancer_->close(slot);
     --open_instances_;

@@ -3,7 +3,7 @@
 #include <deque>
 #include <memory>
 
-#include "router/pool_viewer.hpp"
+#include "router/pool_balancer.hpp"
 
 namespace epsim {
 
@@ -35,6 +35,7 @@ class KvRouter {
     while (!waiting_.empty() && place(waiting_.front(), now)) waiting_.pop_front();
   }
 
+  PoolBalancer& balancer() { return balancer_; }
   bool is_down() const { return std::ranges::none_of(pool_.instances, &Instance::takes_requests); }
   std::size_t waiting() const { return waiting_.size(); }
   /// Gives up all that wait, with their KV still where it is.
@@ -48,16 +49,15 @@ class KvRouter {
   void wait(const Handoff& handoff, Seconds now);
   /// The first that waits at a priority under `level`.
   std::deque<Handoff>::iterator first_below(int level);
-  void add_prefixes(RequestId id, Assignment& request);
+  Routed routed(RequestId id, Seconds now);
+  void note_placed(RequestId id, const Instance& instance, Seconds now);
   void show_balancer(double fallback_length);
 
   Pool& pool_;
   RequestTable& requests_;
   Backend& backend_;
-  std::unique_ptr<Balancer> balancer_;
-  std::unique_ptr<PoolViewer> viewer_;
+  PoolBalancer balancer_;
   std::vector<Work> loads_;
-  std::vector<float> savings_;
   std::size_t open_instances_ = 0;
   float mean_length_ = 0;
   bool balancer_is_stale_ = true;

@@ -3,8 +3,10 @@
 namespace epsim {
 namespace {
 
-// With `max_queued`, this bounds the simulator's memory in overload: 256 MB of hash ids.
-constexpr std::size_t max_blocks_held = 32'000'000;
+// With `max_queued`, this bounds the simulator's memory in overload: 256 MB of branches.
+constexpr std::size_t max_branches_held = 16'000'000;
+
+constexpr std::size_t slots_per_showing = 64;
 
 /// Notes a request's first look-up in the cache, and returns when its prefix is on the GPUs.
 Seconds note_load(RequestState& state, const CacheLoad& found, Seconds now) {
@@ -23,43 +25,50 @@ PromptRouter::PromptRouter(Pool& pool, const Admission& admission, RequestTable&
       costs_(*pool.rules.costs),
       requests_(requests),
       cache_(cache),
-      balancer_(make_policy<Balancer>(pool.rules.balancer)),
-      viewer_(PoolViewer::if_wanted(*balancer_, pool, &cache)),
-      wants_savings_(balancer_->wants_cache_savings()),
-      residence_(wants_savings_ && pool.rules.caches_on_gpus ? 1 / reuse_over_residence : 1) {}
+      balancer_(pool, pool.rules.balancer, PoolBalancer::Task::prefill),
+      residence_(balancer_->knows_caches() && pool.rules.caches_on_gpus ? 1 / reuse_over_residence
+                                                                        : 1) {}
 
 void PromptRouter::instance_added() {
   statuses_.emplace_back();
   loads_.emplace_back();
-  balancer_is_stale_ = true;
+  note_change(statuses_.size() - 1);
+  partial_showings_left_ = 0;
 }
 
+// A real router sees no load before the run, and so would heap all that has a common prefix on one
+// instance. It is only told where `cache_aware` has put them.
 void PromptRouter::warm(const Request& earlier) {
   if (!has_open_instance_) return;
+  TrackingBalancer* const tracking = balancer_.tracking();
   if (!earlier_balancer_) {
-    earlier_balancer_ = make_policy<Balancer>(pool_.rules.balancer);
-    show_balancer({});
-    earlier_balancer_->observe(loads_);
-    earlier_viewer_ = PoolViewer::if_wanted(*earlier_balancer_, pool_, &cache_);
+    const PolicyChoice stand_in{balancer_->follows_prefixes() ? "cache_aware" : "least_loaded"};
+    earlier_balancer_.emplace(pool_, tracking != nullptr ? stand_in : pool_.rules.balancer,
+                              PoolBalancer::Task::prefill);
+    show_all({});
+    (*earlier_balancer_)->observe(loads_);
   }
-  Assignment assignment{costs_.work(0, earlier.input_tokens)};
-  if (wants_savings_) assignment.cache_savings = cache_savings(earlier);
-  if (earlier_viewer_)
-    assignment.view = earlier_viewer_->view(earlier, requests_.level_of(earlier), {});
-  Instance& instance = *pool_.instances[earlier_balancer_->choose(assignment)];
-  if (earlier_viewer_) earlier_viewer_->pretend_queued(instance.site.slot, assignment.work);
+  const Work work = costs_.work(0, earlier.input_tokens);
+  const Routed routed{.request = earlier, .level = requests_.level_of(earlier)};
+  Instance& instance = *pool_.instances[earlier_balancer_->choose(work, routed)];
+  earlier_balancer_->pretend_queued(instance.site.slot, work);
+  balancer_.sent(instance, routed);
+  if (tracking != nullptr) tracking->ended(routed.id);
   cache_.store_earlier(instance.cache_port, earlier);
   instance.store_earlier(earlier);
 }
 
 float PromptRouter::least_load_with(RequestId id, bool counts_resident, Seconds now) {
-  show_balancer(now);
-  if (wants_savings_) cache_savings(requests_.request_of(id));
+  show_all(now);
+  const Request request = requests_.request_of(id);
+  const bool counts_hits = balancer_->follows_prefixes() && !request.branches.empty();
   float least = closed_target.size;
   for (std::size_t slot = 0; slot < loads_.size(); ++slot) {
+    if (loads_[slot].size >= closed_target.size) continue;
     const float attention =
         counts_resident ? loads_[slot].attention : statuses_[slot].backlog.attention;
-    least = std::min(least, loads_[slot].size + attention - (wants_savings_ ? savings_[slot] : 0));
+    const float saved = counts_hits ? costs_.saved_by(balancer_.cached_on(slot, request).hit) : 0;
+    least = std::min(least, loads_[slot].size + attention - saved);
   }
   const RequestState& state = requests_[id];
   const Work own = costs_.work(state.hit, state.context() - state.hit);
@@ -87,8 +96,8 @@ bool PromptRouter::shed_below(std::uint8_t level, Seconds now) {
 }
 
 void PromptRouter::admit(RequestId id, Seconds now) {
-  const bool is_full =
-      admission_.is_full(queued()) || (requests_.blocks_held() > max_blocks_held && queued() > 0);
+  const bool is_full = admission_.is_full(queued()) ||
+                       (requests_.branches_held() > max_branches_held && queued() > 0);
   if ((!has_open_instance_ && admission_.would_wait_too_long(Seconds::infinite())) ||
       (is_full && !shed_below(requests_[id].level, now))) [[unlikely]]
     return requests_.drop(id, Outcome::turned_away, now);
@@ -100,28 +109,31 @@ void PromptRouter::route(RequestId id, Seconds now) { route(id, now, false); }
 void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
   if (!has_open_instance_) [[unlikely]]
     return unrouted_.push_back(id);
-  if (balancer_is_stale_) show_balancer(now);
+  if (!changed_.empty()) show_balancer(now);
   RequestState& state = requests_[id];
   Work work = costs_.work(state.hit, state.context() - state.hit);
-  Assignment assignment{work};
-  if (wants_savings_) assignment.cache_savings = cache_savings(requests_.request_of(id));
-  if (pool_.follows_prefixes) assignment.previous = requests_.place(id, false).instance;
-  if (viewer_) [[unlikely]]
-    assignment.view = viewer_->view(requests_.request_of(id), state.level, now);
+  const auto routed = [&] {
+    return Routed{id, requests_.request_of(id), state.level,
+                  pool_.follows_prefixes ? requests_.place(id, false).instance : -1, now};
+  };
   // The samples of a prompt are one call to one server.
   const bool follows = is_new && pool_.follows_prefixes && requests_.prefix(id).is_later_sample &&
                        pool_.instances[newest_slot_]->takes_requests;
-  const std::size_t slot = follows ? newest_slot_ : balancer_->choose(assignment);
+  const std::size_t slot = follows                ? newest_slot_
+                           : balancer_.is_plain() ? balancer_->choose({work})
+                                                  : balancer_.choose(work, routed());
   if (is_new) newest_slot_ = slot;
-  if (follows) balancer_is_stale_ = true;
+  if (follows) note_change(slot);
   Instance& instance = *pool_.instances[slot];
   Status& status = statuses_[slot];
   if (is_new && admission_.max_wait &&
       admission_.would_wait_too_long(Seconds{status.backlog.size + status.backlog.attention} -
                                      instance.backlog_below(state.level))) [[unlikely]] {
-    balancer_is_stale_ = true;
+    note_change(slot);
     return requests_.drop(id, Outcome::turned_away, now);
   }
+  if (balancer_.tracking() != nullptr) [[unlikely]]
+    balancer_.sent(instance, routed());
   const std::uint32_t expected_hit = state.hit;
   const Seconds ready =
       is_new && !pool_.follows_prefixes
@@ -130,7 +142,7 @@ void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
           : load_prefix(id, instance, now);
   if (state.hit != expected_hit) [[unlikely]] {
     work = costs_.work(state.hit, state.context() - state.hit);
-    balancer_is_stale_ = true;
+    note_change(slot);
   }
   if (!instance.waits_for_memory()) instance.wakeup.ring();
   instance.enqueue(id, work, now, ready);
@@ -143,30 +155,30 @@ void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
 Seconds PromptRouter::load_prefix(RequestId id, Instance& instance, Seconds now) {
   RequestState& state = requests_[id];
   const Request request = requests_.request_of(id);
-  const std::size_t on_gpu = pool_.follows_prefixes ? follow_prefix(id, instance) : 0;
+  PrefixCache* const gpu = pool_.follows_prefixes ? follow_prefix(id, instance) : nullptr;
   if (state.looked_up) {
     if (state.hit == 0) return now;
-    balancer_is_stale_ = true;
-    return load_again(id, request, instance, now, on_gpu);
+    note_change(instance.site.slot);
+    return load_again(id, request, instance, now, gpu);
   }
-  const CacheLoad found = cache_.load(instance.cache_port, request, now, on_gpu);
+  const CacheLoad found = cache_.load(instance.cache_port, request, now, gpu);
   if (pool_.follows_prefixes) requests_.prefix(id).found = found;
   return note_load(state, found, now);
 }
 
-std::size_t PromptRouter::follow_prefix(RequestId id, Instance& instance) {
+PrefixCache* PromptRouter::follow_prefix(RequestId id, Instance& instance) {
   RequestPrefix& prefix = requests_.prefix(id);
   prefix.is_counted = requests_[id].looked_up;
   prefix.found = {};
   if (decodes(pool_.role)) prefix.port = instance.cache_port;
   requests_.place(id, false).instance = instance.site.slot;
-  return pool_.rules.caches_on_gpus ? instance.bind_to_rank(id) : 0;
+  return pool_.rules.caches_on_gpus ? &instance.bind_to_rank(id) : nullptr;
 }
 
 Seconds PromptRouter::load_again(RequestId id, const Request& request, const Instance& instance,
-                                 Seconds now, std::size_t on_gpu) {
+                                 Seconds now, PrefixCache* gpu) {
   RequestState& state = requests_[id];
-  const CacheLoad found = cache_.load_again(instance.cache_port, request, state.hit, now, on_gpu);
+  const CacheLoad found = cache_.load_again(instance.cache_port, request, state.hit, now, gpu);
   if (pool_.follows_prefixes) requests_.prefix(id).found = found;
   state.hit = found.tokens();
   // Of a load that was cut short, only the time that passed counts.
@@ -179,40 +191,46 @@ Seconds PromptRouter::load_again(RequestId id, const Request& request, const Ins
 
 // The running step counts for what is left of it. Were it to count whole, requests would go to the
 // instance that has just begun a step, and wait for all of it.
-void PromptRouter::show_balancer(Seconds now) {
-  for (std::size_t slot = 0; slot < loads_.size(); ++slot) {
-    const Status& status = statuses_[slot];
-    const auto ahead = static_cast<float>((status.busy_until - now).value);
-    const float resident = status.resident - std::min(ahead, 0.0F) * status.resident_growth;
-    loads_[slot] = {status.backlog.size + std::max(ahead, 0.0F),
-                    status.backlog.attention + resident};
-  }
-  balancer_->observe(loads_);
-  balancer_is_stale_ = false;
+[[gnu::always_inline]] inline Work PromptRouter::load_of(const Status& status, Seconds now) const {
+  const auto ahead = static_cast<float>((status.busy_until - now).value);
+  const float resident = status.resident - std::min(ahead, 0.0F) * status.resident_growth;
+  return {status.backlog.size + std::max(ahead, 0.0F), status.backlog.attention + resident};
 }
 
-std::span<const float> PromptRouter::cache_savings(const Request& request) {
-  savings_.assign(statuses_.size(), 0);
-  for (const auto& instance : pool_.instances) {
-    const std::uint32_t tokens = instance->takes_requests
-                                     ? std::max(cache_.host_tokens(instance->cache_port, request),
-                                                instance->cached_prefix(request))
-                                     : 0;
-    const Work saved = costs_.work(0, tokens);
-    savings_[instance->site.slot] = saved.size + saved.attention;
+void PromptRouter::show_all(Seconds now) {
+  for (std::size_t slot = 0; slot < loads_.size(); ++slot) {
+    loads_[slot] = load_of(statuses_[slot], now);
+    statuses_[slot].is_changed = false;
   }
-  return savings_;
+  changed_.clear();
+  balancer_->observe(loads_);
+  partial_showings_left_ = static_cast<int>((loads_.size() - 1) / slots_per_showing);
+}
+
+// Every load drifts with time. In a large pool the balancer mostly sees only those that have
+// changed otherwise, so that a request costs the same in a pool of any size. It sees them all again
+// before one instance in `slots_per_showing` has had a request.
+void PromptRouter::show_balancer(Seconds now) {
+  if (partial_showings_left_-- <= 0) return show_all(now);
+  for (const std::size_t slot : changed_) {
+    statuses_[slot].is_changed = false;
+    balancer_->update(slot, load_of(statuses_[slot], now));
+  }
+  changed_.clear();
 }
 
 void PromptRouter::instance_changed(const Instance& instance) {
   Status& status = statuses_[instance.site.slot];
   queued_ += instance.queued_prompts() - status.queued;
-  status = {instance.takes_requests ? instance.backlog() : closed_target, instance.busy_until(),
+  status = {instance.takes_requests ? instance.backlog() : closed_target,
+            instance.busy_until(),
             decodes(pool_.role)
                 ? costs_.token_work(residence_ * std::max(instance.committed_kv(), 0.0))
                 : 0,
-            0, static_cast<std::uint32_t>(instance.queued_prompts())};
-  balancer_is_stale_ = true;
+            0,
+            static_cast<std::uint32_t>(instance.queued_prompts()),
+            status.is_changed};
+  note_change(instance.site.slot);
 }
 
 void PromptRouter::instance_grows(const Instance& instance, double tokens_per_second) {

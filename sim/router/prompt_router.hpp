@@ -4,7 +4,7 @@
 
 #include "cache/kv_store.hpp"
 #include "policy/admission.hpp"
-#include "router/pool_viewer.hpp"
+#include "router/pool_balancer.hpp"
 
 namespace epsim {
 
@@ -33,6 +33,7 @@ class PromptRouter {
   /// Call when an instance starts or stops taking requests.
   void membership_changed(Seconds now);
 
+  PoolBalancer& balancer() { return balancer_; }
   std::size_t queued() const { return queued_ + unrouted_.size(); }
   bool is_down() const { return !has_open_instance_; }
   Seconds queued_work() const;
@@ -47,6 +48,7 @@ class PromptRouter {
     float resident = 0;  // where it also decodes: its KV, weighed as if it were prompts to compute
     float resident_growth = 0;  // in each second after `busy_until`
     std::uint32_t queued = 0;
+    bool is_changed = false;  // since the balancer last saw it
   };
 
   [[gnu::always_inline]] inline void route(RequestId id, Seconds now, bool is_new);
@@ -54,33 +56,33 @@ class PromptRouter {
   Seconds load_prefix(RequestId id, Instance& instance, Seconds now);
   /// For a request that starts over, and so has its cached prefix on no GPU. Returns when it will.
   Seconds load_again(RequestId id, const Request& request, const Instance& instance, Seconds now,
-                     std::size_t on_gpu);
-  /// Notes where a request goes, and returns the blocks that it has in GPU memory there.
-  std::size_t follow_prefix(RequestId id, Instance& instance);
+                     PrefixCache* gpu);
+  /// Notes where a request goes, and returns the cache of its rank there, if that has one.
+  PrefixCache* follow_prefix(RequestId id, Instance& instance);
   /// Turns away the newest waiting request of the lowest priority under `level`, if there is one.
   bool shed_below(std::uint8_t level, Seconds now);
   void show_balancer(Seconds now);
-  std::span<const float> cache_savings(const Request& request);
+  void show_all(Seconds now);
+  Work load_of(const Status& status, Seconds now) const;
+  void note_change(std::size_t slot) {
+    if (!std::exchange(statuses_[slot].is_changed, true)) changed_.push_back(slot);
+  }
 
   Pool& pool_;
   Admission admission_;
   const PrefillCosts& costs_;
   RequestTable& requests_;
   KvStore& cache_;
-  std::unique_ptr<Balancer> balancer_;
-  std::unique_ptr<PoolViewer> viewer_;
-  // These two are of the requests before the run.
-  std::unique_ptr<Balancer> earlier_balancer_;
-  std::unique_ptr<PoolViewer> earlier_viewer_;
-  bool wants_savings_;
-  double residence_;  // the weight of running requests' KV
+  PoolBalancer balancer_;
+  std::optional<PoolBalancer> earlier_balancer_;  // of the requests before the run
+  double residence_;                              // the weight of running requests' KV
   std::vector<Status> statuses_;
   std::vector<Work> loads_;
-  std::vector<float> savings_;
+  std::vector<std::size_t> changed_;
+  int partial_showings_left_ = 0;
   std::size_t queued_ = 0;
   bool has_open_instance_ = false;
   std::size_t newest_slot_ = 0;  // where the last new request went, if the traffic has hash ids
-  bool balancer_is_stale_ = true;
   std::vector<RequestId> unrouted_;
 };
 

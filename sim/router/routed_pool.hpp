@@ -20,6 +20,7 @@ struct RoutedPool : Pool {
 
   std::optional<PromptRouter> prompts;  // if it prefills
   std::optional<KvRouter> handoffs;     // if it decodes
+  PrefixDirectory directory;            // if `rules` point to it
   RoutedPool* only_decoder = nullptr;   // of its prompts, unless there is a choice
   bool owns_cache = false;              // of the pools that share one, it stands for its totals
 
@@ -32,6 +33,13 @@ struct RoutedPool : Pool {
   PrefillUse prefill_use;   // but for the instances that are open now
   Seconds prefill_latency;  // from a request's arrival to the end of its prefill
   std::uint64_t prefilled = 0;
+
+  /// Those of its ways in.
+  template <class Visit>
+  void for_each_balancer(const Visit& visit) {
+    if (prompts) visit(prompts->balancer());
+    if (handoffs) visit(handoffs->balancer());
+  }
 
   /// Whether it could see a request of this length to its end. A prompt that only passes through a
   /// decode pool's limits, since its one token comes from prefill, needs no memory there.

@@ -27,22 +27,29 @@ Router::Router(std::vector<Pool> pools, const Routes& routes, const Admission& a
     if (make_policy<BatchPolicy>(own->rules.batching)->reserves_output())
       requests.keep_max_tokens();
   }
+  for (const auto& own : pools_) {
+    own->for_each_balancer([&](const PoolBalancer& balancer) {
+      if (balancer.tracking() != nullptr) requests.report_to(*balancer.tracking());
+      if (balancer->knows_caches() && own->follows_prefixes) own->rules.directory = &own->directory;
+    });
+  }
   if (pools_.front()->follows_prefixes) requests.keep_prefixes(std::move(caches));
   if (routes.has_one_way() && !routes.has_gaps()) only_pool_ = &pool(routes.prefilling().front());
 }
 
-// Pools share a cache where one can use what the other stored: the same model, KV and tiers.
+// Pools share a cache where one can use what the other stored: the same model, KV, rules and tiers.
 void Router::give_cache(RoutedPool& own, Period counted) {
   const auto kind_of = [&](const RoutedPool& each) {
     return std::tuple(routes_.model_of(each.id), each.design->memory.cache.per_token,
-                      each.cache.host.capacity, each.cache.disk.capacity);
+                      HitRules(*each.design), each.cache.host.capacity, each.cache.disk.capacity);
   };
   for (const auto& other : pools_) {
     if (other->owns_cache && kind_of(*other) == kind_of(own)) own.rules.store = other->rules.store;
   }
   own.owns_cache = own.rules.store == nullptr;
   if (own.owns_cache)
-    own.rules.store = &caches_.emplace_back(own.cache, own.design->memory.cache.per_token, counted);
+    own.rules.store = &caches_.emplace_back(own.cache, own.design->memory.cache.per_token,
+                                            HitRules(*own.design), counted);
 }
 
 // Nothing has load yet, so the pools that may have a request share them by their instances.
@@ -68,14 +75,15 @@ void Router::restart(RequestId id, Seconds now) {
   own->prompts->route(id, now);
 }
 
-void Router::bring_up(Instance& instance) {
+void Router::bring_up(Instance& instance, Seconds now) {
   const InstanceDesign& design = *instance.site.design;
+  RoutedPool& own = pool(instance.site.pool);
   instance.is_up = true;
-  instance.cache_port =
-      pool(instance.site.pool)
-          .rules.store->open_instance(
-              static_cast<double>(instance.site.gpus.count) / design.gpu.gpus_per_node,
-              design.memory.host_copies);
+  instance.cache_port = own.rules.store->open_instance(
+      static_cast<double>(instance.site.gpus.count) / design.gpu.gpus_per_node,
+      design.memory.host_copies,
+      {own.rules.directory, static_cast<std::uint32_t>(instance.site.slot)});
+  own.for_each_balancer([&](PoolBalancer& balancer) { balancer.started(instance, now); });
 }
 
 void Router::set_feeding(Instance& instance, bool takes_requests, Seconds now) {

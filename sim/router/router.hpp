@@ -51,7 +51,7 @@ class Router {
 
   // Instances
 
-  void bring_up(Instance& instance);
+  void bring_up(Instance& instance, Seconds now);
   void set_feeding(Instance& instance, bool takes_requests, Seconds now);
   /// For an instance that has stopped dead: the KV that it holds for others can no longer leave.
   void strand(Instance& instance);
@@ -103,16 +103,18 @@ class Router {
                                                      RequestId id, Seconds now) {
   RequestState& request = requests_[id];
   if (request.generated == 0) {
-    const std::uint32_t computed = request.input - request.hit;
     if (own.follows_prefixes) [[unlikely]] {
-      own.rules.store->store(instance.cache_port, requests_.request_of(id), computed, now);
+      own.rules.store->store(instance.cache_port, requests_.request_of(id), request.hit,
+                             requests_.prefix(id).found.matched, now);
     } else {
-      own.rules.store->store_unindexed(instance.cache_port, computed, now);
+      own.rules.store->store_unindexed(instance.cache_port, request.input - request.hit, now);
     }
     own.prefill_latency += now - request.arrival;
     own.done.input_tokens += request.input;
     ++own.prefilled;
   }
+  if (TrackingBalancer* tracking = own.prompts->balancer().tracking()) [[unlikely]]
+    decodes(own.role) ? tracking->prefilled(id) : tracking->ended(id);
   if (decodes(own.role)) {
     instance.keep(id, now);
     return false;

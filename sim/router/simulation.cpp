@@ -89,7 +89,7 @@ Instance& Simulation::add_instance(InstanceSite site) {
 
 void Simulation::bring_up(Instance& instance) {
   pause(instance, {});
-  router_.bring_up(instance);
+  router_.bring_up(instance, agenda_.now());
 }
 
 void Simulation::halt(Instance& instance) {

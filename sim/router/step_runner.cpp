@@ -50,6 +50,7 @@ void StepRunner::begin(std::uint32_t entry, Seconds now) {
     for (const RequestId id : preempted_) router_.restart(id, now);
   }
   preempted_.clear();
+  pool.for_each_balancer([&](PoolBalancer& balancer) { balancer.publish(instance, now); });
   if (!has_work) return instance.wakeup.by(instance.next_work());
   if (activity.pause > Seconds{}) [[unlikely]] {
     activity.kind = Activity::Kind::pause;

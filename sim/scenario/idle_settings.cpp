@@ -128,7 +128,7 @@ void note_cache(const Scenario& scenario, const PoolSettings& pool, const PoolDe
                 const Workload& workload, std::vector<std::string>& notes) {
   const bool on_gpus = caches_on_gpus(scenario, prefilling, workload);
   if (!prefills(pool.role) && !on_gpus &&
-      make_policy<Balancer>(pool.balancer)->wants_cache_savings())
+      make_policy<Balancer>(pool.balancer)->follows_prefixes())
     notes.push_back(pool.name() + " has no prefix cache, so its balancer goes by load alone");
   if (scenario.cache.gpu.value_or(false) && !on_gpus) {
     note_once(notes, fmt::format("cache.gpu has no effect, since {}",

@@ -8,40 +8,41 @@
 
 namespace epsim {
 
-/// A batch being filled with requests and their hash ids.
+/// A batch being filled with requests and their branches.
 class Batch {
  public:
   void clear() {
     requests_.clear();
-    ids_.clear();
+    branches_.clear();
   }
 
-  bool is_full() const { return requests_.size() >= batch_requests || ids_.size() >= batch_blocks; }
+  bool is_full() const {
+    return requests_.size() >= batch_requests || branches_.size() >= batch_branches;
+  }
 
-  /// Adds `request` with room for `blocks` ids, which the caller fills at once.
-  std::span<std::uint64_t> add(const Request& request, std::size_t blocks) {
-    if (ids_.size() + blocks > ids_.capacity()) grow(ids_.size() + blocks);
-    requests_.push_back(request);
-    ids_.resize(ids_.size() + blocks);
-    const std::span<std::uint64_t> ids = std::span(ids_).last(blocks);
-    requests_.back().blocks = ids;
-    return ids;
+  /// Adds `request` with a copy of its branches, and `salt` added to their ids.
+  void add(const Request& request, std::uint64_t salt = 0) {
+    const std::size_t count = request.branches.size();
+    if (branches_.size() + count > branches_.capacity()) grow(branches_.size() + count);
+    for (const Branch& branch : request.branches)
+      branches_.push_back({branch.id + salt, branch.end});
+    requests_.emplace_back(request).branches = std::span(branches_).last(count);
   }
 
   std::span<const Request> requests() const { return requests_; }
 
  private:
   void grow(std::size_t size) {
-    ids_.reserve(2 * size);
-    const std::uint64_t* next = ids_.data();
+    branches_.reserve(2 * size);
+    const Branch* next = branches_.data();
     for (Request& request : requests_) {
-      request.blocks = {next, request.blocks.size()};
-      next += request.blocks.size();
+      request.branches = {next, request.branches.size()};
+      next += request.branches.size();
     }
   }
 
   std::vector<Request> requests_;
-  std::vector<std::uint64_t> ids_;
+  std::vector<Branch> branches_;
 };
 
 }  // namespace epsim

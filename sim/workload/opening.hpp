@@ -6,8 +6,8 @@ namespace epsim {
 
 /// Requests in a batch: enough to hide a virtual call, and few enough to stay in the CPU's cache.
 inline constexpr std::size_t batch_requests = 256;
-/// Hash ids after which a batch ends early.
-inline constexpr std::size_t batch_blocks = 1 << 16;
+/// Branches after which a batch ends early.
+inline constexpr std::size_t batch_branches = 1 << 16;
 
 inline constexpr double max_workload_requests = 1e11;
 

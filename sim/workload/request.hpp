@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/units.hpp"
+#include "prefix/prefix.hpp"
 
 namespace epsim {
 
@@ -23,13 +24,13 @@ struct Request {
   std::uint32_t input_tokens = 0;
   std::uint32_t output_tokens = 0;
   /// Cached prompt tokens as the traffic states them; always below `input_tokens`. For a request
-  /// without `blocks` this is its cache hit. With them, it is the part of the prompt that was
+  /// without `branches` this is its cache hit. With them, it is the part of the prompt that was
   /// cached before the run began.
   std::uint32_t stated_hit_tokens = 0;
   std::uint16_t traffic_class = 0;
-  std::uint16_t block_tokens = 0;
-  /// One id per whole block of the prompt. An id stands for the entire prefix up to its block.
-  std::span<const std::uint64_t> blocks;
+  std::uint16_t block_tokens = 0;  // the traffic names tokens in whole blocks of this size
+  /// Its prompt, and then any of its answer that a later prompt may have.
+  std::span<const Branch> branches;
   /// If set, this stands for a whole session that begins at `arrival`, and has no lengths itself.
   const Session* session = nullptr;
   /// The longest answer that the client allows, which is all that a scheduler knows of its length.
@@ -38,14 +39,28 @@ struct Request {
   /// One more answer to the prompt of the request before it, as a call with `n` above 1 asks for.
   bool is_later_sample = false;
   std::uint8_t model = 0;  // its place in Workload::models
+  /// No later request has its last branch.
+  bool is_last_turn = false;
+
+  /// As much of the prompt as is named.
+  Prefix prompt() const {
+    if (branches.empty()) return {};
+    return Prefix::of(branches).first(input_tokens - input_tokens % block_tokens);
+  }
 };
+
+/// The tokens in whole blocks that have KV when a request ends. Its last token has none.
+inline std::uint32_t answered_tokens(std::uint32_t input, std::uint32_t output,
+                                     std::uint32_t block_tokens) {
+  return (input + output - 1) / block_tokens * block_tokens;
+}
 
 /// Requests in order of arrival, made or read as they are needed.
 class RequestSource {
  public:
   virtual ~RequestSource() = default;
 
-  /// The next few requests, or none at the end. They and their blocks last until the next call.
+  /// The next few requests, or none at the end. They and their branches last until the next call.
   virtual std::span<const Request> next_batch() = 0;
 
   /// What the user should know about rows left out or moved; complete once the source has ended.

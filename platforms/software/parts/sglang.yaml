@@ -27,6 +27,7 @@ engine:  # published
   refuses: [split_fp8_blocks_on_nvidia]
   overlap: at_launch
   host_copies: each_gpu
+  snapshots: {all_windows: true, chunk_ends: true, answer_interval: 256}  # --mamba-track-interval
   low_latency_tokens: {usual: 128, most: 1024}  # SGLANG_DEEPEP_NUM_MAX_DISPATCH_TOKENS_PER_RANK
   follows_checkpoint_kv: true
   fp8_kv: [compressed]

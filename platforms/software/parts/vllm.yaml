@@ -25,6 +25,7 @@ engine:  # published
   no_eplb: [gpt_oss, minimax_m2]  # their classes are no MixtureOfExperts
   overlap: at_launch
   host_copies: one_within_a_node
+  snapshots: {all_windows: true, chunk_ends: true}  # the `align` mode, with dense retention
   # `most` is assumed to be as in SGLang. An instance that also prefills gets another DeepEP mode.
   low_latency_tokens: {usual: 256, most: 1024, when_colocated: false, divided_by_tp: false}
   follows_checkpoint_kv: true

@@ -1,45 +1,63 @@
-#include <algorithm>
+#include <tsl/robin_map.h>
 
-#include "policy/balancer.hpp"
+#include "policy/balancers/cheapest_target.hpp"
+#include "policy/balancers/placing_balancer.hpp"
 
 namespace epsim {
 namespace {
 
-/// Picks the target whose load, less the work that its own cache saves the request, is least.
-class CacheAware final : public Balancer {
+/// Picks the target whose load, less the work that its own cache saves the request, is least. It
+/// knows every load and cache exactly, as no real router does.
+///
+/// By that rule alone, a system prompt would draw every conversation to the few targets that have
+/// it, and their later turns would follow. So a request that only shares a popular prefix goes to
+/// the least loaded target, if the one with the prefix has had over twice as many new
+/// conversations.
+class CacheAware final : public PlacingBalancer {
  public:
   void declare_settings(Settings& settings) override {
     settings.add("cache_weight", cache_weight_, values::number(0, 1000),
-                 "How much the work that a cached prefix saves counts against a target's load.");
+                 "How much the work that a cached prefix saves counts against a target's load. It "
+                 "is over 1, since computing a prefix again also delays others and evicts theirs.");
   }
-
-  void observe(std::span<const Work> loads) override {
-    load_.clear();
-    for (const Work& load : loads) load_.push_back(load.size + load.attention);
-  }
-
-  void close(std::size_t target) override { load_[target] = closed_target.size; }
 
   std::size_t choose(const Assignment& request) override {
-    const auto saving = [&](std::size_t target) {
-      return request.cache_savings.empty() ? 0 : request.cache_savings[target];
-    };
-    const auto net_load = [&](std::size_t target) {
-      return load_[target] - static_cast<float>(cache_weight_) * saving(target);
-    };
-    std::size_t best = 0;
-    for (std::size_t target = 1; target < load_.size(); ++target) {
-      if (net_load(target) < net_load(best)) best = target;
+    std::size_t target = loads().least();
+    float saved = 0;
+    bool is_placement = true;
+    if (request.prompt != nullptr && request.prompt->prefix.tokens > 0) {
+      const RoutedPrompt& prompt = *request.prompt;
+      const auto gain = [&](std::uint32_t hit) {
+        return static_cast<float>(cache_weight_) * prompt.worth(hit);
+      };
+      const std::size_t holder =
+          CheapestTarget(
+              loads(), [&](std::size_t each) { return gain(prompt.cached_on(each).hit); }, gain)
+              .among(prompt.directory, prompt.prefix)
+              .best();
+      const CachedTokens cached = prompt.cached_on(holder);
+      // A conversation leaves its cached prefix at a new token each time.
+      is_placement = cached.hit == 0 || ++forks_[prompt.prefix.first(cached.on_node).name()] > 1;
+      if (!is_placement || placed(holder) <= 2 * placed(target) + placements_of_grace)
+        target = holder;
+      saved = prompt.worth(target == holder ? cached.hit : prompt.cached_on(target).hit);
     }
-    load_[best] = load_[best] - saving(best) + request.work.size + request.work.attention;
-    return best;
+    if (give(target, request.work.size + request.work.attention - saved, is_placement) ||
+        forks_.size() > most_forks * loads().size())
+      forks_.clear();
+    return target;
   }
 
-  bool wants_cache_savings() const override { return true; }
+  bool knows_caches() const override { return true; }
 
  private:
-  double cache_weight_ = 1;
-  std::vector<float> load_;
+  // Assumed
+  static constexpr float placements_of_grace = 2;
+  static constexpr std::size_t most_forks = 256;  // for each target
+
+  double cache_weight_ = 4;
+  /// How many recent prompts left the cache at each prefix.
+  tsl::robin_map<std::uint64_t, int, BranchHash> forks_;
 };
 
 const RegisteredPolicy<Balancer, CacheAware> cache_aware("cache_aware");

@@ -13,7 +13,9 @@ class LeastLoaded final : public Balancer {
                  [&](std::size_t target) { return loads[target].size + loads[target].attention; });
   }
 
-  void close(std::size_t target) override { load_.set(target, closed_target.size); }
+  void update(std::size_t target, Work load) override {
+    load_.set(target, load.size + load.attention);
+  }
 
   std::size_t choose(const Assignment& request) override {
     const std::size_t target = load_.least();

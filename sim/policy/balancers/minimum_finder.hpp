@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -59,10 +60,32 @@ class MinimumFinder {
 
   std::size_t least() const { return std::bit_cast<std::uint32_t>(keys_[1]) & (leaves_ - 1); }
 
+  std::size_t size() const { return values_.size(); }
+
+  /// Calls `visit(index)`, roughly from the least up, for all the numbers that are `wanted`, and a
+  /// few more. If a number is, so is any less. Fewer may be wanted after each visit.
+  template <class Wanted, class Visit>
+  void visit_least(const Wanted& wanted, const Visit& visit) const {
+    std::array<std::uint32_t, 33> stack{1};
+    for (std::size_t top = 1; top > 0;) {
+      const std::uint32_t node = stack[--top];
+      const std::uint32_t bits = std::bit_cast<std::uint32_t>(keys_[node]) & -leaves_;
+      if (!wanted(std::bit_cast<float>(bits - above_denormals))) continue;
+      if (node < leaves_) {
+        const std::uint32_t lesser = 2 * node + (keys_[2UL * node + 1] < keys_[2UL * node] ? 1 : 0);
+        stack[top++] = lesser ^ 1;
+        stack[top++] = lesser;
+      } else if (node - leaves_ < values_.size()) {
+        visit(node - leaves_);
+      }
+    }
+  }
+
  private:
+  /// Adding this to a float's bits keeps the order, and makes a normal float of zero.
+  static constexpr std::uint32_t above_denormals = 1U << 23;
+
   static std::uint32_t key(float value, std::uint32_t index, std::uint32_t leaves) {
-    // Adding this to the bits keeps the order, and makes a normal float of zero.
-    constexpr std::uint32_t above_denormals = 1U << 23;
     return ((std::bit_cast<std::uint32_t>(value) + above_denormals) & -leaves) | index;
   }
 

@@ -11,7 +11,9 @@ class RoundRobin final : public Balancer {
     for (const Work& load : loads) open_.push_back(load.size < closed_target.size);
   }
 
-  void close(std::size_t target) override { open_[target] = false; }
+  void update(std::size_t target, Work load) override {
+    open_[target] = load.size < closed_target.size;
+  }
 
   std::size_t choose(const Assignment& /*request*/) override {
     while (!open_[next_ %= open_.size()]) ++next_;

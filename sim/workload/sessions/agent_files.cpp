@@ -8,8 +8,8 @@
 
 #include "core/text.hpp"
 #include "io/json_objects.hpp"
-#include "workload/sessions/prefix_numbers.hpp"
 #include "workload/trace/json_ids.hpp"
+#include "workload/trace/recorded_prefixes.hpp"
 #include "workload/trace/records.hpp"
 
 namespace epsim {
@@ -28,12 +28,12 @@ class AgentSessionReader {
  public:
   using Object = simdjson::dom::object;
 
-  /// `shared` numbers the blocks if other sessions may have them too, and is otherwise null.
-  AgentSessionReader(Location where, MaxTokens limit, PrefixNumbers* shared, SessionTrace& trace)
+  /// `shared` has the branches if other sessions may have them too, and is otherwise null.
+  AgentSessionReader(Location where, MaxTokens limit, PrefixTree* shared, SessionTrace& trace)
       : where_(std::move(where)),
         limit_(limit),
         trace_(trace),
-        numbers_(shared != nullptr ? *shared : own_numbers_) {}
+        tree_(shared != nullptr ? *shared : own_tree_) {}
 
   SessionScript read(Object session, std::optional<int> block_tokens) {
     constexpr double largest_block = 32'768;
@@ -41,7 +41,7 @@ class AgentSessionReader {
     script_.block_tokens =
         static_cast<std::uint16_t>(block_tokens ? *block_tokens : stated.value_or(0));
     read_thread(session, {}, {});
-    script_.own_ids = {0, own_numbers_.size()};
+    script_.own_branches = {0, own_tree_.branches()};
     return std::move(script_);
   }
 
@@ -132,9 +132,11 @@ class AgentSessionReader {
     trace_.cut_answers += turn.output_tokens > limit_.count ? 1 : 0;
     limit_.apply_to(turn);
     trace_.lacks_max_tokens |= turn.max_tokens == 0;
-    trace_.count_turn(where_, numbers_.size());
+    trace_.count_turn(where_);
     read_ids(entry, turn.input_tokens);
-    numbers_.name_blocks(turn, ids_);
+    tree_.path_to(tree_.add(ids_, {}), script_.block_tokens, path_);
+    check_blocks(tree_, [&] { return where_; });
+    name_turn(turn, Prefix::of(path_));
     trace_.has_blocks |= !ids_.empty();
     script_.turns.push_back(std::move(turn));
     return true;
@@ -196,9 +198,10 @@ class AgentSessionReader {
   MaxTokens limit_;
   SessionTrace& trace_;
   SessionScript script_;
-  PrefixNumbers own_numbers_;
-  PrefixNumbers& numbers_;
+  PrefixTree own_tree_;
+  PrefixTree& tree_;
   std::vector<std::uint64_t> ids_;
+  std::vector<Branch> path_;
 };
 
 void refuse_table_settings(const Path& path, const TraceSettings& settings) {
@@ -241,7 +244,7 @@ SessionTrace read_agent_sessions(const Path& path, const TraceSettings& settings
   SessionTrace trace;
   simdjson::dom::parser parser;
   if (parser.allocate(1 << 12, max_json_depth + 1) != simdjson::SUCCESS) throw std::bad_alloc();
-  PrefixNumbers global_numbers;
+  PrefixTree global_tree;
   bool has_global = false;
   bool has_local = false;
   for (const Path& file : agent_session_files(path)) {
@@ -261,7 +264,7 @@ SessionTrace read_agent_sessions(const Path& path, const TraceSettings& settings
           session["hash_id_scope"].get(scope) == simdjson::SUCCESS && scope == "global";
       (is_global ? has_global : has_local) = true;
       SessionScript script = AgentSessionReader(objects.where(), settings.max_tokens,
-                                                is_global ? &global_numbers : nullptr, trace)
+                                                is_global ? &global_tree : nullptr, trace)
                                  .read(session, settings.block_tokens);
       if (!script.turns.empty())
         trace.sessions.push_back({{}, std::make_shared<SessionScript>(std::move(script))});

@@ -1,17 +1,12 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <vector>
 
 #include "workload/request.hpp"
 
 namespace epsim {
-
-/// Consecutive block ids. A context grows at its end, so a few of these hold a long prompt.
-struct IdRun {
-  std::uint64_t first = 0;
-  std::uint32_t count = 0;
-};
 
 /// How long a turn waits for an earlier one.
 struct Delay {
@@ -25,8 +20,8 @@ struct Delay {
 struct Turn {
   /// A later turn that waits for this one's answer, and for a Delay.
   struct Follower {
-    std::uint32_t turn = 0;
-    bool is_from_sending = false;
+    std::uint32_t turn;
+    bool is_from_sending;
     Seconds delay;
   };
 
@@ -35,20 +30,20 @@ struct Turn {
   std::uint32_t stated_hit_tokens = 0;
   std::uint16_t traffic_class = 0;
   std::uint8_t model = 0;  // added to that of the request that stands for its session
-  std::uint32_t prompt_blocks = 0;
   std::uint32_t max_tokens = 0;
-  /// The prompt's blocks, and then any that its answer completes and a later prompt has.
-  std::vector<IdRun> ids;
-  Seconds earliest;           // from the session's start
+  boost::container::small_vector<Branch, 2> branches;  // as a Request has them
+  Seconds earliest;                                    // from the session's start
   std::uint32_t awaited = 0;  // how many turns must be answered before it is sent
-  std::vector<Follower> followers;
+  boost::container::small_vector<Follower, 1> followers;
+
+  Prefix prefix() const { return Prefix::of({branches.data(), branches.size()}); }
 };
 
 /// What a client does in a session. A subagent's turns are a branch that leaves and rejoins.
 struct SessionScript {
   std::vector<Turn> turns;
   std::uint16_t block_tokens = 0;
-  IdRun own_ids;  // blocks that no other session uses, and that are dead once it ends
+  BranchRange own_branches;  // that no other session uses, and that are dead once it ends
 
   void add_wait(std::size_t turn, std::size_t follower, Delay delay) {
     turns[turn].followers.push_back(
@@ -60,23 +55,8 @@ struct SessionScript {
 /// One run of a script. A repeated trace runs the same script many times.
 struct Session {
   std::shared_ptr<const SessionScript> script;
-  std::uint64_t salt = 0;    // added to the script's block ids, so that runs share no cache
+  std::uint64_t salt = 0;    // added to the script's branches, so that runs share no cache
   bool has_classes = false;  // each turn has its own traffic class, in place of the session's
 };
-
-/// Sets `ids` to those of the runs, each plus `salt`.
-inline void expand_ids(std::span<const IdRun> runs, std::uint64_t salt,
-                       std::vector<std::uint64_t>& ids) {
-  ids.clear();
-  for (const IdRun& run : runs) {
-    for (std::uint32_t i = 0; i < run.count; ++i) ids.push_back(salt + run.first + i);
-  }
-}
-
-/// The whole blocks that have KV when a request ends. Its last token has none.
-inline std::uint32_t answered_blocks(std::uint32_t input, std::uint32_t output,
-                                     std::uint32_t block_tokens) {
-  return (input + output - 1) / block_tokens;
-}
 
 }  // namespace epsim

@@ -14,6 +14,7 @@ void SessionPlayer::begin(const Request& start, Seconds time) {
   const std::vector<Turn>& turns = start.session->script->turns;
   Live& live = live_[slot] = {*start.session, start.traffic_class, start.model, {}, turns.size()};
   unsent_ += turns.size();
+  live.waits.reserve(turns.size());
   for (const Turn& turn : turns) {
     const auto index = static_cast<std::uint32_t>(live.waits.size());
     live.waits.push_back({time + turn.earliest, turn.awaited});
@@ -25,14 +26,16 @@ const Request& SessionPlayer::next() {
   const Live& live = live_[next_id().session];
   const SessionScript& script = *live.session.script;
   const Turn& turn = script.turns[next_id().turn];
-  expand_ids(turn.ids, live.session.salt, ids_);
+  branches_.clear();
+  for (const Branch& branch : turn.branches)
+    branches_.push_back({branch.id + live.session.salt, branch.end});
   return next_ = {next_time(),
                   turn.input_tokens,
                   turn.output_tokens,
                   turn.stated_hit_tokens,
                   live.session.has_classes ? turn.traffic_class : live.traffic_class,
                   script.block_tokens,
-                  std::span(ids_).first(turn.prompt_blocks),
+                  branches_,
                   nullptr,
                   turn.max_tokens,
                   false,
@@ -63,11 +66,11 @@ std::optional<EndedSession> SessionPlayer::answered(TurnId id, Seconds time, boo
     if (--wait.answers == 0) due_.push({wait.until, scheduled_++, {id.session, follower.turn}});
   }
   if (--live.unanswered > 0) return std::nullopt;
-  const EndedSession ended{time - *live.first_sent,
-                           live.waiting,
-                           live.has_failed,
-                           {live.session.salt + script.own_ids.first, script.own_ids.count},
-                           script.block_tokens};
+  const EndedSession ended{
+      time - *live.first_sent,
+      live.waiting,
+      live.has_failed,
+      {live.session.salt + script.own_branches.first, script.own_branches.count}};
   live = {};
   free_.push_back(id.session);
   --now_live_;

@@ -25,8 +25,7 @@ struct EndedSession {
   Seconds time;             // from its first request to its last answer
   Seconds waiting;          // the part of that in which it had a request in flight
   bool has_failed = false;  // some turn got no answer
-  IdRun own_ids;
-  std::uint16_t block_tokens = 0;
+  BranchRange own_branches;
 };
 
 /// Tracks the sessions under way, and when each sends its turns. Ended sessions free their memory.
@@ -38,10 +37,8 @@ class SessionPlayer {
   /// When the next turn is sent, as far as the answers so far decide it.
   Seconds next_time() const { return due_.empty() ? Seconds::infinite() : due_.top().time; }
   TurnId next_id() const { return due_.top().id; }
-  /// The turn that is due at `next_time`. It is valid until the next call, as is `next_ids`.
+  /// The turn that is due at `next_time`. It is valid until the next call.
   const Request& next();
-  /// Its prompt's blocks, and then its answer's.
-  std::span<const std::uint64_t> next_ids() const { return ids_; }
   void advance();
 
   /// The client has its answer, or has given up on it, at `time`.
@@ -90,7 +87,7 @@ class SessionPlayer {
   std::size_t now_live_ = 0;
   std::size_t most_live_ = 0;
   Request next_;
-  std::vector<std::uint64_t> ids_;
+  std::vector<Branch> branches_;
 };
 
 }  // namespace epsim

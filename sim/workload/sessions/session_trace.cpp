@@ -6,7 +6,6 @@
 
 #include "core/text.hpp"
 #include "workload/sessions/agent_files.hpp"
-#include "workload/sessions/prefix_numbers.hpp"
 #include "workload/trace/trace_file.hpp"
 
 namespace epsim {
@@ -24,21 +23,21 @@ std::vector<std::vector<SessionRow>> rows_by_session(TraceParser& parser, const 
                                                      SessionTrace& trace) {
   std::vector<std::vector<SessionRow>> sessions;
   std::unordered_map<std::string, std::size_t> places;
-  PrefixNumbers numbers;
+  std::vector<Branch> branches;
   const auto block_tokens = static_cast<std::uint32_t>(std::max(file.summary().block_tokens, 1));
   for (Request row; parser.next(row);) {
-    trace.count_turn(parser.where(), numbers.size());
+    trace.count_turn(parser.where());
     if (row.block_tokens != 0 && row.block_tokens != block_tokens)
       throw InputError(parser.where(), "sessions cannot mix sizes of block", "use one size");
     const std::string name(parser.session());
     const std::size_t place =
         name.empty() ? sessions.size() : places.try_emplace(name, sessions.size()).first->second;
     if (place == sessions.size()) sessions.emplace_back();
-    Turn turn{row.input_tokens, row.output_tokens, row.blocks.empty() ? row.stated_hit_tokens : 0,
+    file.prefixes().name(row, parser.number(), branches);
+    Turn turn{row.input_tokens, row.output_tokens, parser.ids().empty() ? row.stated_hit_tokens : 0,
               file.class_of(row.traffic_class), row.model};
     turn.max_tokens = row.max_tokens;
-    numbers.name_blocks(turn, row.blocks.first(std::min<std::size_t>(
-                                  row.blocks.size(), row.input_tokens / block_tokens)));
+    name_turn(turn, row.prompt());
     sessions[place].push_back({row.arrival, parser.duration(Field::think_time),
                                parser.duration(Field::answer_time), std::move(turn)});
   }
@@ -90,12 +89,29 @@ SessionTrace read_session_table(const Path& path, const TraceSettings& settings)
 
 }  // namespace
 
-void SessionTrace::count_turn(const Location& where, std::uint32_t blocks) {
-  if (++turns <= max_session_turns && blocks <= max_session_blocks) return;
-  throw InputError(where,
-                   fmt::format("the sessions are over the limit of {} turns or {} distinct blocks",
-                               with_commas(max_session_turns), with_commas(max_session_blocks)),
-                   "use a part of them, with `repeat` for more load");
+void name_turn(Turn& turn, Prefix prefix) {
+  turn.branches.clear();
+  for (std::size_t index = 0, depth = prefix.depth(); index < depth; ++index)
+    turn.branches.push_back({prefix.branches[index].id, prefix.end_of(index)});
+}
+
+void name_answer(Turn& turn, const Turn& next, std::uint32_t block_tokens) {
+  const Prefix own = turn.prefix();
+  const Prefix later = next.prefix();
+  if (own.tokens == 0 || own.tokens + block_tokens <= turn.input_tokens ||
+      next.input_tokens < turn.input_tokens + turn.output_tokens ||
+      later.first(own.tokens).name() != own.name())
+    return;
+  name_turn(turn,
+            later.first(answered_tokens(turn.input_tokens, turn.output_tokens, block_tokens)));
+}
+
+void SessionTrace::count_turn(const Location& where) {
+  if (++turns <= max_session_turns) return;
+  throw InputError(
+      where,
+      fmt::format("the sessions are over the limit of {} turns", with_commas(max_session_turns)),
+      "use a part of them, with `repeat` for more load");
 }
 
 Delay SessionTrace::think_time(std::optional<Seconds> stated, Seconds gap,

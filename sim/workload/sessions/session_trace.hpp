@@ -8,8 +8,6 @@ namespace epsim {
 
 /// A trace of sessions is held in memory, at about 200 bytes a turn.
 inline constexpr std::uint64_t max_session_turns = 10'000'000;
-/// Of one agent session, or of all the sessions of a table, which share their ids.
-inline constexpr std::uint32_t max_session_blocks = 30'000'000;
 
 struct SessionTrace {
   struct Entry {
@@ -33,11 +31,17 @@ struct SessionTrace {
   std::uint64_t guessed_think_times = 0;  // for which the gap between two arrivals stands
   std::vector<std::string> notes;
 
-  /// Counts one more turn, which was read at `where`, when `blocks` have been numbered.
-  void count_turn(const Location& where, std::uint32_t blocks);
+  /// Counts one more turn, which was read at `where`.
+  void count_turn(const Location& where);
   /// The client's delay before a turn, given what the trace says of it and of the turn before.
   Delay think_time(std::optional<Seconds> stated, Seconds gap, std::optional<Seconds> answer_time);
 };
+
+/// Names the answer of `turn`, so that the `next` can hit it. Traces give no ids for an answer, so
+/// it is taken from the next prompt, if that begins with this one and is long enough for both.
+void name_answer(Turn& turn, const Turn& next, std::uint32_t block_tokens);
+/// Sets a turn's branches.
+void name_turn(Turn& turn, Prefix prefix);
 
 /// Reads agent sessions, or a table of requests with a session column.
 SessionTrace read_sessions(const Path& path, const TraceSettings& settings);

@@ -18,8 +18,7 @@ class UnfoldedSessions final : public RequestSource {
     batch_.clear();
     while (!batch_.is_full() && arrivals_.next_time() < max_run_time) {
       const Request& request = arrivals_.next();
-      const std::span<std::uint64_t> ids = batch_.add(request, request.blocks.size());
-      std::copy(request.blocks.begin(), request.blocks.end(), ids.begin());
+      batch_.add(request);
       const Seconds answered = request.arrival + usual_ttft + request.output_tokens * usual_tpot;
       const std::optional<TurnId> turn = arrivals_.next_turn();
       arrivals_.advance();

@@ -105,8 +105,10 @@ class ConversationRequests final : public Generator {
     return past_.size() > before;
   }
 
-  void add_to_batch(const Request& request, const Conversation& talk) {
-    name_blocks(talk, batch_.add(request, request.input_tokens / request.block_tokens));
+  void add_to_batch(Request request, const Conversation& talk) {
+    const std::array branches = branches_of(request, talk, talk.salt);
+    request.branches = branches;
+    batch_.add(request);
   }
 
   std::span<const Request> generate() override {
@@ -124,8 +126,9 @@ class ConversationRequests final : public Generator {
       }
       Request request = take_turn(talk);
       request.arrival += lead_;
+      request.is_last_turn = !goes_on();
       add_to_batch(request, talk);
-      if (!goes_on()) continue;
+      if (request.is_last_turn) continue;
       talk.next_turn += draw_gap();
       waiting_.push(talk);
     }
@@ -134,28 +137,18 @@ class ConversationRequests final : public Generator {
 
   std::span<const Request> generate_session() {
     Conversation talk = begin(std::exchange(next_start_, starts_.next()));
-    const auto block = static_cast<std::uint32_t>(shape_.block_tokens);
-    const std::uint32_t shared = shape_.system_prompt / block;
-    SessionScript script{.block_tokens = static_cast<std::uint16_t>(block), .own_ids = {talk.salt}};
-    std::uint64_t history_ids = script.own_ids.first;
+    SessionScript script{.block_tokens = static_cast<std::uint16_t>(shape_.block_tokens),
+                         .own_branches = {talk.salt, 1}};
+    BranchRange& histories = script.own_branches;
     do {
       const std::uint64_t salt = talk.salt;
       const Request request = take_turn(talk);
-      if (talk.salt != salt) history_ids = script.own_ids.first + script.own_ids.count;
-      const std::uint32_t prompt = request.input_tokens / block;
-      // An answer's KV can be reused only if the next prompt keeps all of it. If a part is dropped,
-      // the rest moves to other positions and must be computed again.
-      const std::uint32_t known =
-          shape_.output_kept == 1
-              ? answered_blocks(request.input_tokens, request.output_tokens, block)
-              : prompt;
-      script.own_ids.count =
-          static_cast<std::uint32_t>(history_ids - script.own_ids.first) + known - shared;
+      if (talk.salt != salt) ++histories.count;
+      const std::array branches = branches_of(request, talk, histories.first + histories.count - 1);
       script.turns.push_back({.input_tokens = request.input_tokens,
                               .output_tokens = request.output_tokens,
-                              .prompt_blocks = prompt,
                               .max_tokens = request.max_tokens,
-                              .ids = {{system_ids(talk), shared}, {history_ids, known - shared}}});
+                              .branches = {branches.begin(), branches.end()}});
       if (const std::size_t turns = script.turns.size(); turns > 1)
         script.add_wait(turns - 2, turns - 1, {draw_around(*shape_.think_time, random_)});
     } while (goes_on());
@@ -171,9 +164,6 @@ class ConversationRequests final : public Generator {
     return mean / 2 * (1 + exponential_.at(random()));
   }
   Seconds draw_gap() { return draw_around(shape_.turn_gap, random_); }
-  std::uint64_t system_ids(const Conversation& talk) const {
-    return mix_bits(system_salt_ + talk.system_prompt);
-  }
 
   Request take_turn(Conversation& talk) {
     const auto system = static_cast<std::uint32_t>(shape_.system_prompt);
@@ -196,11 +186,16 @@ class ConversationRequests final : public Generator {
     return request;
   }
 
-  /// A history only grows, so a block's id is its conversation's salt plus its position.
-  void name_blocks(const Conversation& talk, std::span<std::uint64_t> ids) const {
-    const std::size_t shared = shape_.system_prompt / shape_.block_tokens;
-    const std::uint64_t system = system_ids(talk);
-    for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = (i < shared ? system : talk.salt) + i;
+  /// The system prompt is one branch, and the history, which only grows, is another.
+  std::array<Branch, 2> branches_of(const Request& request, const Conversation& talk,
+                                    std::uint64_t history) const {
+    const std::uint32_t block = request.block_tokens;
+    // An answer's KV can be reused only if the next prompt keeps all of it. If a part is dropped,
+    // the rest moves to other positions and must be computed again.
+    const std::uint32_t end = answered_tokens(
+        request.input_tokens, shape_.output_kept == 1 ? request.output_tokens : 1, block);
+    const std::uint32_t shared = std::min(shape_.system_prompt / block * block, end);
+    return {{{mix_bits(system_salt_ + talk.system_prompt), shared}, {history, end}}};
   }
 
   Conversations shape_;

@@ -1,5 +1,4 @@
 #include <bit>
-#include <numeric>
 
 #include "workload/batch.hpp"
 #include "workload/synthetic/demand_curve.hpp"
@@ -8,8 +7,9 @@
 namespace epsim {
 namespace {
 
-/// The engines' usual 16 tokens, or more for a long prompt, so that it has at most 64 ids. What is
-/// left after the last whole block, which every sample computes, is then under 1/32 of the prompt.
+/// The engines' usual 16 tokens, or more for a long prompt, so that a generated trace has at most
+/// 64 ids for it. What is left after the last whole block, which every sample computes, is then
+/// under 1/32 of the prompt.
 std::uint16_t block_for_prompt(std::uint32_t input) {
   return static_cast<std::uint16_t>(std::clamp(std::bit_ceil((input + 63) / 64), 16U, 32'768U));
 }
@@ -34,14 +34,13 @@ class SampledPrompts final : public Generator {
         request_.arrival = prompts_.next();
         request_.input_tokens = inputs_.next();
         request_.block_tokens = block_for_prompt(request_.input_tokens);
-        first_id_ = names_();
+        prompt_ = {names_(), answered_tokens(request_.input_tokens, 1, request_.block_tokens)};
+        request_.branches = {&prompt_, 1};
       }
       request_.is_later_sample = sample_ > 0;
       request_.output_tokens = outputs_.next();
       limit_.apply_to(request_);
-      const std::span<std::uint64_t> ids =
-          batch_.add(request_, request_.input_tokens / request_.block_tokens);
-      std::iota(ids.begin(), ids.end(), first_id_);
+      batch_.add(request_);
     }
     return batch_.requests();
   }
@@ -54,7 +53,7 @@ class SampledPrompts final : public Generator {
   Random names_;
   int sample_ = 0;
   Request request_;
-  std::uint64_t first_id_ = 0;
+  Branch prompt_;
   Batch batch_;
 };
 

@@ -10,7 +10,7 @@ BlockSizeFinder::BlockSizeFinder(std::optional<int> stated)
     : is_stated_(stated.has_value()), least_(stated.value_or(1)), most_(stated.value_or(32'768)) {}
 
 void BlockSizeFinder::add(const Request& row, const TraceParser& parser) {
-  const auto ids = static_cast<std::uint32_t>(row.blocks.size());
+  const auto ids = static_cast<std::uint32_t>(parser.ids().size());
   // With a stated size the ids may cover only the start of the prompt.
   const bool has_own_size = row.block_tokens != 0;
   const std::uint32_t least = is_stated_ || has_own_size ? 1 : row.input_tokens / (ids + 1) + 1;

@@ -66,8 +66,8 @@ class JsonRecords final : public Records {
                      "write plain numbers, such as 1234 or 0.5");
   }
 
-  void read_ids(std::vector<std::uint64_t>& ids) override {
-    const dom::element value = values_[Field::hash_ids];
+  void read_ids(Field field, std::vector<std::uint64_t>& ids) override {
+    const dom::element value = values_[field];
     if (!value.is_array()) return read_id(value, ids);
     for (const dom::element id : dom::array(value)) read_id(id, ids);
   }

@@ -44,8 +44,8 @@ class CsvRecords final : public Records {
   double number(Field field) override {
     return is_time(field) ? table_.number(*columns_[field]) : table_.count(*columns_[field]);
   }
-  void read_ids(std::vector<std::uint64_t>& ids) override {
-    append_ids(text(Field::hash_ids), ids);
+  void read_ids(Field field, std::vector<std::uint64_t>& ids) override {
+    append_ids(text(field), ids);
   }
   std::string name(Field field) const override { return table_.header()[*columns_[field]]; }
   Location where() const override { return table_.where(); }

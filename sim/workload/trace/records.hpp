@@ -23,7 +23,7 @@ class Records {
   bool has(Field field) const { return present_[field]; }
   virtual std::string_view text(Field field) = 0;
   virtual double number(Field field) = 0;
-  virtual void read_ids(std::vector<std::uint64_t>& ids) = 0;
+  virtual void read_ids(Field field, std::vector<std::uint64_t>& ids) = 0;
   /// The field's name in the file.
   virtual std::string name(Field field) const = 0;
   virtual Location where() const = 0;

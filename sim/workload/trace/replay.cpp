@@ -13,7 +13,7 @@ namespace epsim {
 namespace {
 
 /// The rows that come before the window, at negative times, which warm the prefix cache. Each is
-/// given once for every copy that `scale_by: copies` makes, with that copy's block ids.
+/// given once for every copy that `scale_by: copies` makes, with that copy's branches.
 class EarlierRows final : public RequestSource {
  public:
   EarlierRows(std::shared_ptr<const TraceFile> file, Seconds window_start, double copies,
@@ -31,10 +31,10 @@ class EarlierRows final : public RequestSource {
       if (copy_ == copies_) {
         ended_ = !rows_->next(row_) || row_.arrival >= window_start_;
         row_.arrival -= window_start_;
-        copy_ = row_.blocks.empty() ? copies_ : 0;
+        copy_ = row_.branches.empty() ? copies_ : 0;
         continue;
       }
-      chain_ids(row_.blocks, salt_ + copy_++, batch_.add(row_, row_.blocks.size()));
+      batch_.add(row_, mix_bits(salt_ + copy_++));
     }
     return batch_.requests();
   }
@@ -106,7 +106,7 @@ class Replay final : public RequestSource {
       ended_ = row_.arrival >= end_;
       if (ended_) break;
       if (passes_done_ == 0 && copy_ == 0) ++used_;
-      chain_ids(row_.blocks, pass_salt_ + copy_, batch_.add(row_, row_.blocks.size()));
+      batch_.add(row_, mix_bits(pass_salt_ + copy_));  // copies and repeats share no cache
     }
     return batch_.requests();
   }

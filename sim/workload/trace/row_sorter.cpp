@@ -3,48 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <queue>
 #include <system_error>
 
 namespace epsim {
 namespace {
-
-struct PackedRow {
-  double time;
-  std::uint32_t input_tokens;
-  std::uint32_t output_tokens;
-  std::uint32_t stated_hit_tokens;
-  std::uint32_t ids;
-  std::uint32_t max_tokens;
-  std::uint16_t block_tokens;
-  std::uint8_t traffic_class;
-  std::uint8_t model : 7;
-  bool is_later_sample : 1;
-};
-
-constexpr std::size_t word_bytes = sizeof(std::uint64_t);
-constexpr std::size_t row_words = sizeof(PackedRow) / word_bytes;
-using RowWords = std::array<std::uint64_t, row_words>;
-
-PackedRow packed_at(const std::uint64_t* words) {
-  return std::bit_cast<PackedRow>(RowWords{words[0], words[1], words[2], words[3]});
-}
-
-Request unpack_row(const std::uint64_t* words) {
-  const PackedRow row = packed_at(words);
-  return {row.time * second,
-          row.input_tokens,
-          row.output_tokens,
-          row.stated_hit_tokens,
-          row.traffic_class,
-          row.block_tokens,
-          {words + row_words, row.ids},
-          nullptr,
-          row.max_tokens,
-          row.is_later_sample,
-          row.model};
-}
 
 [[noreturn]] void fail_to_sort() {
   throw std::system_error(errno, std::generic_category(),
@@ -62,6 +25,18 @@ std::FILE* unnamed_file() {
 
 }  // namespace
 
+Request RowSorter::PackedRow::unpacked() const {
+  return {.arrival = time * second,
+          .input_tokens = input_tokens,
+          .output_tokens = output_tokens,
+          .stated_hit_tokens = stated_hit_tokens,
+          .traffic_class = traffic_class,
+          .block_tokens = block_tokens,
+          .max_tokens = max_tokens,
+          .is_later_sample = is_later_sample,
+          .model = model};
+}
+
 /// One sorted run of the temporary file, read through a small buffer.
 class RowSorter::SortedRun {
  public:
@@ -69,48 +44,41 @@ class RowSorter::SortedRun {
       : descriptor_(descriptor), next_(begin), end_(end) {}
 
   bool is_done() const { return next_ == end_; }
-  double next_time() { return packed_at(view(row_words)).time; }
-
-  Request take() {
-    const std::size_t words = row_words + packed_at(view(row_words)).ids;
-    const Request row = unpack_row(view(words));
-    next_ += words;
-    return row;
-  }
-
- private:
-  const std::uint64_t* view(std::size_t words) {
-    if (next_ + words > buffered_from_ + buffer_.size()) {
+  const PackedRow& front() {
+    if (next_ >= buffered_from_ + buffer_.size()) {
       buffered_from_ = next_;
-      buffer_.resize(std::min<std::uint64_t>(std::max<std::size_t>(words, 4096), end_ - next_));
-      const std::size_t bytes = buffer_.size() * word_bytes;
-      const auto offset = static_cast<off_t>(next_ * word_bytes);
+      buffer_.resize(std::min<std::uint64_t>(1024, end_ - next_));
+      const std::size_t bytes = buffer_.size() * sizeof(PackedRow);
+      const auto offset = static_cast<off_t>(next_ * sizeof(PackedRow));
       if (pread(descriptor_, buffer_.data(), bytes, offset) != static_cast<ssize_t>(bytes)) {
         fail_to_sort();
       }
     }
-    return buffer_.data() + (next_ - buffered_from_);
+    return buffer_[next_ - buffered_from_];
   }
+  void pop() { ++next_; }
 
+ private:
   int descriptor_;
   std::uint64_t next_;
   std::uint64_t end_;
   std::uint64_t buffered_from_ = 0;
-  std::vector<std::uint64_t> buffer_;
+  std::vector<PackedRow> buffer_;
 };
 
 class RowSorter::HeldRows final : public RowCursor {
  public:
-  explicit HeldRows(const RowSorter& sorter) : sorter_(sorter) {}
+  explicit HeldRows(const RowSorter& sorter) : rows_(sorter.held_) {}
 
   bool next(Request& row) override {
-    if (next_ == sorter_.order_.size()) return false;
-    row = unpack_row(&sorter_.words_[sorter_.order_[next_++].second]);
+    if (next_ == rows_.size()) return false;
+    row = rows_[next_++].unpacked();
     return true;
   }
+  std::uint32_t number() const override { return rows_[next_ - 1].number; }
 
  private:
-  const RowSorter& sorter_;
+  std::span<const PackedRow> rows_;
   std::size_t next_ = 0;
 };
 
@@ -125,47 +93,42 @@ class RowSorter::MergedRuns final : public RowCursor {
   }
 
   bool next(Request& row) override {
-    // Refill the previous row's run only here, because that row's ids pointed into its buffer.
-    if (taken_from_) enter(*std::exchange(taken_from_, std::nullopt));
     if (heads_.empty()) return false;
-    taken_from_ = heads_.top().second;
+    const std::size_t run = heads_.top().second;
     heads_.pop();
-    row = runs_[*taken_from_].take();
+    row = runs_[run].front().unpacked();
+    number_ = runs_[run].front().number;
+    runs_[run].pop();
+    enter(run);
     return true;
   }
+  std::uint32_t number() const override { return number_; }
 
  private:
   using Head = std::pair<double, std::size_t>;
 
   void enter(std::size_t run) {
-    if (!runs_[run].is_done()) heads_.emplace(runs_[run].next_time(), run);
+    if (!runs_[run].is_done()) heads_.emplace(runs_[run].front().time, run);
   }
 
   std::vector<SortedRun> runs_;
   std::priority_queue<Head, std::vector<Head>, std::greater<>> heads_;
-  std::optional<std::size_t> taken_from_;
+  std::uint32_t number_ = 0;
 };
 
-bool RowSorter::is_full() const {
-  return words_.size() * word_bytes + order_.size() * sizeof(order_[0]) >= memory_bytes_;
-}
+bool RowSorter::is_full() const { return held_.size() * sizeof(PackedRow) >= memory_bytes_; }
 
-void RowSorter::add(const Request& row) {
+void RowSorter::add(const Request& row, std::uint32_t number) {
   if (is_full()) spill();
-  order_.emplace_back(row.arrival.value, words_.size());
-  const auto fields = std::bit_cast<RowWords>(
-      PackedRow{row.arrival.value, row.input_tokens, row.output_tokens, row.stated_hit_tokens,
-                static_cast<std::uint32_t>(row.blocks.size()), row.max_tokens, row.block_tokens,
-                static_cast<std::uint8_t>(row.traffic_class), row.model, row.is_later_sample});
-  words_.insert(words_.end(), fields.begin(), fields.end());
-  words_.insert(words_.end(), row.blocks.begin(), row.blocks.end());
+  held_.push_back({row.arrival.value, number, row.input_tokens, row.output_tokens,
+                   row.stated_hit_tokens, row.max_tokens, row.block_tokens,
+                   static_cast<std::uint8_t>(row.traffic_class), row.model, row.is_later_sample});
 }
 
 void RowSorter::finish() {
   if (!file_) return sort_held();
   spill();
-  words_.shrink_to_fit();
-  order_.shrink_to_fit();
+  held_.shrink_to_fit();
 }
 
 std::unique_ptr<RowCursor> RowSorter::rows() const {
@@ -174,20 +137,18 @@ std::unique_ptr<RowCursor> RowSorter::rows() const {
 }
 
 void RowSorter::sort_held() {
-  if (!std::is_sorted(order_.begin(), order_.end())) std::sort(order_.begin(), order_.end());
+  const auto order = [](const PackedRow& row) { return std::pair(row.time, row.number); };
+  if (!std::ranges::is_sorted(held_, {}, order)) std::ranges::sort(held_, {}, order);
 }
 
 void RowSorter::spill() {
   if (!file_) file_ = {unnamed_file(), std::fclose};
   sort_held();
-  for (const auto& [time, first] : order_) {
-    const std::size_t words = row_words + packed_at(&words_[first]).ids;
-    if (std::fwrite(&words_[first], word_bytes, words, file_.get()) != words) fail_to_sort();
-  }
-  if (std::fflush(file_.get()) != 0) fail_to_sort();
-  run_starts_.push_back(run_starts_.back() + words_.size());
-  words_.clear();
-  order_.clear();
+  if (std::fwrite(held_.data(), sizeof(PackedRow), held_.size(), file_.get()) != held_.size() ||
+      std::fflush(file_.get()) != 0)
+    fail_to_sort();
+  run_starts_.push_back(run_starts_.back() + held_.size());
+  held_.clear();
 }
 
 }  // namespace epsim

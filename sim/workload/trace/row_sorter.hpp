@@ -19,13 +19,28 @@ class RowSorter {
 
   /// Whether the next `add` will write to the temporary file.
   bool is_full() const;
-  void add(const Request& row);
+  void add(const Request& row, std::uint32_t number);
   /// After the last `add`.
   void finish();
   /// May be called many times; the cursor must not outlive the sorter.
   std::unique_ptr<RowCursor> rows() const;
 
  private:
+  struct PackedRow {
+    double time;
+    std::uint32_t number;
+    std::uint32_t input_tokens;
+    std::uint32_t output_tokens;
+    std::uint32_t stated_hit_tokens;
+    std::uint32_t max_tokens;
+    std::uint16_t block_tokens;
+    std::uint8_t traffic_class;
+    std::uint8_t model : 7;
+    bool is_later_sample : 1;
+
+    Request unpacked() const;
+  };
+
   class HeldRows;
   class SortedRun;
   class MergedRuns;
@@ -34,10 +49,9 @@ class RowSorter {
   void spill();
 
   std::size_t memory_bytes_;
-  std::vector<std::uint64_t> words_;                   // each row's fields, then its ids
-  std::vector<std::pair<double, std::size_t>> order_;  // its time and first word
+  std::vector<PackedRow> held_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, nullptr};
-  std::vector<std::uint64_t> run_starts_{0};  // in words; the last is the end of the file
+  std::vector<std::uint64_t> run_starts_{0};  // in rows; the last is the end of the file
 };
 
 }  // namespace epsim

@@ -29,8 +29,8 @@ bool TraceCopies::wraps(const HeldRow& row, Seconds shift) const {
 std::shared_ptr<const TraceCopies::HeldRow> TraceCopies::held(const Request& row,
                                                               std::uint64_t index) {
   auto kept =
-      std::make_shared<HeldRow>(HeldRow{row, {row.blocks.begin(), row.blocks.end()}, index});
-  kept->request.blocks = kept->ids;
+      std::make_shared<HeldRow>(HeldRow{row, {row.branches.begin(), row.branches.end()}, index});
+  kept->request.branches = kept->branches;
   return kept;
 }
 

@@ -22,7 +22,7 @@ class TraceCopies {
               Random random);
 
   void start_pass();
-  /// False at the end of the pass. The row's blocks last until the next call.
+  /// False at the end of the pass. The row's branches last until the next call.
   bool next(Request& row, std::uint32_t& copy);
   /// Of this pass.
   std::uint64_t rows_read() const { return rows_read_; }
@@ -30,7 +30,7 @@ class TraceCopies {
  private:
   struct HeldRow {
     Request request;
-    std::vector<std::uint64_t> ids;
+    std::vector<Branch> branches;
     std::uint64_t index = 0;  // in its pass
   };
   /// The next copy of a row.

@@ -20,8 +20,7 @@ Seconds to_nanosecond(Seconds time) { return {std::floor(time.value * 1e9 + 0.5)
 
 class TraceFile::Rows final : public RowCursor {
  public:
-  explicit Rows(const TraceFile& file)
-      : file_(file), rows_(file.sorter_ ? file.sorter_->rows() : file.parser()) {}
+  explicit Rows(const TraceFile& file) : file_(file), rows_(file.parsed_rows()) {}
 
   bool next(Request& row) override {
     const TraceSummary& summary = file_.summary_;
@@ -37,17 +36,16 @@ class TraceFile::Rows final : public RowCursor {
     last_ = row.arrival;
     if (!summary.recorded) row.arrival = to_nanosecond(row.arrival - file_.origin_);
     row.traffic_class = file_.class_of_[row.traffic_class];
-    if (row.blocks.empty()) return true;
-    if (row.block_tokens == 0) row.block_tokens = std::max(summary.block_tokens, 1);
-    row.blocks = row.blocks.first(
-        std::min<std::size_t>(row.blocks.size(), row.input_tokens / row.block_tokens));
-    if (!summary.recorded) row.stated_hit_tokens = 0;
+    if (summary.has_blocks) file_.prefixes_.name(row, number(), branches_);
+    if (!row.branches.empty() && !summary.recorded) row.stated_hit_tokens = 0;
     return true;
   }
+  std::uint32_t number() const override { return rows_->number(); }
 
  private:
   const TraceFile& file_;
   std::unique_ptr<RowCursor> rows_;
+  std::vector<Branch> branches_;
   std::uint64_t given_ = 0;
   Seconds last_ = -1 * Seconds::infinite();
 };
@@ -65,6 +63,8 @@ TraceFile::TraceFile(const Path& path, const TraceSettings& settings, std::size_
   was_corrected_ = is_guidellms || (replaced_ && !replaced_->empty());
   if (was_corrected_ && !scan(memory_bytes, may_read_again, {})) scan(memory_bytes, false, {});
   order_classes();
+  if (summary_.has_blocks)
+    prefixes_.finish(*parsed_rows(), static_cast<std::uint16_t>(summary_.block_tokens));
 }
 
 /// Mooncake counts in whole milliseconds and has hash ids. GuideLLM has the same field names, and
@@ -87,6 +87,7 @@ bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again, const Watch&
   TraceParser parser(path_, settings_, replaced_ ? &*replaced_ : nullptr);
   BlockSizeFinder block_size(settings_.block_tokens);
   summary_ = {};
+  prefixes_ = {};
   summary_.requests_by_class.resize(max_traffic_classes);
   sorter_.emplace(memory_bytes);
   Seconds earliest = Seconds::infinite();
@@ -103,19 +104,21 @@ bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again, const Watch&
       if (!sorter_) return false;
       ++summary_.out_of_order;
     }
-    if (watch && summary_.out_of_order == 0) watch(row);
     ++summary_.requests_by_class[row.traffic_class];
     earliest = std::min(earliest, row.arrival);
     latest = std::max(latest, row.arrival);
-    if (!row.blocks.empty()) {
+    if (!parser.ids().empty()) {
       block_size.add(row, parser);
       summary_.has_blocks = true;
-      if (row.stated_hit_tokens != 0 && !parser.facts().recorded) ++summary_.overridden_hits;
+      if (!parser.facts().recorded && std::exchange(row.stated_hit_tokens, 0) != 0)
+        ++summary_.overridden_hits;
     }
-    if (sorter_ && may_read_again && summary_.out_of_order == 0 && sorter_->is_full()) {
+    prefixes_.add(row, parser);
+    if (watch && summary_.out_of_order == 0) watch(row);
+    if (sorter_ && may_read_again && summary_.out_of_order == 0 && !summary_.has_blocks &&
+        sorter_->is_full())
       sorter_.reset();
-    }
-    if (sorter_) sorter_->add(row);
+    if (sorter_) sorter_->add(row, parser.number());
   }
   static_cast<TraceFacts&>(summary_) = parser.facts();
   if (!replaced_) replaced_ = parser.replaced_rows();

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "workload/trace/recorded_prefixes.hpp"
 #include "workload/trace/row_sorter.hpp"
 #include "workload/trace/trace_parser.hpp"
 
@@ -26,8 +27,8 @@ struct TraceSummary : TraceFacts {
 };
 
 /// A trace that has been checked from end to end, and can be read in order of arrival.
-/// A small one stays in memory. A large one is read again if it is a file in order, and is
-/// otherwise sorted through a temporary file.
+/// A small one stays in memory. A large one is read again if it is a file in order without hash
+/// ids, and is otherwise sorted through a temporary file.
 class TraceFile {
  public:
   using Watch = std::function<void(const Request&)>;
@@ -44,13 +45,13 @@ class TraceFile {
   /// Rows skipped or moved, and guesses that the user should check.
   std::vector<std::string> notes() const;
 
-  /// Arrivals count from the start of the trace. The blocks are the file's own ids for the whole
-  /// blocks of the prompt. The cursor must not outlive this.
+  /// Arrivals count from the start of the trace. The cursor must not outlive this.
   std::unique_ptr<RowCursor> rows() const;
   /// The same rows in the file's order, with all their fields. It must not outlive this.
   std::unique_ptr<TraceParser> parser() const {
     return std::make_unique<TraceParser>(path_, settings_, replaced_ ? &*replaced_ : nullptr);
   }
+  const RecordedPrefixes& prefixes() const { return prefixes_; }
   /// Maps a TraceParser's class number to its index in the summary's `classes`.
   std::uint16_t class_of(std::uint16_t parsed) const { return class_of_.at(parsed); }
 
@@ -60,6 +61,8 @@ class TraceFile {
   /// Reads and checks every row. A large file that seems to be in order is not kept; if it then
   /// proves to be out of order, this returns false and must be called again to sort it.
   bool scan(std::size_t memory_bytes, bool may_read_again, const Watch& watch);
+  /// In order of arrival, as the parser gave them.
+  std::unique_ptr<RowCursor> parsed_rows() const { return sorter_ ? sorter_->rows() : parser(); }
   bool counts_in_seconds() const;
   void order_classes();
 
@@ -72,6 +75,7 @@ class TraceFile {
   Seconds origin_;
   std::vector<std::uint16_t> class_of_;  // by order of appearance
   std::optional<RowSorter> sorter_;
+  RecordedPrefixes prefixes_;
 };
 
 /// Reads all of a trace with default settings and returns its requests; bad input is an

@@ -24,7 +24,7 @@ const std::vector<TraceFormat>& trace_formats() {
   static const std::vector<TraceFormat> formats = {
       {"epsim",
        {"arrival_s", "input_tokens", "output_tokens", "cache_hit_tokens", "hash_ids", "class",
-        "block_tokens", "epsim_workload", "later_sample", "max_tokens", "model"},
+        "block_tokens", "epsim_workload", "later_sample", "answer_ids", "max_tokens", "model"},
        "arrival_s",
        1},
       {"azure", {"TIMESTAMP", "ContextTokens", "GeneratedTokens"}},

@@ -17,9 +17,10 @@ enum class Field {
   cache_hit,
   hash_ids,
   traffic_class,
-  block_tokens,  // these three are in epsim's own format only
+  block_tokens,  // these four are in epsim's own format only
   workload,
   later_sample,
+  answer_ids,
   max_tokens,
   model,
   cache_read,  // these two are prompt tokens that `input` leaves out
@@ -33,7 +34,7 @@ enum class Field {
   think_time,
   answer_time
 };
-inline constexpr std::size_t field_count = 21;
+inline constexpr std::size_t field_count = 22;
 
 constexpr bool is_time(Field field) {
   return field == Field::time || field == Field::end_time || field >= Field::think_time;

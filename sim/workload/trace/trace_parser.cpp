@@ -154,10 +154,13 @@ bool TraceParser::next(Request& row) {
       continue;
     }
     row.stated_hit_tokens = std::min(share(totals_.hit), row.input_tokens - 1);
+    ++rows_;
+    ids_.clear();
+    answer_ids_.reset();
     if (records_->has(Field::hash_ids)) {
-      ids_.clear();
-      records_->read_ids(ids_);
-      row.blocks = ids_;
+      records_->read_ids(Field::hash_ids, ids_);
+      if (records_->has(Field::answer_ids))
+        records_->read_ids(Field::answer_ids, answer_ids_.emplace());
       if (records_->has(Field::block_tokens)) {
         row.block_tokens = static_cast<std::uint16_t>(read_count(Field::block_tokens, 32'768));
       }

@@ -13,13 +13,14 @@
 
 namespace epsim {
 
-/// A trace's requests one at a time. Their `blocks` are the file's own ids, and `block_tokens` is
-/// 0 unless the row states it.
+/// A trace's requests one at a time.
 class RowCursor {
  public:
   virtual ~RowCursor() = default;
-  /// False at the end. The row's blocks last until the next call.
+  /// False at the end. The row's branches last until the next call.
   virtual bool next(Request& row) = 0;
+  /// Of the last row: its place among the requests in the file's order, from 0.
+  virtual std::uint32_t number() const = 0;
 };
 
 /// What a generated trace records of its scenario, so that it replays to the same result.
@@ -58,7 +59,8 @@ struct TraceFacts {
   std::optional<RecordedWorkload> recorded;
 };
 
-/// Checks each row and gives it in file order. Arrivals count from near the first row's.
+/// Checks each row and gives it in file order. Arrivals count from near the first row's. Its
+/// rows have no branches, and their `block_tokens` is 0 unless they state it.
 class TraceParser final : public RowCursor {
  public:
   /// `replaced` is what an earlier parser's `replaced_rows` gave, and must outlive this. Without
@@ -67,6 +69,10 @@ class TraceParser final : public RowCursor {
               const std::vector<bool>* replaced = nullptr);
 
   bool next(Request& row) override;
+  std::uint32_t number() const override { return rows_ - 1; }
+  /// The last row's hash ids, and those of its answer if it says what they are.
+  std::span<const std::uint64_t> ids() const { return ids_; }
+  const std::optional<std::vector<std::uint64_t>>& answer_ids() const { return answer_ids_; }
   const TraceFacts& facts() const { return facts_; }
   int usual_block_tokens() const { return records_->layout().usual_block_tokens; }
   Location where() const { return records_->where(); }
@@ -118,7 +124,9 @@ class TraceParser final : public RowCursor {
   std::size_t responses_ = 0;
   ResponseIds response_ids_;
   Totals totals_;
+  std::uint32_t rows_ = 0;
   std::vector<std::uint64_t> ids_;
+  std::optional<std::vector<std::uint64_t>> answer_ids_;
 };
 
 }  // namespace epsim

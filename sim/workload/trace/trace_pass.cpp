@@ -1,7 +1,5 @@
 #include "workload/trace/trace_pass.hpp"
 
-#include "core/random.hpp"
-
 namespace epsim {
 
 Seconds trace_period(const TraceFile& file, bool spread) {
@@ -52,13 +50,6 @@ void TracePass::look_ahead(Request& row) {
   }
   row.arrival += given_of_tied_ * ((next_time_ - row.arrival) / tied_);
   ++given_of_tied_;
-}
-
-void chain_ids(std::span<const std::uint64_t> own, std::uint64_t salt,
-               std::span<std::uint64_t> chained) {
-  std::uint64_t prefix = salt;
-  for (std::size_t i = 0; i < own.size(); ++i)
-    chained[i] = prefix = mix_bits(mix_bits(prefix) + own[i]);
 }
 
 }  // namespace epsim

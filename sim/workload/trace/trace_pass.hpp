@@ -36,9 +36,4 @@ class TracePass {
   double given_of_tied_ = 0;
 };
 
-/// Hashes each of a trace's block ids with all those before it, so that an id stands for a whole
-/// prefix. A different `salt` gives different ids, so copies and repeats share no cache.
-void chain_ids(std::span<const std::uint64_t> own, std::uint64_t salt,
-               std::span<std::uint64_t> chained);
-
 }  // namespace epsim

@@ -66,7 +66,7 @@ std::uint64_t ArrivalStats::busiest_minute() const {
 void TraceStats::add(const Request& row) {
   input.add(row.input_tokens);
   output.add(row.output_tokens);
-  if (row.blocks.empty()) stated_hit_tokens += row.stated_hit_tokens;
+  if (row.block_tokens == 0) stated_hit_tokens += row.stated_hit_tokens;
   arrivals.add(row.arrival);
 }
 

@@ -39,7 +39,8 @@ class RowFormatter {
     if (!classes_.empty()) fields.push_back(Field::traffic_class);
     if (!models_.empty()) fields.push_back(Field::model);
     if (has_blocks_)
-      fields.insert(fields.end(), {Field::block_tokens, Field::hash_ids, Field::later_sample});
+      fields.insert(fields.end(),
+                    {Field::block_tokens, Field::hash_ids, Field::answer_ids, Field::later_sample});
     fields.insert(fields.end(), {Field::max_tokens, Field::workload});
     for (const Field field : fields) {
       const bool is_first = field == Field::time;
@@ -60,12 +61,9 @@ class RowFormatter {
     if (!models_.empty()) put(Field::model, models_[request.model]);
     if (has_blocks_) {
       put(Field::block_tokens, request.block_tokens);
-      put(Field::hash_ids, std::string_view("["));
-      for (const std::uint64_t& id : request.blocks) {
-        if (&id != request.blocks.data()) put(as_json_ ? "," : " ");
-        put_value(id);
-      }
-      put("]");
+      put_ids(Field::hash_ids, request.prompt(), 0, request.block_tokens);
+      put_ids(Field::answer_ids, Prefix::of(request.branches), request.prompt().tokens,
+              request.block_tokens);
       put_unless_zero(Field::later_sample, request.is_later_sample ? 1 : 0);
     }
     put_unless_zero(Field::max_tokens, request.max_tokens);
@@ -81,6 +79,17 @@ class RowFormatter {
 
  private:
   void put(std::string_view text) { text_ += text; }
+
+  /// An id for each block of `prefix` after its first `from` tokens.
+  void put_ids(Field field, Prefix prefix, std::uint32_t from, std::uint32_t block_tokens) {
+    put(field, std::string_view("["));
+    for (std::uint32_t at = from, branch = 0; at < prefix.tokens; at += block_tokens) {
+      while (prefix.branches[branch].end <= at) ++branch;
+      if (at > from) put(as_json_ ? "," : " ");
+      put_value(mix_bits(prefix.branches[branch].id) + at / block_tokens);
+    }
+    put("]");
+  }
 
   /// A number in the fewest digits that read back the same.
   template <class T>

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+
+#include "policy/balancer.hpp"
+#include "policy/balancers/minimum_finder.hpp"
+
+namespace epsim {
+
+/// Finds the open target whose cost, less what it gains from a prompt's cached prefix, is least,
+/// and asks only a few targets what they have.
+///
+/// It goes from the prompt's last branch to its first. One that few targets have, such as a
+/// conversation, names them. One that many have, such as a system prompt, is soon met by trying the
+/// targets from the cheapest up. Either way it stops once no gain could beat the best so far.
+///
+/// `gain(target)` is the gain there, and `most(tokens)` is no less than that of any target that has
+/// at most so many of the prompt's tokens.
+template <class Gain, class Most>
+class CheapestTarget {
+ public:
+  /// With `tie_breaker`, a random number, ties go at random. Otherwise they go to any target.
+  CheapestTarget(const MinimumFinder& costs, Gain gain, Most most,
+                 std::optional<std::uint64_t> tie_breaker = {})
+      : costs_(costs), gain_(gain), most_(most), tie_breaker_(tie_breaker) {}
+
+  /// Considers the targets that `directory` lists for the prompt, or all if it is null.
+  CheapestTarget& among(const PrefixDirectory* directory, Prefix prompt) {
+    for (std::size_t branch = prompt.depth(); branch-- > 0;) {
+      const float most = most_(prompt.end_of(branch));
+      if (!may_win(costs_[costs_.least()] - most)) break;
+      if (directory == nullptr) return from_the_cheapest(most);
+      const std::span<const std::uint32_t> holders = directory->holders(prompt.branches[branch].id);
+      if (holders.size() * holders.size() > costs_.size()) return from_the_cheapest(most);
+      for (const std::uint32_t target : holders) consider(target, most);
+    }
+    return *this;
+  }
+
+  /// After `among`, for every directory in which a target that gains may be.
+  std::size_t best() { return from_the_cheapest(0).best_; }
+
+ private:
+  bool may_win(float cost) const { return tie_breaker_ ? cost <= least_ : cost < least_; }
+
+  CheapestTarget& from_the_cheapest(float most) {
+    costs_.visit_least([&](float cost) { return may_win(cost - most); },
+                       [&](std::size_t target) { consider(target, most); });
+    return *this;
+  }
+
+  void consider(std::size_t target, float most) {
+    if (target >= costs_.size() || !may_win(costs_[target] - most)) return;
+    const float cost = costs_[target] - (most > 0 ? gain_(target) : 0);
+    const auto lot = [&](std::size_t each) { return mix_bits(*tie_breaker_ + each); };
+    if (cost > least_ || (cost == least_ && (!tie_breaker_ || lot(target) >= lot(best_)))) return;
+    least_ = cost;
+    best_ = target;
+  }
+
+  const MinimumFinder& costs_;
+  Gain gain_;
+  Most most_;
+  std::optional<std::uint64_t> tie_breaker_;
+  float least_ = closed_target.size / 2;
+  std::size_t best_ = 0;
+};
+
+}  // namespace epsim
