@@ -22,22 +22,34 @@ Json budget_json(const InstanceDesign& design) {
           {"kv_capacity_gb", memory.kv_capacity / gigabyte},
           {"unused_gb", std::max(0.0, memory.unused() / gigabyte)},
           {"kv_tokens_per_rank", memory.kv_tokens_per_rank},
+          {"own_pool_gb", memory.own_pool_size() / gigabyte},
           {"max_model_len", design.limits.max_model_len}};
+}
+
+std::string own_pool_text(const PoolDesign& design) {
+  const MemoryBudget& memory = design.memory;
+  if (memory.snapshots.own_pool == 0) return "";
+  return fmt::format(
+      "# {}: {} of the KV memory is a fixed pool of {}, for at most {} requests a rank\n",
+      design.name, rounded_text(memory.own_pool_size()), memory.own_pool_name(),
+      with_commas(memory.most_requests));
 }
 
 /// As comments, so that the whole output is a scenario.
 std::string budget_text(const std::vector<PoolDesign>& designs) {
   std::vector<std::vector<std::string>> rows = {
       {"per GPU", "instance", "experts", "memory", "weights", "buffers", "KV", "KV tokens/rank"}};
+  std::string own_pools;
   for (const PoolDesign& design : designs) {
     const MemoryBudget& memory = design.memory;
+    own_pools += own_pool_text(design);
     rows.push_back({design.name,
                     fmt::format("{} {}", parallelism_text(design.layout), design.gpu.name),
                     std::to_string(design.layout.slots_per_gpu), rounded_text(memory.total),
                     rounded_text(memory.weights), rounded_text(memory.buffers),
                     rounded_text(memory.kv_capacity), with_commas(memory.kv_tokens_per_rank)});
   }
-  return text_table(rows, "llrrrrrr", "# ");
+  return text_table(rows, "llrrrrrr", "# ") + own_pools;
 }
 
 /// Writes what `auto` came to. A prefill or decode pool keeps following its `ep`, so that the

@@ -75,6 +75,20 @@ void add_exchange(Facts& facts, const Layout& layout, const Software& software,
   facts["combine"] = format_of(layout.combine).name;
 }
 
+/// The size of a fixed pool of windows or states, unless the engine would choose the same.
+void add_own_pool(Facts& facts, const PoolSettings& pool, const PoolDesign& design,
+                  const Software& profile) {
+  if (design.memory.snapshots.own_pool == 0) return;
+  const bool is_usual = design.software.memory == profile.memory;
+  if (!design.memory.snapshots.has_states) {
+    if (pool.window_ratio || !is_usual) facts["window_ratio"] = as_fact(design.limits.window_ratio);
+  } else if (pool.state_slots) {
+    facts["state_slots"] = as_fact(*pool.state_slots);
+  } else if (pool.state_ratio || !is_usual) {
+    facts["state_ratio"] = as_fact(design.limits.state_ratio);
+  }
+}
+
 }  // namespace
 
 std::string fact(const Facts& facts, const std::string& name) {
@@ -154,7 +168,10 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
                  {"mtp.draft_tokens", as_fact(mtp.draft_tokens)}};
   if (is_own || pool.memory_fraction)
     facts["memory_fraction"] = as_fact(design.limits.memory_fraction);
-  if (is_own || pool.kv_block) facts["kv_block"] = as_fact(design.limits.kv_block);
+  // The engine raises the block by itself where it must.
+  if (is_own || pool.kv_block)
+    facts["kv_block"] = as_fact(pool.kv_block.value_or(software.rules.kv_block));
+  add_own_pool(facts, pool, design, profile);
   if (design.role == Role::colocated) add_batching(facts, pool.batching_on(software));
   if (prefills(design.role)) {
     add_order(facts, pool.batching_on(design.software));

@@ -44,7 +44,9 @@ std::vector<PoolKey> pool_keys(Role role, Facts facts, const Facts& usual,
     facts.try_emplace("max_batch", std::to_string(*limit));
   if (prefills(role)) copy_unusual("token_budget");
   copy_unusual("max_batch", role == Role::decode ? "batch_limit" : "max_batch");
-  for (const char* name : {"memory_fraction", "kv_block", "max_model_len"}) copy_unusual(name);
+  for (const char* name : {"memory_fraction", "kv_block", "window_ratio", "state_ratio",
+                           "state_slots", "max_model_len"})
+    copy_unusual(name);
   if (decodes(role) && drafter != "none") {
     for (const char* name : {"mtp.draft_tokens", "mtp.acceptance"}) copy(name);
     if (drafter == "eagle") keys.push_back({"mtp.eagle", {.kind = Node::Kind::map}});

@@ -9,6 +9,7 @@
 #include "instance/rank_limits.hpp"
 #include "scenario/pool_parts.hpp"
 #include "scenario/routing.hpp"
+#include "step/memory_budget.hpp"
 #include "workload/workload.hpp"
 
 namespace epsim::launch {
@@ -142,7 +143,8 @@ class NeedsFinder {
     }
     if (!lies_outside) return;
     const double fraction =
-        std::floor(1000 * (memory_.weights + memory_.kv_capacity - lost) / memory_.total) / 1000;
+        std::floor(1000 * (memory_.weights + memory_.kv_capacity - lost) / memory_.fraction_base) /
+        1000;
     change("memory_fraction", fmt::format("{}", fraction),
            fmt::format("the commands give {}, to leave {} for DeepEP's buffer", fraction,
                        rounded_text(buffer)));
@@ -153,7 +155,7 @@ class NeedsFinder {
     if (prefills(pool_.role) || rules_.limits_per != SchedulerDefaults::Scope::rank) return;
     const std::int64_t tokens =
         std::int64_t{limits_.max_batch} * (1 + needs_.design.layout.mtp.draft_tokens);
-    if (tokens > rules_.limits_on(memory_.total).token_budget)
+    if (tokens > rules_.limits_on(needs_.design.gpu.memory).token_budget)
       needs_.facts["token_budget"] = std::to_string(tokens);
   }
 

@@ -23,6 +23,8 @@ Scenario in_mode(Scenario scenario, Mode mode) {
     pool.combine = old.combine;
     pool.memory_fraction = old.memory_fraction;
     pool.kv_block = old.kv_block;
+    pool.window_ratio = old.window_ratio;
+    pool.state_ratio = old.state_ratio;
     pool.max_model_len = old.max_model_len;
     if (decodes(role)) pool.mtp = old.mtp;
     if (prefills(role)) pool.balancer = scenario.pools.front().balancer;
@@ -48,7 +50,7 @@ std::vector<std::string> left_behind(const Scenario& scenario, const std::vector
     if (prefills(pool.role)) kept.insert("balancer");
     if (decodes(pool.role))
       kept.insert({"gpu", "software", "dispatch", "combine", "memory_fraction", "kv_block",
-                   "max_model_len", "mtp"});
+                   "window_ratio", "state_ratio", "max_model_len", "mtp"});
     const Node* stated = scenario.source.find(name);
     if (stated == nullptr) continue;
     for (const Node& setting : stated->children) {

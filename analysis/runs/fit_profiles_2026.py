@@ -37,7 +37,11 @@ PUBLISHED = {
         "graphs.max_tokens": "2048  # published: --piecewise-cuda-graph-max-tokens, with MLA",
         "graphs.plain_tp_only": "true  # published for 0.5.10",
     },
-    "vllm-2025-12": {"host.overlaps": "false  # published: unless --async-scheduling"},
+    "vllm-2025-12": {
+        "host.overlaps": "false  # published: unless --async-scheduling",
+        "memory.keeps_expert_workspace": "false  # published: before 0.13",
+        "memory.per_logit": "38B  # fitted to start-up logs: its sampler sorts the logits",
+    },
 }
 
 

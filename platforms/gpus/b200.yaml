@@ -7,6 +7,7 @@ bf16: 2250TFLOPS
 fp4: 9000TFLOPS
 tile_rows: 128
 memory: 183359MiB
+driver_memory: 729MiB  # published: PyTorch reports a total of 178.35 GiB
 memory_bandwidth: 7700GB/s
 nvlink_bandwidth: 900GB/s
 gpus_per_node: 8

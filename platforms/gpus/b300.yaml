@@ -7,6 +7,7 @@ bf16: 2250TFLOPS
 fp4: 14000TFLOPS
 tile_rows: 128
 memory: 275040MiB
+driver_memory: 925MiB  # published: PyTorch reports a total of 267.69 GiB
 memory_bandwidth: 7750GB/s
 nvlink_bandwidth: 900GB/s
 gpus_per_node: 8

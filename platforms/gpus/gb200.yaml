@@ -6,6 +6,7 @@ bf16: 2500TFLOPS
 fp4: 10000TFLOPS
 tile_rows: 128
 memory: 189471MiB
+driver_memory: 738MiB  # published: PyTorch reports a total of 184.31 GiB
 memory_bandwidth: 8000GB/s
 nvlink_bandwidth: 900GB/s
 nvlink_domain: 72

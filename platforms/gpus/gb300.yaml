@@ -6,6 +6,7 @@ bf16: 2500TFLOPS
 fp4: 15000TFLOPS
 tile_rows: 128
 memory: 284208MiB
+driver_memory: 1072MiB  # published: PyTorch reports a total of 276.5 GiB
 memory_bandwidth: 8000GB/s
 nvlink_bandwidth: 900GB/s
 nvlink_domain: 72

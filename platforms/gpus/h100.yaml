@@ -4,6 +4,7 @@ sms: 132
 fp8: 1979TFLOPS
 bf16: 989TFLOPS
 memory: 80GiB
+driver_memory: 829MiB  # published: PyTorch reports a total of 79.19 GiB
 memory_bandwidth: 3350GB/s
 nvlink_bandwidth: 450GB/s
 gpus_per_node: 8

@@ -4,6 +4,7 @@ sms: 78
 fp8: 296TFLOPS
 bf16: 148TFLOPS
 memory: 96GiB
+driver_memory: 1024MiB  # published: PyTorch reports a total of 95 GiB
 memory_bandwidth: 4000GB/s
 nvlink_bandwidth: 450GB/s
 gpus_per_node: 8

@@ -4,6 +4,7 @@ sms: 132
 fp8: 1979TFLOPS
 bf16: 989TFLOPS
 memory: 141GiB
+driver_memory: 1229MiB  # published: PyTorch reports a total of 139.8 GiB
 memory_bandwidth: 4800GB/s
 nvlink_bandwidth: 450GB/s
 gpus_per_node: 8

@@ -4,6 +4,7 @@ sms: 132
 fp8: 1979TFLOPS
 bf16: 989TFLOPS
 memory: 80GiB
+driver_memory: 829MiB  # assumed: as on the H100
 memory_bandwidth: 3350GB/s
 nvlink_bandwidth: 200GB/s
 gpus_per_node: 8

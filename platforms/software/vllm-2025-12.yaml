@@ -23,6 +23,9 @@ in_service:
   launch: 1.45
   network_ramp: 106us
   prefill: 0.816
+memory:
+  keeps_expert_workspace: false  # published: before 0.13
+  per_logit: 38B  # fitted to start-up logs: its sampler sorts the logits
 request_overhead: 12.8us
 small_kernels:
   launch: 1.58us

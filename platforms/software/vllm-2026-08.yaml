@@ -6,3 +6,6 @@ scheduler:  # published
   memory_fraction: 0.92
 engine:  # published: --prefix-cache-retention-interval is 0
   snapshots: {all_windows: false, chunk_ends: false, answer_interval: none}
+memory:
+  # Published: it counts its CUDA graphs since 0.21. Fitted: the size, to a log of MiniMax-M2.5.
+  graph_layer: 0.45MiB

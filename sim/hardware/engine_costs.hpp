@@ -2,6 +2,8 @@
 
 // What a serving engine adds around its kernels. With the defaults, it adds nothing.
 
+#include <optional>
+
 #include "config/settings.hpp"
 #include "core/units.hpp"
 
@@ -61,7 +63,7 @@ struct EngineCosts {
   Seconds decode_overhead;
   Seconds request_overhead;
   double masked_gemm_stretch = 1;
-  Bytes reserved_memory;
+  std::optional<Bytes> reserved_memory = Bytes{};  // none: counted as the engine does
   InService in_service;
   HostCosts host;
   FrontEnd front_end;

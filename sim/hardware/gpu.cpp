@@ -31,6 +31,8 @@ void declare(Settings& settings, Gpu& gpu) {
                "Rows that its tensor cores multiply at once, however few are real.");
   settings.require("memory", gpu.memory, values::quantity(gigabyte, 100 * terabyte),
                    "HBM size. A data sheet's \"80 GB\" is close to 80GiB.");
+  settings.add("driver_memory", gpu.driver_memory, values::quantity(Bytes{}, 100 * terabyte),
+               "The part of `memory` that is missing from the total that CUDA reports.");
   settings.require("memory_bandwidth", gpu.memory_bandwidth, bandwidth, "HBM bandwidth.");
   settings.require("nvlink_bandwidth", gpu.nvlink_bandwidth, bandwidth,
                    "NVLink bandwidth of one GPU in one direction.");
@@ -49,6 +51,10 @@ void declare(Settings& settings, Gpu& gpu) {
 
 Gpu read_gpu(const Node& data_sheet) {
   Gpu gpu = read_settings<Gpu>(data_sheet);
+  if (gpu.driver_memory >= gpu.memory) {
+    throw InputError(data_sheet.locate("driver_memory"), "driver_memory leaves the GPU no memory",
+                     "give only the part of `memory` that CUDA does not report");
+  }
   if (data_sheet.find("nics_per_node") == nullptr) gpu.nics_per_node = gpu.gpus_per_node;
   if (gpu.gpus_per_node % gpu.nics_per_node != 0) {
     throw InputError(

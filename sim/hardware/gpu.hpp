@@ -28,6 +28,7 @@ struct Gpu {
   std::optional<Dollars> rent;  // for an hour
   int nvlink_domain = 8;        // GPUs that reach each other by NVLink: a node, or a rack of nodes
   Vendor vendor = Vendor::nvidia;
+  Bytes driver_memory;  // the part of `memory` that CUDA does not report
 
   /// Or later. The engines pick other kernels there, and so other defaults.
   bool is_blackwell() const { return vendor == Vendor::nvidia && fp4; }

@@ -10,7 +10,7 @@ Value<PolicyChoice> batching_value() { return policy_value(policies_of<BatchPoli
 Value<int> token_budget_value() { return values::integer(1, 1 << 24); }
 Value<int> max_batch_value() { return values::integer(1, 1 << 20); }
 Value<double> memory_fraction_value() { return values::fraction(0.01, 1); }
-Value<int> kv_block_value() { return values::integer(1, 4096); }
+Value<int> kv_block_value() { return values::integer(1, max_kv_block); }
 
 StepLimits SchedulerDefaults::limits_on(Bytes gpu_memory) const {
   StepLimits limits{
@@ -60,8 +60,10 @@ void declare(Settings& settings, SchedulerDefaults& scheduler) {
   settings.add("limits_per", scheduler.limits_per,
                values::choice<Scope>({{"rank", Scope::rank}, {"instance", Scope::instance}}),
                "Whether those limits are each attention rank's, or are divided among the ranks.");
-  settings.add("memory_fraction", scheduler.memory_fraction, memory_fraction_value(),
-               "The share of the memory that is used.");
+  settings.add("memory_fraction", scheduler.memory_fraction,
+               values::or_word("auto", memory_fraction_value()),
+               "The share of the memory that is used. auto is SGLang's rule, which leaves room for "
+               "the token budget and the graphs.");
   settings.add("memory_fraction_of", scheduler.memory_fraction_of,
                values::choice<Fraction>({{"everything", Fraction::everything},
                                          {"weights_and_kv", Fraction::weights_and_kv},

@@ -46,7 +46,7 @@ struct SchedulerDefaults {
   std::optional<int> max_batch_with_drafts;
   std::optional<int> rank_max_batch;
   Scope limits_per = Scope::rank;
-  double memory_fraction = 1;
+  std::optional<double> memory_fraction = 1;  // none: by SGLang's rule
   MemoryFraction memory_fraction_of = MemoryFraction::everything;
   int kv_block = 1;
   bool frees_windows = true;
@@ -57,6 +57,8 @@ struct SchedulerDefaults {
 
   bool operator==(const SchedulerDefaults&) const = default;
 };
+
+inline constexpr int max_kv_block = 1 << 16;
 
 // The kinds of value that a profile's defaults share with a pool's settings.
 Value<PolicyChoice> batching_value();

@@ -167,8 +167,12 @@ void declare(Settings& settings, Software& software) {
                "are chosen knowing each expert's rows.");
   settings.add("fp8_absorption", fits.fp8_absorption, values::boolean(),
                "Whether latent attention's per-head products run in FP8 and not BF16.");
-  settings.add("reserved_memory", costs.reserved_memory, values::quantity(Bytes{}, terabyte),
-               "HBM kept for the runtime, prefill's all-to-all and decode's activations.");
+  settings.add("reserved_memory", costs.reserved_memory,
+               values::or_word("auto", values::quantity(Bytes{}, terabyte)),
+               "HBM kept for the driver, the runtime, prefill's all-to-all and decode's "
+               "activations. auto counts them as the engine does, from `memory`.");
+  settings.add("memory", software.memory, values::record<EngineMemory>(),
+               "What the engine takes of the HBM, and how it lays out its cache.");
   settings.add("scheduler", static_cast<SchedulerDefaults&>(rules),
                values::record<SchedulerDefaults>(), "The engine's defaults for a pool's settings.");
   settings.add("engine", rules, values::record<EngineRules>(),

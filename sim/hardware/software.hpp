@@ -5,6 +5,7 @@
 #include "config/settings.hpp"
 #include "core/units.hpp"
 #include "hardware/engine_costs.hpp"
+#include "hardware/engine_memory.hpp"
 #include "hardware/engine_rules.hpp"
 #include "hardware/kernel_fits.hpp"
 
@@ -25,6 +26,7 @@ struct Software {
   EngineCosts costs;
   EngineRules rules;
   OwnCache own_cache;
+  EngineMemory memory;
   /// Not a key of a profile: multiplies every step's time, for what-ifs.
   double slowdown = 1;
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "instance/rank_limits.hpp"
+#include "step/memory_budget.hpp"
 
 namespace epsim {
 namespace {
@@ -26,11 +28,14 @@ class Designer {
     }
     layout.overlap = rules_.overlap_for(layout.overlap, settings.role == Role::prefill);
     rules_.check_layout(model_, gpu_, layout);
-    const RankLimits limits = rank_limits(model_, gpu_, software_, settings, layout);
-    const MemoryBudget memory = memory_budget(model_, gpu_, software_, layout, limits);
-    if (memory.kv_tokens_per_rank < 1 + memory.state_tokens)
-      refuse_for_memory(layout, limits, memory);
-    InstanceDesign design{model_, gpu_, software_, layout, limits, memory};
+    InstanceDesign design{model_, gpu_, software_, layout,
+                          rank_limits(model_, gpu_, software_, settings, layout)};
+    design.memory = memory_budget(design);
+    if (design.memory.longest_context() < 1 || design.memory.most_requests < 1) {
+      refuse_stated_split(design, settings);
+      refuse_for_memory(layout, design.limits, design.memory);
+    }
+    fit_batch_to_memory(design, settings);
     fit_context_to_memory(design, settings);
     return design;
   }
@@ -76,6 +81,24 @@ class Designer {
     if (rules_.all_to_all == SchedulerDefaults::AllToAll::across_nodes)
       return has_dp && (parallelism.gpus > gpu_.gpus_per_node || software_.rules.nvlink_all_to_all);
     return has_dp || settings.role != Role::colocated;
+  }
+
+  /// Throws if there is cache memory, and the pool's settings divide it so that no request runs.
+  static void refuse_stated_split(const InstanceDesign& design, const InstanceSettings& settings) {
+    const MemoryBudget& memory = design.memory;
+    const bool is_stated = memory.snapshots.has_states
+                               ? design.limits.state_slots || settings.state_ratio
+                               : settings.window_ratio.has_value();
+    if (!is_stated || memory.most_requests == RankLimits::none || memory.kv_capacity <= Bytes{})
+      return;
+    const bool is_too_small = memory.most_requests < 1;
+    throw SettingError(
+        own_pool_key(design, settings),
+        fmt::format("the pool of {} would take {} of the {} of cache memory, which {}",
+                    memory.own_pool_name(), rounded_text(memory.own_pool_size()),
+                    rounded_text(memory.kv_capacity),
+                    is_too_small ? "is too little for one request" : "leaves none for the KV"),
+        is_too_small ? "raise it" : "lower it");
   }
 
   [[noreturn]] void refuse_for_memory(const Layout& layout, const RankLimits& limits,

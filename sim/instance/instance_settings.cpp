@@ -112,7 +112,16 @@ void declare_limits(Settings& settings, InstanceSettings& instance) {
                "auto is the profile's.");
   settings.add("kv_block", instance.kv_block, or_auto(kv_block_value()),
                "Tokens in a block of KV memory, of which a request holds whole ones. auto is the "
+               "profile's. The engine raises it if the model or the GPU needs more.");
+  settings.add("window_ratio", instance.window_ratio, or_auto(window_ratio_value()),
+               "In SGLang, the tokens in the pool of sliding windows, over those in the KV's. auto "
+               "is the profile's.");
+  settings.add("state_ratio", instance.state_ratio, or_auto(state_ratio_value()),
+               "In SGLang, the memory of the pool of recurrent states, over the KV's. auto is the "
                "profile's.");
+  settings.add("state_slots", instance.state_slots, or_auto(max_batch_value()),
+               "The states that this pool holds, divided among the ranks, in place of "
+               "`state_ratio`.");
 }
 
 }  // namespace

@@ -24,8 +24,12 @@ struct InstanceSettings : LayoutOptions {
   std::optional<int> batch_limit;  // decode only
   std::optional<double> memory_fraction;
   std::optional<int> kv_block;
+  std::optional<double> window_ratio;
+  std::optional<double> state_ratio;
+  std::optional<int> state_slots;
   std::optional<int> max_model_len;
   std::optional<PolicyChoice> batching;  // colocated only
+  bool caches_prefixes = true;           // not a key: the scenario's `cache.enabled`
 
   bool is_named() const { return !given_name.empty(); }
   std::string name() const { return is_named() ? given_name : role_name(role); }

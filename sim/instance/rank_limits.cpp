@@ -6,7 +6,9 @@
 
 #include "config/yaml.hpp"
 #include "core/text.hpp"
+#include "instance/static_fraction.hpp"
 #include "policy/batch_policy.hpp"
+#include "step/cache_layout.hpp"
 
 namespace epsim {
 namespace {
@@ -16,6 +18,7 @@ class LimitChooser {
   LimitChooser(const Model& model, const Gpu& gpu, const Software& software,
                const InstanceSettings& settings, const Layout& layout)
       : model_(model),
+        gpu_(gpu),
         software_(software),
         rules_(software.rules),
         usual_(rules_.limits_on(gpu.memory)),
@@ -24,12 +27,12 @@ class LimitChooser {
         sharers_(ranks_sharing_limits(software, layout)) {}
 
   RankLimits choose() {
-    limits_.kv_block = settings_.kv_block.value_or(rules_.kv_block);
-    limits_.memory_fraction = settings_.memory_fraction.value_or(rules_.memory_fraction);
     choose_context();
     if (prefills(settings_.role)) choose_token_budget();
     if (!chunks_prompts(settings_, software_)) hold_whole_prompts();
     choose_batch();
+    choose_memory();
+    choose_own_pool();
     return limits_;
   }
 
@@ -139,7 +142,37 @@ class LimitChooser {
     limits_.is_batch_capped = stated > limits_.max_batch;
   }
 
+  void choose_memory() {
+    limits_.kv_block = kv_block_for(model_, gpu_, software_.memory, layout_,
+                                    settings_.kv_block.value_or(rules_.kv_block));
+    const std::optional<double> stated =
+        settings_.memory_fraction ? settings_.memory_fraction : rules_.memory_fraction;
+    limits_.memory_fraction =
+        stated ? *stated
+               : static_fraction(model_, gpu_, rules_.graphs, settings_.role, layout_, limits_);
+    limits_.caches_prefixes = settings_.caches_prefixes;
+  }
+
+  void choose_own_pool() {
+    const EngineMemory& usual = software_.memory;
+    if (usual.hybrid_layout != HybridLayout::fixed_pools) return;
+    limits_.window_ratio = settings_.window_ratio.value_or(
+        model_.has_attention("compressed")
+            ? usual.compressed_window_ratio.value_or(usual.window_ratio)
+            : usual.window_ratio);
+    limits_.state_ratio = settings_.state_ratio.value_or(usual.state_ratio);
+    // Published: a decode server has no prefix cache. Without one, a batch limit, which drafts
+    // always bring, is also the number of slots.
+    limits_.caches_prefixes &= prefills(settings_.role);
+    if (settings_.state_slots) {
+      limits_.state_slots = *settings_.state_slots / sharers_;
+    } else if (!limits_.caches_prefixes && (stated_batch() || layout_.mtp.draft_tokens > 0)) {
+      limits_.state_slots = limits_.max_batch;
+    }
+  }
+
   const Model& model_;
+  const Gpu& gpu_;
   const Software& software_;
   const EngineRules& rules_;
   StepLimits usual_;
@@ -154,6 +187,24 @@ class LimitChooser {
 RankLimits rank_limits(const Model& model, const Gpu& gpu, const Software& software,
                        const InstanceSettings& settings, const Layout& layout) {
   return LimitChooser(model, gpu, software, settings, layout).choose();
+}
+
+void fit_batch_to_memory(InstanceDesign& design, const InstanceSettings& settings) {
+  RankLimits& limits = design.limits;
+  // Slots that follow the batch limit do not cap it.
+  if (design.memory.snapshots.has_states && limits.state_slots && !settings.state_slots) return;
+  const int most =
+      static_cast<int>(std::min<double>(design.memory.most_requests, RankLimits::none));
+  limits.is_batch_capped |= limits.max_batch > most && (settings.max_batch || settings.batch_limit);
+  limits.highest_max_batch = std::min(limits.highest_max_batch, most);
+  limits.max_batch = std::min(limits.max_batch, most);
+}
+
+const char* own_pool_key(const InstanceDesign& design, const InstanceSettings& settings) {
+  if (!design.memory.snapshots.has_states) return "window_ratio";
+  if (settings.state_slots) return "state_slots";
+  if (!design.limits.state_slots) return "state_ratio";
+  return settings.batch_limit ? "batch_limit" : "max_batch";
 }
 
 void fit_context_to_memory(InstanceDesign& design, const InstanceSettings& settings) {

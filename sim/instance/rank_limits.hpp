@@ -11,6 +11,12 @@ namespace epsim {
 RankLimits rank_limits(const Model& model, const Gpu& gpu, const Software& software,
                        const InstanceSettings& settings, const Layout& layout);
 
+/// Lowers the batch limit to what a fixed pool of windows or states holds.
+void fit_batch_to_memory(InstanceDesign& design, const InstanceSettings& settings);
+
+/// The pool's setting that sizes that fixed pool.
+const char* own_pool_key(const InstanceDesign& design, const InstanceSettings& settings);
+
 /// Settles `max_model_len`, for an engine that starts only if its KV memory holds such a request.
 void fit_context_to_memory(InstanceDesign& design, const InstanceSettings& settings);
 

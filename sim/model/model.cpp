@@ -81,6 +81,8 @@ void declare(Settings& settings, Description& description) {
                "The attention of the MTP layer, if it is not that of the last layer.");
   settings.add("experts", model.experts, values::record<Experts>(),
                "Expert shapes. A dense model has none.");
+  settings.add("vision", model.vision, values::record<VisionTower>(),
+               "The shapes of a vision tower, which only takes memory.");
 }
 
 int attention_named(const Model& model, const std::string& name, const std::string& key) {
@@ -151,6 +153,11 @@ int Model::layers_with(int attention) const {
       std::count(layer_attention.begin(), layer_attention.end() - 1, attention));
 }
 
+bool Model::has_attention(const std::string& kind) const {
+  return std::any_of(attentions.begin(), attentions.end(),
+                     [&](const AttentionLayer& layer) { return layer.kind == kind; });
+}
+
 void declare(Settings& settings, Experts& experts) {
   settings.require("routed", experts.routed, values::integer(1, 4096), "Routed experts a layer.");
   settings.require("per_token", experts.per_token, values::integer(1, 64),
@@ -169,6 +176,12 @@ void declare(Settings& settings, EagleHead& head) {
                "Inner size of its FFN; 0 is four times the hidden size.");
   settings.add("vocabulary", head.vocabulary, values::integer(1, 1 << 24),
                "The tokens that it can draft.");
+}
+
+void declare(Settings& settings, VisionTower& tower) {
+  settings.add("layers", tower.layers, values::integer(0, 512), "Transformer layers.");
+  settings.add("hidden", tower.hidden, values::integer(0, max_width), "Hidden size.");
+  settings.add("width", tower.width, values::integer(0, max_width), "Inner size of an FFN.");
 }
 
 Model with_eagle_head(Model model, EagleHead head) {

@@ -40,6 +40,18 @@ struct EagleHead {
   bool operator==(const EagleHead&) const = default;
 };
 
+/// An image encoder. Engines load it beside the language model, though no simulated request uses
+/// it.
+struct VisionTower {
+  int layers = 0;
+  int hidden = 0;
+  int width = 0;
+
+  /// Of its layers: four attention matrices and an FFN without a gate.
+  double parameters() const { return layers * (4.0 * hidden + 2.0 * width) * hidden; }
+  bool operator==(const VisionTower&) const = default;
+};
+
 /// The shapes of a transformer whose first `dense_layers` have no experts. In a dense model, that
 /// is all of them.
 struct Model {
@@ -60,6 +72,7 @@ struct Model {
   std::vector<int> layer_attention;
   Knees knees;
   Experts experts;
+  VisionTower vision;
   std::optional<EagleHead> eagle;  // drafts in place of an MTP layer
 
   int moe_layers() const { return layers - dense_layers; }
@@ -69,6 +82,7 @@ struct Model {
   int main_layers() const { return layers - first_main_layer(); }
   /// How many of the layers have that entry of `attentions`.
   int layers_with(int attention) const;
+  bool has_attention(const std::string& kind) const;
   /// Whether the drafting layer has a dense FFN. An MTP layer copies the model's last layer.
   bool drafts_densely() const { return is_dense() || eagle; }
 
@@ -77,6 +91,7 @@ struct Model {
 
 void declare(Settings& settings, Experts& experts);
 void declare(Settings& settings, EagleHead& head);
+void declare(Settings& settings, VisionTower& tower);
 
 /// How many hidden-size vectors the drafting layer concatenates and projects into one.
 inline int draft_inputs(const Model& model) { return model.eagle ? 3 : 2; }

@@ -127,11 +127,13 @@ CacheSize cache_size(const Model& model, Precision kv, int attention_tp, bool wi
     const LayerCache cache = attention->cache({model.hidden, attention_tp, kv});
     size.per_token += cache.per_token;
     size.per_request += cache.state;
-    size.has_states |= cache.state > Bytes{} && cache.per_token == Bytes{};
+    size.states += cache.state;
+    size.has_states |= cache.is_recurrent();
     // A window beside a compressed cache is always freed: keeping it would undo the compression.
     if (frees_windows || cache.per_token > Bytes{}) {
       size.per_request += cache.window * cache.per_window_token;
       size.per_window_token += cache.per_window_token;
+      size.window = std::max(size.window, cache.window);
     } else {
       size.per_token += cache.per_window_token;
     }

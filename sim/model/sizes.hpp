@@ -22,8 +22,10 @@ Bytes weights_per_gpu(const Model& model, const Layout& layout);
 struct CacheSize {
   Bytes per_token;
   Bytes per_request;        // windows and states
+  Bytes states;             // the part of that which is not windows
   Bytes per_window_token;   // of the layers whose windows are freed
-  bool has_states = false;  // some layer is recurrent
+  int window = 0;           // the longest of theirs
+  bool has_states = false;  // some layer is recurrent; a compressor's state does not count
 
   Bytes of(double tokens) const { return per_request + tokens * per_token; }
 };

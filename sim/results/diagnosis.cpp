@@ -113,6 +113,12 @@ bool colocated_had_no_room(const RunResult& result) {
   return balance > 0;
 }
 
+std::string own_pool_clause(const PoolDesign& design) {
+  if (!design.own_pool_limits_batch()) return "";
+  return fmt::format("; the pool of {} lets a rank run {} requests", design.memory.own_pool_name(),
+                     with_commas(design.limits.max_batch));
+}
+
 /// Whether most misses came while prompts took nearly all of the time. Steps are then long because
 /// they are full, whatever the length of each prompt.
 bool prefill_was_saturated(const RunResult& result) {
@@ -185,10 +191,11 @@ std::vector<Suspect> suspects(const RunResult& result) {
        {Cause::kv_transfer, "waited too long for their KV to reach decode"}},
       {at(misses.requests, RequestStage::decode_wait) + (is_held_back ? queued : 0),
        {Cause::decode_memory,
-        is_colocated
-            ? "waited too long for KV memory or a place in the batch, which also run out when the "
-              "GPUs cannot keep up"
-            : "waited too long because decode had no room, which also holds prefill back"}},
+        (is_colocated
+             ? "waited too long for KV memory or a place in the batch, which also run out when the "
+               "GPUs cannot keep up"
+             : "waited too long because decode had no room, which also holds prefill back") +
+            own_pool_clause(result.designs.back())}},
       {at(misses.requests, RequestStage::decode), {Cause::decode_speed, "were decoded too slowly"}},
       {misses.only_stalled, {Cause::stalls, "waited longer than slo.itl between two tokens"}},
       {totals.count(Outcome::too_long),

@@ -171,11 +171,35 @@ class RemedyList {
     add("compute prefixes in place of loading them", "cache.enabled", false);
   }
 
+  /// A fixed pool of windows or states either caps the batch, or takes memory from the KV.
+  void resize_own_pool() {
+    const PoolDesign& pool = design(Role::decode);
+    const PoolSettings& stated = settings(Role::decode);
+    const SnapshotMemory& snapshots = pool.memory.snapshots;
+    if (snapshots.own_pool == 0) return;
+    const std::string setting = key(Role::decode, own_pool_key(pool, stated));
+    for (const double factor : {4.0, 1.5, 0.5}) {
+      if (factor > 1 && !pool.own_pool_limits_batch()) continue;
+      const std::string action =
+          fmt::format("give the {} {} of the cache memory", pool.memory.own_pool_name(),
+                      factor > 1 ? "more" : "less");
+      if (!snapshots.has_states) {
+        add(action, setting,
+            fmt::format("{:.3g}", std::min(1.0, factor * pool.limits.window_ratio)));
+      } else if (stated.state_slots) {
+        add(action, setting, static_cast<int>(factor * *stated.state_slots));
+      } else if (!pool.limits.state_slots) {
+        add(action, setting, fmt::format("{:.3g}", factor * pool.limits.state_ratio));
+      }
+    }
+  }
+
   void add_for_room() {
     const PoolDesign& pool = design(Role::decode);
     const PoolSettings& stated = settings(Role::decode);
     const char* const action = "allow larger batches";
     for (const int factor : {2, 16}) {
+      if (pool.own_pool_limits_batch()) break;
       if (pool.role == Role::decode && stated.max_batch) {
         add(action, key(Role::decode, "max_batch"), factor * *stated.max_batch);
       } else if (pool.limits.max_batch < pool.limits.highest_max_batch) {
@@ -185,7 +209,9 @@ class RemedyList {
                       pool));
       }
     }
-    const double usual = pool.software.rules.memory_fraction;
+    resize_own_pool();
+    // Assumed: SGLang's own rule is cautious, and its operators often state this much.
+    const double usual = pool.software.rules.memory_fraction.value_or(0.89);
     if (pool.limits.memory_fraction < usual)
       add("give the KV cache more memory", key(Role::decode, "memory_fraction"), usual);
     halve_kv();

@@ -42,11 +42,12 @@ double largest_batch(const InstanceDesign& design, const StepQuery& query) {
   const int tp = design.layout.attention_tp;
   if (query.phase != Phase::prefill) {
     const double room = std::max(0.0, memory.kv_tokens_per_rank - in_blocks(design, query.chunk));
-    return std::floor(room / (in_blocks(design, query.context) + memory.exchange_tokens())) / tp;
+    const double each = in_blocks(design, query.context) + memory.exchange_tokens();
+    return std::min(std::floor(room / each), memory.most_requests) / tp;
   }
   // Activations grow with the batch, and a prompt's whole KV must fit however it is cut.
   const Bytes per_token = memory.activations / design.limits.token_budget * tp;
-  const Bytes room = memory.kv_capacity + memory.activations;
+  const Bytes room = memory.kv_capacity - memory.own_pool_size() + memory.activations;
   return std::floor(
       std::max(0.0, std::min(room / (per_token + tp * memory.cache_on_gpu.per_token),
                              (room - memory.cache_on_gpu.of(query.context)) / per_token)));
@@ -96,12 +97,14 @@ StepResult time_step(const LoneInstance& instance, const StepQuery& query) {
                           ? std::max<double>(batch.prefill.tokens, query.context) +
                                 batch.prefill.chunks * design.memory.state_tokens
                           : batch.decode.requests * in_blocks(design, query.context) + query.chunk;
+  const double in_own_pool =
+      (batch.decode.requests + batch.prefill.chunks) * design.memory.snapshots.per_request;
   StepResult result{.query = query,
                     .design = design,
                     .batch = batch,
                     .breakdown = instance.step_model().explain(load),
                     .placement_imbalance = instance.routing->imbalance(),
-                    .kv_in_use = held * design.memory.cache_on_gpu.per_token,
+                    .kv_in_use = (held + in_own_pool) * design.memory.cache_on_gpu.per_token,
                     .exchange_buffer = batch.decode.requests * design.memory.exchange_per_request,
                     .max_batch = largest_batch(design, query),
                     .warnings = instance.notes};

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "fleet/fleet.hpp"
 #include "instance/decode_capacity.hpp"
+#include "instance/rank_limits.hpp"
 #include "policy/balancer.hpp"
 #include "policy/batch_policy.hpp"
 #include "scenario/notes.hpp"
@@ -63,10 +64,35 @@ void note_engine_limits(const Scenario& scenario, const PoolDesign& design,
         "{}.overlap has no effect, since {} runs nothing beside its all-to-all", name, engine));
   }
   if (design.limits.is_batch_capped) {
+    const std::string full =
+        design.own_pool_limits_batch()
+            ? fmt::format("the pool of {}; {} sizes it", design.memory.own_pool_name(),
+                          pool.key(own_pool_key(design, pool)))
+            : "the largest low-latency buffer of " + engine;
+    notes.push_back(fmt::format("{}.{} has no effect beyond {} requests a rank, which fill {}",
+                                name, pool.batch_limit ? "batch_limit" : "max_batch",
+                                design.limits.max_batch, full));
+  }
+}
+
+void note_cache_layout(const PoolSettings& pool, const PoolDesign& design,
+                       std::vector<std::string>& notes) {
+  if (pool.kv_block && *pool.kv_block != design.limits.kv_block) {
+    notes.push_back(fmt::format("{} is raised to {}, which {} needs for this model and GPU",
+                                pool.key("kv_block"), with_commas(design.limits.kv_block),
+                                design.software.name));
+  }
+  const bool has_own_pool = design.memory.snapshots.own_pool > 0;
+  const std::string used = has_own_pool ? own_pool_key(design, pool) : "";
+  for (const auto& [key, is_set] : {std::pair{"window_ratio", pool.window_ratio.has_value()},
+                                    {"state_ratio", pool.state_ratio.has_value()},
+                                    {"state_slots", pool.state_slots.has_value()}}) {
+    if (!is_set || key == used) continue;
     notes.push_back(fmt::format(
-        "{}.{} has no effect beyond {} requests a rank, which fill the largest low-latency buffer "
-        "of {}",
-        name, pool.batch_limit ? "batch_limit" : "max_batch", design.limits.max_batch, engine));
+        "{} has no effect, since {}", pool.key(key),
+        has_own_pool ? fmt::format("{} sizes the pool of {}", used, design.memory.own_pool_name())
+                     : fmt::format("{} keeps all the cache of {} in one pool", design.software.name,
+                                   design.model.name)));
   }
 }
 
@@ -238,6 +264,7 @@ std::vector<std::string> idle_layout_settings(const Scenario& scenario, const Po
   }
   note_drafts(scenario, pool, notes);
   note_engine_limits(scenario, design, notes);
+  note_cache_layout(pool, design, notes);
   note_formats(pool.activations ? pool.activations : scenario.activations, design, notes);
   note_moe_backends(design, notes);
   return notes;

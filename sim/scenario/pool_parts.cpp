@@ -45,7 +45,8 @@ Model served_model(const Scenario& scenario, const PoolSettings& pool) {
 }
 
 PoolParts::PoolParts(const Scenario& scenario, const PoolSettings& pool)
-    : id(scenario.find_pool(pool.name()).value()),
+    : caches_prefixes(scenario.cache.enabled),
+      id(scenario.find_pool(pool.name()).value()),
       model_name(epsim::model_name(scenario, pool)),
       experts(scenario.experts_of(pool)) {
   locating(scenario.source, [&] {
@@ -71,6 +72,7 @@ PoolParts::PoolParts(const Scenario& scenario, Role role)
 
 PoolDesign PoolParts::design(InstanceSettings settings) const {
   settings.kv = kv_cache;
+  settings.caches_prefixes = caches_prefixes;
   return {design_instance(model, gpu, software, settings),
           settings.role,
           id,

@@ -25,6 +25,7 @@ struct PoolParts {
   Software software;
   Gpu gpu;
   Precision kv_cache = Precision::bf16;
+  bool caches_prefixes = true;
   PoolId id = 0;
   std::string model_name;
   ExpertSettings experts;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 
 #include "hardware/gpu.hpp"
 #include "hardware/software.hpp"
@@ -14,7 +15,7 @@ struct RankLimits {
 
   int token_budget = 0;  // in a step; 0 where it takes no prompts
   int max_batch = 0;     // requests
-  int kv_block = 1;      // tokens
+  int kv_block = 1;      // tokens, as the engine has settled it
   double memory_fraction = 1;
   int max_model_len = none;   // a request's prompt and output
   int longest_prompt = none;  // less, where a prompt must fit one step
@@ -23,6 +24,12 @@ struct RankLimits {
   bool is_batch_capped = false;  // the pool states a higher one
   /// Whether the engine sets DeepEP's low-latency buffer aside at its start, for `max_batch`.
   bool has_low_latency_buffer = false;
+
+  // These size the memory for windows and states.
+  bool caches_prefixes = true;  // on the GPUs, as the engine is launched
+  double window_ratio = 1;
+  double state_ratio = 1;
+  std::optional<int> state_slots;  // in place of `state_ratio`
 };
 
 /// What the prefix cache must store, beside the KV of every token, for a model with windows or
@@ -37,16 +44,18 @@ struct SnapshotMemory {
 
 /// How one GPU's HBM is divided.
 struct MemoryBudget {
-  Bytes total;
-  Bytes weights;
+  Bytes total;          // that the engine sees
+  Bytes fraction_base;  // the part of it that a `memory_fraction` for weights and KV is a share of
+  Bytes weights;        // as loaded
   Bytes buffers;
-  Bytes activations;  // the part of `buffers` that grows with the token budget
-  Bytes kv_capacity;
+  Bytes activations;        // the part of `buffers` that grows with the token budget
+  Bytes kv_capacity;        // with any pool of windows or states
   CacheSize cache;          // a request's whole cache, as it moves between instances
   CacheSize cache_on_gpu;   // what each GPU of its rank holds, the drafting layer's included
-  double state_tokens = 0;  // the memory of a request's windows and states, in whole KV blocks
+  double state_tokens = 0;  // the KV blocks that a request's windows and states take, in tokens
   double kv_tokens_per_rank = 0;  // in whole blocks; below 1 if the weights do not fit
   SnapshotMemory snapshots;
+  double most_requests = RankLimits::none;  // that `snapshots.own_pool` lets a rank run
 
   /// The all-to-all's buffer for each request that the GPU's rank decodes. It is taken to be no
   /// larger than the batch needs, and so comes out of `kv_capacity`.
@@ -58,6 +67,9 @@ struct MemoryBudget {
   /// The KV tokens that `exchange_per_request` displaces.
   double exchange_tokens() const { return exchange_per_request / cache_on_gpu.per_token; }
   double longest_context() const { return kv_tokens_per_rank - state_tokens; }
+  Bytes own_pool_size() const { return snapshots.own_pool * cache_on_gpu.per_token; }
+  /// What `snapshots.own_pool` holds, as a message names it.
+  const char* own_pool_name() const { return snapshots.has_states ? "states" : "windows"; }
   /// What `memory_fraction` leaves idle.
   Bytes unused() const { return total - weights - buffers - kv_capacity; }
 };
@@ -70,12 +82,12 @@ struct InstanceDesign {
   Layout layout;
   RankLimits limits;
   MemoryBudget memory;
+
+  /// Whether the pool of windows or states is what limits the batch.
+  bool own_pool_limits_batch() const {
+    return memory.snapshots.own_pool > 0 && limits.highest_max_batch == memory.most_requests &&
+           limits.max_batch == limits.highest_max_batch;
+  }
 };
-
-/// The size of DeepEP's low-latency buffer on a GPU that may send `tokens` at once.
-Bytes low_latency_buffer(const Model& model, const Layout& layout, double tokens);
-
-MemoryBudget memory_budget(const Model& model, const Gpu& gpu, const Software& software,
-                           const Layout& layout, const RankLimits& limits);
 
 }  // namespace epsim

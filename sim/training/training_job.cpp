@@ -48,7 +48,9 @@ int microbatches_of(const TrainingDesign& design, int pipelines) {
 RankHolding holding_of(const TrainingDesign& design, int replicas, int microbatches, int rank) {
   const TrainingSettings& settings = design.settings;
   const PipelineSchedule& schedule = design.schedule();
-  RankHolding holding{.reserved = design.group.software.costs.reserved_memory};
+  constexpr Bytes usual_reserve = 3 * gigabyte;  // assumed: a serving engine's count does not apply
+  RankHolding holding{.reserved =
+                          design.group.software.costs.reserved_memory.value_or(usual_reserve)};
   bool has_embedding = false;
   bool has_head = false;
   Bytes recomputed;

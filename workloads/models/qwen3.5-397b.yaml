@@ -1,5 +1,5 @@
-# Published: the config.json of Qwen/Qwen3.5-397B-A17B, without its vision tower, and what NVIDIA's
-# NVFP4 checkpoint leaves out.
+# Published: the config.json of Qwen/Qwen3.5-397B-A17B, and what NVIDIA's NVFP4 checkpoint leaves
+# out.
 name: qwen3.5-397b
 model_type: qwen3_5_moe_text
 context_limit: 262144
@@ -16,3 +16,4 @@ attention:
   - {kind: gqa, heads: 32, kv_heads: 2, head_size: 256, value_size: 256, output_gate: true}
 layer_pattern: [linear, linear, linear, gqa]
 experts: {routed: 512, per_token: 10, width: 1024, shared: 1}
+vision: {layers: 27, hidden: 1152, width: 4304}

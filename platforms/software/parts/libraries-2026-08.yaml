@@ -25,4 +25,7 @@ normal: {notify_per_token: 0.14us}  # fitted, as in sglang-2025-05
 low_latency: {uses_nvlink: true}    # published: DeepEP since June 2025
 # Published: the second DeepEP takes any EP size. Assumed: some backend takes each number format.
 all_to_all_supports: {normal_ep: any, dispatch: any, combine: any}
-reserved_memory: 3GB  # assumed
+reserved_memory: auto
+memory:
+  # Fitted to vLLM's logs of gpt-oss on the H100. Assumed for other engines and GPUs.
+  mxfp4_tile: {outputs: 256, inputs: 128}

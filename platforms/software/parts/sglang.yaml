@@ -17,10 +17,22 @@ scheduler:  # published unless marked
   max_batch_with_drafts: 48
   caps_attention: false
   limits_per: instance
-  memory_fraction: 0.89          # --mem-fraction-static: assumed, near what its rule gives an H200
+  memory_fraction: auto          # --mem-fraction-static
   memory_fraction_of: weights_and_kv
   kv_block: 1                    # --page-size
   all_to_all: across_nodes       # assumed: --moe-a2a-backend is none unless the operator sets it
+
+memory:  # published unless marked
+  runtime: 0.6GiB                # fitted to the memory that its logs find free before loading
+  collectives: 1.1GiB            # fitted likewise
+  mxfp4_scale_copy: 4B           # Marlin repacks the FP32 scales, and the loader keeps both
+  hybrid_layout: fixed_pools
+  state_ratio: 0.9               # --mamba-full-memory-ratio
+  window_ratio: 0.8              # --swa-full-tokens-ratio
+  compressed_window_ratio: 0.1
+  sparse_block: 64
+  compressed_block: 256
+  blackwell_block: 64
 
 engine:  # published
   name: sglang

@@ -21,6 +21,12 @@ scheduler:  # published unless marked
   kv_block: 32              # tokens_per_block
   all_to_all: across_nodes  # assumed
 
+memory:  # assumed: no start-up log was at hand
+  runtime: 0.85GiB      # SGLang's CUDA context and vLLM's non-torch memory, since it counts both
+  collectives: 1.85GiB  # as in vLLM
+  per_logit: 4B         # FP32 logits
+  graph_layer: 0.45MiB  # as in vLLM
+
 engine:  # published unless marked
   name: trtllm
   # Assumed: split_fp8_blocks and all_to_all_without_dp, as in vLLM.

@@ -18,6 +18,15 @@ scheduler:  # published unless marked
   kv_block: 16              # --block-size
   all_to_all: across_nodes  # assumed: --all2all-backend gathers unless the operator sets it
 
+memory:  # "the logs" are those of its start-up, in docs/memory.md
+  runtime: 0.25GiB      # fitted to the logs' non-torch memory; the CUDA context is not charged
+  collectives: 1.85GiB  # fitted likewise
+  per_logit: 14B        # fitted to the logs' peaks from 0.17: BF16 logits and three FP32 tensors
+  keeps_expert_workspace: true  # published
+  hybrid_layout: equal_pages    # published
+  sparse_block: 64              # published
+  compressed_block: 256         # published
+
 engine:  # published
   name: vllm
   refuses: [split_fp8_blocks, partial_ep, all_to_all_without_dp, batch_over_budget,

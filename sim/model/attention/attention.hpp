@@ -30,6 +30,8 @@ struct LayerCache {
   Bytes state;             // fixed, whatever the context's length
   Bytes per_window_token;  // for only the last `window` tokens
   int window = 0;
+
+  bool is_recurrent() const { return state > Bytes{} && window == 0; }
 };
 
 /// The tokens of one pass through a layer.

@@ -107,6 +107,15 @@ ConfigJson::Entries shapes_of(const ConfigJson& config) {
   return keys;
 }
 
+Node vision_of(const ConfigJson& tower) {
+  const auto any = [&](const std::vector<std::string>& keys) {
+    return tower.value(tower.first_of(keys), 0);
+  };
+  return tower.map({{"layers", any({"depth", "vt_num_hidden_layers", "num_hidden_layers"})},
+                    {"hidden", any({"vt_hidden_size", "hidden_size"})},
+                    {"width", any({"vt_intermediate_size", "intermediate_size"})}});
+}
+
 std::optional<Node> quantisation_of(const Node& root, const Path& file) {
   for (const char* key : {"text_config.quantization_config", "quantization_config"}) {
     if (const Node* scheme = ConfigJson(root, "").find(key)) return *scheme;
@@ -160,6 +169,8 @@ Node describe_hugging_face_model(const Path& path) {
       file.stem() == "config" ? resolve_path(file, {}).parent_path().filename() : file.stem();
   ConfigJson::Entries keys = shapes_of(config);
   keys.emplace_back("name", config.made(name.empty() ? "config" : name.string()));
+  if (const Node* tower = config.inner(root).find("vision_config"))
+    keys.emplace_back("vision", vision_of(config.inner(*tower)));
   for (const auto& entry : describe_attention(config)) keys.push_back(entry);
   for (const auto& entry : formats_of(config, quantisation_of(root, file))) keys.push_back(entry);
   return config.map(keys);
