@@ -1,8 +1,12 @@
 #include "analysis/launch/engine.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
+
+#include "core/text.hpp"
+#include "policy/balancer.hpp"
 
 namespace epsim::launch {
 namespace {
@@ -89,21 +93,84 @@ Flag moe_backend_flag(const char* name) {
            {"marlin", "marlin"}}};
 }
 
-Engine with_gateway(Engine engine) {
-  const Words policies = {{"power_of_two", "least_loaded"},
+namespace {
+
+// The gateway has no policy that takes the least loaded worker, and its `power_of_two` acts on
+// loads that are up to 30 s old. But `cache_aware` does so whenever the loads are uneven, which
+// with these thresholds is whenever they differ.
+const Facts least_loaded_thresholds = {{"sglang_cache_aware.balance_abs_threshold", "0"},
+                                       {"sglang_cache_aware.balance_rel_threshold", "1"}};
+constexpr std::array balancer_facts = {"balancer", "prefill.balancer", "decode.balancer"};
+
+// Both pools have the same thresholds, so beside one that follows prefixes this cannot be done.
+void translate_for_gateway(Facts& facts) {
+  const auto follows_prefixes = [&](const char* name) {
+    return facts.contains(name) && make_policy<Balancer>({facts.at(name)})->follows_prefixes();
+  };
+  if (std::ranges::any_of(balancer_facts, follows_prefixes)) return;
+  for (const char* name : balancer_facts) {
+    if (fact(facts, name) != "least_loaded") continue;
+    facts[name] = "sglang_cache_aware";
+    facts.insert(least_loaded_thresholds.begin(), least_loaded_thresholds.end());
+  }
+}
+
+void interpret_gateway(Facts& facts) {
+  for (const auto& [name, value] : least_loaded_thresholds) {
+    if (parse_number(fact(facts, name)) != parse_number(value)) return;
+  }
+  for (const auto& each : least_loaded_thresholds) facts.erase(each.first);
+  facts.try_emplace("balancer", "sglang_cache_aware");
+  for (const char* name : balancer_facts) {
+    if (fact(facts, name) == "sglang_cache_aware") facts[name] = "least_loaded";
+  }
+}
+
+}  // namespace
+
+RouterProgram gateway(const char* name) {
+  // The first four are the same. The others are written as their nearest, and never read.
+  const Words policies = {{"random", "random"},
                           {"round_robin", "round_robin"},
-                          {"cache_aware", "cache_aware"}};
-  engine.router_flags = {
-      {"--worker-urls", "colocated.urls", any_text},
-      {"--prefill", "prefill.urls", any_text},
-      {"--decode", "decode.urls", any_text},
-      {"--policy", "balancer", policies},
-      {"--prefill-policy", "prefill.balancer", policies},
-      {"--decode-policy", "decode.balancer", policies},
-      {"--pd-disaggregation --vllm-pd-disaggregation", "disaggregates", turns_on},
-      {"--host --port --log-level --log-dir --api-key --prometheus-host --prometheus-port", ""}};
-  engine.default_balancer = "cache_aware";
-  return engine;
+                          {"power_of_two", "power_of_two"},
+                          {"cache_aware", "sglang_cache_aware"},
+                          {"round_robin", "least_loaded"},
+                          {"cache_aware", "cache_aware"},
+                          {"cache_aware", "llm_d"},
+                          {"cache_aware", "dynamo_kv"}};
+  return {
+      {name},
+      {{"--worker-urls", "colocated.urls", any_text},
+       {"--prefill", "prefill.urls", any_text},
+       {"--decode", "decode.urls", any_text},
+       {"--policy", "balancer", policies},
+       {"--prefill-policy", "prefill.balancer", policies},
+       {"--decode-policy", "decode.balancer", policies},
+       {"--cache-threshold", "sglang_cache_aware.cache_threshold"},
+       {"--balance-abs-threshold", "sglang_cache_aware.balance_abs_threshold"},
+       {"--balance-rel-threshold", "sglang_cache_aware.balance_rel_threshold"},
+       {"--pd-disaggregation --vllm-pd-disaggregation", "disaggregates", turns_on},
+       {"--host --port --log-level --log-dir --api-key --prometheus-host --prometheus-port", ""}},
+      "sglang_cache_aware",
+      translate_for_gateway,
+      interpret_gateway};
+}
+
+// From components/src/dynamo/frontend and common/configuration/groups/kv_router_args.py.
+const RouterProgram& dynamo_frontend() {
+  static const RouterProgram frontend = {
+      {"dynamo.frontend"},
+      {{"--router-mode",
+        "balancer",
+        {{"kv", "dynamo_kv"}, {"round-robin", "round_robin"}, {"random", "random"}}},
+       {"--router-prefill-load-scale --router-kv-overlap-score-weight --kv-overlap-score-weight",
+        "dynamo_kv.prefill_weight"},
+       {"--router-kv-events --kv-events", "dynamo_kv.kv_events", turns_on},
+       {"--no-router-kv-events --no-kv-events", "dynamo_kv.kv_events", turns_off},
+       {"--router-reset-states --trust-remote-code", "", turns_on},
+       {"--http-host --http-port --discovery-backend --namespace --kv-cache-block-size", ""}},
+      "round_robin"};
+  return frontend;
 }
 
 std::string gateway_command(const std::string& start, const RouterPlan& plan) {

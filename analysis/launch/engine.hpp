@@ -24,19 +24,26 @@ struct RouterPlan {
   std::vector<Option> options;
 };
 
+/// A program that stands in front of the servers.
+struct RouterProgram {
+  std::vector<std::string> names;  // the words that start it, each of which may end a path
+  /// They state the facts POOL.urls, POOL.units, POOL.balancer, `balancer` for all pools at once,
+  /// and BALANCER.KEY for a balancer's own setting.
+  FlagTable flags;
+  std::string default_balancer;
+  /// These turn facts into its own terms before they are written, and back once they are read.
+  void (*translate)(Facts& facts) = [](Facts&) {};
+  void (*interpret)(Facts& facts) = [](Facts&) {};
+};
+
 /// All that is particular to one serving engine.
 struct Engine {
   std::string name;  // of its profile
   std::string title;
-  std::string version;  // of the source that its flags were checked against
-  /// The words that start a server or a router, each of which may end a path.
-  std::vector<std::string> server_programs;
-  std::vector<std::string> router_programs;
+  std::string version;                       // of the source that its flags were checked against
+  std::vector<std::string> server_programs;  // as a router's `names`
   FlagTable flags;
-  /// The router's flags. They state the facts POOL.urls, POOL.units, POOL.balancer and, for all
-  /// pools at once, `balancer`.
-  FlagTable router_flags;
-  std::string default_balancer;
+  RouterProgram router;
   int default_port = 0;
   std::string served_name_flag = "--served-model-name";
 
@@ -72,8 +79,10 @@ void add_queue_depth(Facts& facts);
 Flag lmcache_variable();
 /// Each engine has its own `name` for the flag that picks the MoE kernels.
 Flag moe_backend_flag(const char* name);
-/// `engine` with that router's flags and default policy.
-Engine with_gateway(Engine engine);
+RouterProgram gateway(const char* name);
 std::string gateway_command(const std::string& start, const RouterPlan& plan);
+
+/// NVIDIA Dynamo's, which takes any engine's workers.
+const RouterProgram& dynamo_frontend();
 
 }  // namespace epsim::launch

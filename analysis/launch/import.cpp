@@ -10,6 +10,7 @@
 #include "config/yaml.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "policy/balancer.hpp"
 #include "scenario/deployment.hpp"
 
 namespace epsim::launch {
@@ -55,7 +56,10 @@ class Importer {
     }
     check_roles(roles);
     for (const Process& server : all_.servers) list_unread(server);
-    if (all_.router) list_unread(*all_.router);
+    if (all_.router) {
+      list_unread(*all_.router);
+      list_idle_router_flags();
+    }
     for (const std::string& command : all_.other_commands)
       fleet_.not_modelled.push_back("the command " + command);
     for (auto* list : {&fleet_.not_modelled, &fleet_.no_bearing, &fleet_.assumptions})
@@ -222,7 +226,24 @@ class Importer {
     if (policy.empty()) policy = fact(facts, "balancer");
     // With a single instance, the router's default policy makes no difference.
     if (policy.empty() && fleet_.keys.find(pool + ".units")->text == "1") return;
-    set(pool + ".balancer", policy.empty() ? all_.default_balancer : policy, all_.router->where);
+    if (policy.empty()) policy = all_.default_balancer;
+    const std::string key = pool + ".balancer";
+    const auto is_own = [&](const auto& each) { return each.first.starts_with(policy + "."); };
+    set(std::ranges::any_of(facts, is_own) ? key + ".policy" : key, policy, all_.router->where);
+    for (const auto& each : facts) {
+      if (!is_own(each)) continue;
+      set(key + each.first.substr(policy.size()), each.second, all_.router->where);
+      used_router_facts_.insert(each.first);
+    }
+  }
+
+  /// The settings of a balancer that no pool has.
+  void list_idle_router_flags() {
+    for (const auto& [name, flag] : all_.router->stated_by) {
+      if (policies_of<Balancer>().contains(name.substr(0, name.find('.'))) &&
+          all_.router->facts.contains(name) && !used_router_facts_.contains(name))
+        fleet_.no_bearing.push_back(flag);
+    }
   }
 
   /// Counts a pool's instances from the router's list of addresses, or else from the commands that
@@ -340,6 +361,7 @@ class Importer {
   const ImportChoices& choices_;
   Model model_;
   Facts prefilling_;  // of the pool that prefills
+  std::set<std::string> used_router_facts_;
   ImportedFleet fleet_;
 };
 

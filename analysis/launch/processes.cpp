@@ -12,8 +12,8 @@ namespace epsim::launch {
 namespace {
 
 struct Program {
-  const Engine* engine = nullptr;
-  bool is_router = false;
+  const Engine* engine = nullptr;  // one of these two
+  const RouterProgram* router = nullptr;
   std::size_t arguments = 0;  // where they begin
 };
 
@@ -31,11 +31,16 @@ std::optional<std::size_t> find_words(const std::vector<std::string>& words,
 
 /// Whatever comes before the program only launches it, as do docker, srun, nohup and env.
 std::optional<Program> find_program(const std::vector<std::string>& words) {
-  for (const bool is_router : {true, false}) {
-    for (const Engine& engine : all_engines()) {
-      for (const std::string& name : is_router ? engine.router_programs : engine.server_programs) {
-        if (const auto start = find_words(words, name)) return Program{&engine, is_router, *start};
-      }
+  std::vector<const RouterProgram*> routers = {&dynamo_frontend()};
+  for (const Engine& engine : all_engines()) routers.push_back(&engine.router);
+  for (const RouterProgram* router : routers) {
+    for (const std::string& name : router->names) {
+      if (const auto start = find_words(words, name)) return Program{nullptr, router, *start};
+    }
+  }
+  for (const Engine& engine : all_engines()) {
+    for (const std::string& name : engine.server_programs) {
+      if (const auto start = find_words(words, name)) return Program{&engine, nullptr, *start};
     }
   }
   // This image starts the server by itself.
@@ -43,7 +48,7 @@ std::optional<Program> find_program(const std::vector<std::string>& words) {
     return word.find("vllm/vllm-openai") != std::string::npos;
   });
   if (image == words.end() || std::next(image) == words.end()) return std::nullopt;
-  return Program{&all_engines().front(), false,
+  return Program{&all_engines().front(), nullptr,
                  static_cast<std::size_t>(image - words.begin()) + 1};
 }
 
@@ -87,9 +92,16 @@ bool has_handoff_connector(const Process& server) {
 
 /// vLLM's and TensorRT-LLM's servers need not know their role, which the router then gives them.
 void assign_roles(Processes& all) {
+  const auto is_stated = [&](const char* role) {
+    return std::ranges::any_of(
+        all.servers, [&](const Process& each) { return fact(each.facts, "role") == role; });
+  };
+  // Dynamo marks only its prefill workers.
+  const bool others_decode = all.router && is_stated("prefill") && !is_stated("decode");
   for (Process& server : all.servers) {
     if (server.facts.contains("role")) continue;
     std::string role = role_by_port(server, all);
+    if (role.empty() && others_decode) role = "decode";
     const bool hands_over = has_handoff_connector(server) && all.servers.size() > 1;
     if (role.empty() && hands_over) role = role_by_file(server);
     if (role.empty() && hands_over) {
@@ -197,13 +209,13 @@ Processes find_processes(const ShellScript& script, const std::string& origin) {
       continue;
     }
     if (runs.is_unknown()) refuse_undecided(where, "whether this command runs", runs.depends_on);
-    const Engine& engine = *program->engine;
+    const RouterProgram* const router = program->router;
     Facts environment = exported;
     add_environment(std::span(words).first(program->arguments), environment);
-    const FlagTable& table = program->is_router ? engine.router_flags : engine.flags;
+    const FlagTable& table = router != nullptr ? router->flags : program->engine->flags;
     std::vector<Option> options;
     for (const auto& [name, value] : environment) {
-      if (!program->is_router) options.push_back({name, {value}});
+      if (router == nullptr) options.push_back({name, {value}});
     }
     for (Option& option :
          parse_options(std::span(words).subspan(program->arguments), table, script, where))
@@ -211,12 +223,14 @@ Processes find_processes(const ShellScript& script, const std::string& origin) {
     check_option_count(options_read += options.size(), where);
     check_decided(options, table, script, where);
     Process process{read_flags(table, options, where), where};
-    if (program->is_router) {
+    if (router != nullptr) {
       if (all.router) throw InputError(where, "this is a second router", "give one deployment");
-      all.default_balancer = engine.default_balancer;
+      router->interpret(process.facts);
+      all.default_balancer = router->default_balancer;
       all.router = std::move(process);
       continue;
     }
+    const Engine& engine = *program->engine;
     if (all.engine != nullptr && all.engine != &engine)
       throw InputError(where, "the servers are of different engines", "give one deployment");
     all.engine = &engine;

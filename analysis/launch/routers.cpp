@@ -2,12 +2,38 @@
 
 #include <fmt/format.h>
 
+#include "config/yaml.hpp"
 #include "core/text.hpp"
+#include "policy/balancer.hpp"
 #include "scenario/notes.hpp"
 #include "scenario/pool_list.hpp"
 
 namespace epsim::launch {
 namespace {
+
+/// The settings in which a balancer differs from its defaults, as BALANCER.KEY.
+Facts own_facts(const PolicyChoice& balancer) {
+  Facts facts;
+  if (balancer.settings.empty()) return facts;
+  const Node usual = policy_value(policies_of<Balancer>()).show({balancer.name, "{}"});
+  for (const Node& setting : parse_yaml(balancer.settings, "balancer").children) {
+    if (setting.text != usual.find(setting.key)->text)
+      facts[balancer.name + "." + setting.key] = setting.text;
+  }
+  return facts;
+}
+
+/// How to run a balancer that is another project's router.
+std::string where_it_runs(const PolicyChoice& balancer) {
+  if (balancer.name == "llm_d") return "; the real one is llm-d's endpoint picker, on Kubernetes";
+  if (balancer.name != "dynamo_kv") return "";
+  Facts facts = own_facts(balancer);
+  facts["balancer"] = balancer.name;
+  return fmt::format(
+      "; for the real one, start the servers as Dynamo's workers, behind `python3 -m "
+      "dynamo.frontend {}`",
+      fmt::join(flag_lines(write_flags(dynamo_frontend().flags, facts, {})), " "));
+}
 
 class RouterWriter {
  public:
@@ -65,6 +91,7 @@ class RouterWriter {
       const std::string& policy = scenario_.pools[pools.front()].balancer.name;
       if (urls.size() != 1 || policy != PoolSettings{}.balancer.name)
         facts[balancer_fact(role)] = policy;
+      facts.merge(own_facts(scenario_.pools[pools.front()].balancer));
     }
     return facts;
   }
@@ -82,11 +109,13 @@ class RouterWriter {
              ": the engine spreads requests over an instance's ranks in its own way");
       return;
     }
-    const Facts facts = router_facts(group);
+    const Facts wanted = router_facts(group);
+    Facts facts = wanted;
+    engine_.router.translate(facts);
     // No pool's name has a dot, so no pool's file has the router's.
     const RouterPlan plan{is_colocated, first.is_named() ? first.name() + ".router" : "router",
                           first_router_port + group.front(),
-                          write_flags(engine_.router_flags, facts, {})};
+                          write_flags(engine_.router.flags, facts, {})};
     LaunchStep step{.pool = "router", .command = engine_.router_command(plan)};
     if (step.command.empty()) {
       for (const PoolId pool : group) {
@@ -107,7 +136,9 @@ class RouterWriter {
         "like.",
         first.name());
     script_.steps.push_back(step);
-    omit_balancers(group, facts, read_flags(engine_.router_flags, plan.options, {}).facts);
+    facts = read_flags(engine_.router.flags, plan.options, {}).facts;
+    engine_.router.interpret(facts);
+    omit_balancers(group, wanted, facts);
   }
 
   void omit_balancers(PoolSet group, const Facts& wanted, const Facts& stated) {
@@ -117,11 +148,19 @@ class RouterWriter {
       const std::string given = fact(stated, balancer_fact(pool.role));
       const PoolSet peers = with_role(group, pool.role);
       if (given != pool.balancer.name) {
-        omit(fmt::format(
-            "{} is {}, and the commands give {}", pool.key("balancer"), pool.balancer.name,
-            given.empty() ? "the router's default"
-                          : given + ", since a router has one policy for " + names(peers)));
-      } else if (peers.size() > 1 && given != "least_loaded") {
+        const bool is_shared = pool.balancer.name != wanted.at(balancer_fact(pool.role));
+        omit(fmt::format("{} is {}, and the commands give {}{}", pool.key("balancer"),
+                         pool.balancer.name, given.empty() ? "the router's default" : given,
+                         is_shared ? ", since a router has one policy for " + names(peers)
+                                   : where_it_runs(pool.balancer)));
+        continue;
+      }
+      for (const auto& [name, value] : own_facts(pool.balancer)) {
+        if (fact(stated, name) != value)
+          omit(fmt::format("{}{} is {}, which the router's command does not give",
+                           pool.key("balancer"), name.substr(given.size()), value));
+      }
+      if (peers.size() > 1 && given != "least_loaded") {
         omit(
             fmt::format("pools: the router applies {} to all instances of {}, where the simulation "
                         "first picks the least loaded pool",

@@ -106,6 +106,8 @@ class NeedsFinder {
     add_limits(needs_.facts, needs_.design, needs_.design.software);
     if (needs_.design.layout.all_to_all)
       needs_.facts["overlap"] = overlap_name(needs_.design.layout.overlap);
+    if (!rules_.memory_fraction)  // its own choice may leave it no memory
+      needs_.facts["memory_fraction"] = fmt::format("{}", limits_.memory_fraction);
     make_room_for_buffer();
     fit_decode_budget();
     fit_context();

@@ -38,6 +38,7 @@ FlagTable sglang_flags() {
       {"--disaggregation-mode",
        "role",
        {{"prefill", "prefill"}, {"decode", "decode"}, {"null", ""}}},
+      {"--kv-events-config --discovery-backend", ""},
       {"--tp-size --tp --tensor-parallel-size", "tp"},
       {"--dp-size --dp --data-parallel-size", "dp"},
       {"--pp-size --pp --pipeline-parallel-size", "pp"},
@@ -231,18 +232,18 @@ std::string sglang_router(const RouterPlan& plan) {
 }  // namespace
 
 Engine sglang_engine() {
-  return with_gateway(
-      {.name = "sglang",
-       .title = "SGLang",
-       .version = "0.5, commit 001067f",
-       .server_programs = {"sglang.launch_server", "sglang serve", "sglang_router.launch_server"},
-       .router_programs = {"sglang_router.launch_router"},
-       .flags = sglang_flags(),
-       .default_port = 30000,
-       .translate = translate_for_sglang,
-       .interpret = interpret_sglang,
-       .server_command = sglang_server,
-       .router_command = sglang_router});
+  return {.name = "sglang",
+          .title = "SGLang",
+          .version = "0.5, commit 001067f",
+          .server_programs = {"sglang.launch_server", "sglang serve", "sglang_router.launch_server",
+                              "dynamo.sglang"},
+          .flags = sglang_flags(),
+          .router = gateway("sglang_router.launch_router"),
+          .default_port = 30000,
+          .translate = translate_for_sglang,
+          .interpret = interpret_sglang,
+          .server_command = sglang_server,
+          .router_command = sglang_router};
 }
 
 }  // namespace epsim::launch

@@ -75,7 +75,12 @@ FlagTable trtllm_flags() {
 FlagTable trtllm_router_flags() {
   const Words policies = {{"load_balancing", "least_loaded"},
                           {"round_robin", "round_robin"},
-                          {"kv_cache_aware", "cache_aware"}};
+                          {"kv_cache_aware", "cache_aware"},
+                          // These are only written, as their nearest.
+                          {"load_balancing", "power_of_two"},
+                          {"kv_cache_aware", "sglang_cache_aware"},
+                          {"kv_cache_aware", "llm_d"},
+                          {"kv_cache_aware", "dynamo_kv"}};
   return {
       {"-c --config --config_file", "file", any_text},
       {"context_servers.num_instances", "prefill.units"},
@@ -186,10 +191,8 @@ Engine trtllm_engine() {
           .title = "TensorRT-LLM",
           .version = "1.x, commit 000f4ba",
           .server_programs = {"trtllm-serve serve", "trtllm-serve"},
-          .router_programs = {"trtllm-serve disaggregated"},
           .flags = trtllm_flags(),
-          .router_flags = trtllm_router_flags(),
-          .default_balancer = "round_robin",
+          .router = {{"trtllm-serve disaggregated"}, trtllm_router_flags(), "round_robin"},
           .default_port = 8000,
           .served_name_flag = "--served_model_name",
           .translate = translate_for_trtllm,

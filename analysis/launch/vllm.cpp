@@ -19,6 +19,14 @@ FlagTable vllm_connector_flags() {
           {config + "kv_role",
            "role",
            {{"kv_producer", "prefill"}, {"kv_consumer", "decode"}, {"kv_both", ""}}},
+          // As a worker of Dynamo
+          {"--disaggregation-mode",
+           "role",
+           {{"prefill", "prefill"}, {"decode", "decode"}, {"agg", ""}},
+           read_only},
+          {"--is-prefill-worker", "role", {{"", "prefill"}}, read_only},
+          {"--is-decode-worker", "role", {{"", "decode"}}, read_only},
+          {"--kv-events-config --discovery-backend", ""},
           {first + "kv_connector", "first_connector", any_text},
           {first + "kv_role", "first_role", any_text},
           {second + "kv_connector", "second_connector", any_text},
@@ -210,17 +218,17 @@ std::string vllm_router(const RouterPlan& plan) {
 }  // namespace
 
 Engine vllm_engine() {
-  return with_gateway({.name = "vllm",
-                       .title = "vLLM",
-                       .version = "0.3x, commit 0009a88",
-                       .server_programs = {"vllm serve", "vllm.entrypoints.openai.api_server"},
-                       .router_programs = {"vllm-router"},
-                       .flags = vllm_flags(),
-                       .default_port = 8000,
-                       .translate = translate_for_vllm,
-                       .interpret = interpret_vllm,
-                       .server_command = vllm_server,
-                       .router_command = vllm_router});
+  return {.name = "vllm",
+          .title = "vLLM",
+          .version = "0.3x, commit 0009a88",
+          .server_programs = {"vllm serve", "vllm.entrypoints.openai.api_server", "dynamo.vllm"},
+          .flags = vllm_flags(),
+          .router = gateway("vllm-router"),
+          .default_port = 8000,
+          .translate = translate_for_vllm,
+          .interpret = interpret_vllm,
+          .server_command = vllm_server,
+          .router_command = vllm_router};
 }
 
 }  // namespace epsim::launch

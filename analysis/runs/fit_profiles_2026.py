@@ -39,6 +39,7 @@ PUBLISHED = {
     },
     "vllm-2025-12": {
         "host.overlaps": "false  # published: unless --async-scheduling",
+        "engine.snapshots.forks": "false  # published: they came in June 2026",
         "memory.keeps_expert_workspace": "false  # published: before 0.13",
         "memory.per_logit": "38B  # fitted to start-up logs: its sampler sorts the logits",
     },

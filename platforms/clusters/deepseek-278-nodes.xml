@@ -14,6 +14,7 @@
       <prop id="fp4" value="none" />
       <prop id="tile_rows" value="64" />
       <prop id="memory" value="80GiB" />
+      <prop id="driver_memory" value="829MiB" />
       <prop id="memory_bandwidth" value="3.35TB/s" />
       <prop id="gpus_per_node" value="8" />
       <prop id="nvlink_domain" value="8" />

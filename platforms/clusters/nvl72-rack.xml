@@ -14,6 +14,7 @@
       <prop id="fp4" value="10PFLOPS" />
       <prop id="tile_rows" value="128" />
       <prop id="memory" value="189471MiB" />
+      <prop id="driver_memory" value="738MiB" />
       <prop id="memory_bandwidth" value="8TB/s" />
       <prop id="gpus_per_node" value="4" />
       <prop id="nvlink_domain" value="72" />

@@ -1,6 +1,9 @@
 # vLLM up to 0.13. Its numbers are fitted to whole runs by
 # analysis/runs/fit_profiles_2026.py (docs/calibration.md). Do not edit it by hand.
 base: parts/vllm.yaml
+engine:
+  snapshots:
+    forks: false  # published: they came in June 2026
 front_end:
   latency: 2.99ms
   prompt_token: 3.51us

@@ -21,9 +21,8 @@ class IdealCache {
  public:
   std::uint32_t hit_tokens(const Request& request) {
     if (request.branches.empty()) return request.stated_hit_tokens;
-    const std::uint32_t matched = seen_.match(request.prompt());
-    seen_.insert(request.prompt());
-    return std::min(std::max(matched, earlier_prefix(request).tokens), request.input_tokens - 1);
+    return std::min(std::max(add(request.prompt()), earlier_prefix(request).tokens),
+                    request.input_tokens - 1);
   }
   /// The same for an estimate, in which a request is answered at once.
   std::uint32_t hit_and_answer(const Request& request) {
@@ -37,20 +36,22 @@ class IdealCache {
   }
 
   /// Adds a request that has been answered.
-  void insert(const Request& request) {
-    if (!request.branches.empty()) seen_.insert(Prefix::of(request.branches));
-  }
+  void insert(const Request& request) { add(Prefix::of(request.branches)); }
   /// Adds all that `earlier` has, if it is not null.
   void warm(RequestSource* earlier) {
     if (earlier != nullptr) for_each_request(*earlier, [&](const Request& each) { insert(each); });
   }
-  void retire(std::uint64_t branch) { seen_.retire(branch); }
+  void retire(std::uint64_t branch) { ends_.erase(branch); }
 
-  /// Whether it had to forget some at `max_cached_branches`. If so, its hits are a lower bound.
-  bool overflowed() const { return seen_.overflowed(); }
+  /// Whether it had to start anew at `max_cached_branches`. If so, its hits are a lower bound.
+  bool overflowed() const { return overflowed_; }
 
  private:
-  PrefixCache seen_{{}};
+  /// Returns how much of it was here.
+  std::uint32_t add(Prefix prefix);
+
+  tsl::robin_map<std::uint64_t, std::uint32_t, BranchHash> ends_;  // how far each branch is known
+  bool overflowed_ = false;
 };
 
 struct IdealHits {

@@ -60,8 +60,10 @@ CacheLoad KvStore::load(int instance, const Request& request, Seconds now, Prefi
     lowest->insert(earlier);
     rules_.use_snapshot(*lowest, request, rules_.most(earlier.tokens, request.input_tokens));
   }
+  prefetch(instance, request.prompt(), gpu);
+  const std::uint32_t ideal = ideal_.hit_tokens(request);
   const CacheLoad found = find(to, request, now, gpu);
-  count(request.arrival, request.input_tokens, found, ideal_.hit_tokens(request));
+  count(request.arrival, request.input_tokens, found, ideal);
   return read(to, found, now);
 }
 
@@ -97,6 +99,12 @@ void KvStore::store(int instance, const Request& request, std::uint32_t hit, std
   if (written == Seconds::infinite()) return;
   pending_.add(prompt, placed, written);
   keep(disk_);
+}
+
+void KvStore::prefetch(std::optional<int> instance, Prefix prefix, const PrefixCache* gpu) const {
+  if (gpu != nullptr) gpu->prefetch(prefix);
+  if (instance && has_host_) ports_[*instance].host.prefetch(prefix);
+  if (has_disk_) disk_.prefetch(prefix);
 }
 
 // Decode has written an answer as it went, so it can be read at once.

@@ -111,7 +111,8 @@ class KvStore {
   void store_answer(std::optional<int> instance, const Request& request);
   /// A request that `instance` served before the run.
   void store_earlier(int instance, const Request& request);
-  /// See PrefixCache::retire.
+  /// For these two, see PrefixCache.
+  void prefetch(std::optional<int> instance, Prefix prefix, const PrefixCache* gpu) const;
   void retire(std::optional<int> instance, std::uint64_t branch);
 
   /// Null if there is no such tier.

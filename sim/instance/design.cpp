@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "instance/rank_limits.hpp"
+#include "instance/static_fraction.hpp"
 #include "step/memory_budget.hpp"
 
 namespace epsim {
@@ -31,7 +32,16 @@ class Designer {
     InstanceDesign design{model_, gpu_, software_, layout,
                           rank_limits(model_, gpu_, software_, settings, layout)};
     design.memory = memory_budget(design);
-    if (design.memory.longest_context() < 1 || design.memory.most_requests < 1) {
+    const auto can_start = [&] {
+      return design.memory.longest_context() >= 1 && design.memory.most_requests >= 1;
+    };
+    if (!can_start() && !settings.memory_fraction && !rules_.memory_fraction &&
+        design.limits.memory_fraction < usual_static_fraction) {
+      design.limits.memory_fraction = usual_static_fraction;
+      design.limits.is_fraction_assumed = true;
+      design.memory = memory_budget(design);
+    }
+    if (!can_start()) {
       refuse_stated_split(design, settings);
       refuse_for_memory(layout, design.limits, design.memory);
     }

@@ -43,9 +43,10 @@ void RequestTable::keep_details(RequestId id, const Request& request) {
 void RequestTable::keep_answer(RequestId id, KvStore& cache) {
   RequestPrefix& prefix = details_[id].prefix;
   const Request request = request_of(id);
+  cache.prefetch(prefix.port, prefix.named(), prefix.holder);
+  cache.store_answer(prefix.port, request);
   if (prefix.holder != nullptr)
     prefix.advance(request, request.input_tokens + request.output_tokens - 1);
-  cache.store_answer(prefix.port, request);
 }
 
 void RequestTable::leave_with_details(RequestId id, Seconds now, const RequestRecord& record) {

@@ -38,7 +38,13 @@ class RequestTable {
   RequestState& operator[](RequestId id) { return states_[id]; }
   const RequestState& operator[](RequestId id) const { return states_[id]; }
   /// Starts fetching a request that was last touched long ago.
-  void prefetch(RequestId id) const { prefetch_memory(&states_[id]); }
+  void prefetch(RequestId id) const {
+    prefetch_memory(&states_[id]);
+    if (!has_details_) [[likely]]
+      return;
+    prefetch_memory(&details_[id]);
+    prefetch_memory(&details_[id].prefix.holder);
+  }
   std::size_t in_flight() const { return states_.size(); }
   /// These two are of the requests whose prompts went to `pool`.
   std::uint64_t in_flight(PoolId pool) const { return of_pool_[pool].in_flight; }

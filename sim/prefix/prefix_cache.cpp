@@ -238,7 +238,7 @@ void PrefixCache::unlink(Index at) {
   Piece& piece = pieces_[at];
   pieces_[piece.older].newer = piece.newer;
   pieces_[piece.newer].older = piece.older;
-  pieces_[piece.newer].dead += std::exchange(piece.dead, 0);
+  if (piece.dead > 0) pieces_[piece.newer].dead += std::exchange(piece.dead, 0);
 }
 
 void PrefixCache::link_newest(Index list, Index at) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/prefetch.hpp"
 #include "prefix/prefix_directory.hpp"
 
 namespace epsim {
@@ -34,6 +35,14 @@ class PrefixCache {
 
   /// How many of the leading tokens are here.
   std::uint32_t match(Prefix prefix) const { return leading(prefix, &Held::end); }
+  /// Starts fetching what a use of the prefix will touch. In a large fleet nearly all of a cache's
+  /// time is spent waiting for memory, and this lets the waits of several caches overlap.
+  void prefetch(Prefix prefix) const {
+    for (const Branch& branch : prefix.branches) {
+      if (const auto entry = held_.find(branch.id); entry != held_.end())
+        prefetch_memory(&pieces_[entry->second.kv]);
+    }
+  }
   /// Adds or refreshes the blocks. `unnamed` tokens follow them that no prompt will ask for, such
   /// as an answer that is not continued: those only take room until they are evicted.
   void insert(Prefix prefix, double unnamed = 0);

@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <boost/container/small_vector.hpp>
+#include <vector>
 
 #include "prefix/prefix.hpp"
 
@@ -12,10 +13,22 @@ namespace epsim {
 /// date themselves, each under the number of its holder, which several may share.
 class PrefixDirectory {
  public:
-  void add(std::uint64_t branch, std::uint32_t holder) { holders_[branch].push_back(holder); }
+  void add(std::uint64_t branch, std::uint32_t holder) {
+    auto& holders = holders_[branch];
+    holders.push_back(holder);
+    if (holders.size() < popular) return;
+    std::vector<std::uint16_t>& counts = counts_[branch];
+    for (const std::uint32_t each :
+         std::span(holders.data(), holders.size()).last(counts.empty() ? popular : 1)) {
+      counts.resize(std::max<std::size_t>(counts.size(), each + 1));
+      ++counts[each];
+    }
+  }
   void remove(std::uint64_t branch, std::uint32_t holder) {
     const auto entry = holders_.find(branch);
     auto& holders = entry.value();
+    if (holders.size() > popular) --counts_[branch][holder];
+    if (holders.size() == popular) counts_.erase(branch);
     holders.erase(std::ranges::find(holders, holder));
     if (holders.empty()) holders_.erase(entry);
   }
@@ -33,8 +46,14 @@ class PrefixDirectory {
     if (entry == holders_.end()) return {};
     return {entry->second.data(), entry->second.size()};
   }
+  /// For a branch that is `popular`: how many caches of each holder have it, up to the last with
+  /// any.
+  std::span<const std::uint16_t> counts(std::uint64_t branch) const { return counts_.at(branch); }
+
+  static constexpr std::size_t popular = 64;  // caches
 
  private:
+  tsl::robin_map<std::uint64_t, std::vector<std::uint16_t>, BranchHash> counts_;
   tsl::robin_map<std::uint64_t, boost::container::small_vector<std::uint32_t, 2>, BranchHash>
       holders_;
 };

@@ -26,7 +26,7 @@ struct Standing {
   bool is_overloaded = false;
   double attainment = 0;
   double lateness = 0;
-  double cost = 0;  // dollars a second
+  double cost = 0;  // only compared
   int peak_gpus = 0;
   std::vector<Objective> objectives;  // the same in every trial; each text names its class
   std::vector<Remedy> remedies;
@@ -156,7 +156,10 @@ class RemedySearch {
         for (const Assignments& part : {excerpt_.set, assignments_of(changes)}) {
           for (const std::string& assignment : part) apply_override(source, assignment);
         }
-        return standing_json(run_scenario(read_scenario(source)));
+        const RunResult result = run_slice(read_scenario(source), excerpt_.units);
+        Json standing = standing_json(result);
+        if (excerpt_.units > 0) standing["cost"] = result.fleet.bill.peak_gpus;  // all are alike
+        return standing;
       } catch (const InputError&) {
         return nullptr;
       }
@@ -224,7 +227,7 @@ class RemedySearch {
       if (is_replaced) best.changes = fewer;
       if (!is_replaced && !accept(fewer)) ++index;
     }
-    for (std::size_t index = 0; index < best.changes.size() && excerpt_.set.empty(); ++index) {
+    for (std::size_t index = 0; index < best.changes.size() && excerpt_.is_whole(); ++index) {
       const std::string stated = best.changes[index].set.front();
       int too_few = best.changes[index].too_few;
       if (too_few == 0) continue;
@@ -286,12 +289,17 @@ std::string advice_text(const Standing& before, const Standing& after) {
 /// Runs in the standby process. `question` has the excerpt and, if the trials use the same traffic
 /// and engine as the run did, the run's own standing, which saves a trial.
 Json find_advice(const Scenario& scenario, const Json& question) {
-  const Excerpt excerpt{question["excerpt"].get<Assignments>(), question["trials"]};
+  const Excerpt excerpt{question["excerpt"].get<Assignments>(), question["trials"],
+                        question["units"]};
   RemedySearch search(scenario.source, excerpt);
   const std::optional<Standing> before =
       question.contains("standing") ? standing_from(question["standing"]) : search.simulate({});
-  const std::string tried_on =
-      excerpt.set.empty() ? "" : " on the excerpt " + as_flags(excerpt.set);
+  std::string tried_on;
+  if (excerpt.units > 0)
+    tried_on = fmt::format(" on {} instances with their share of the traffic", excerpt.units);
+  if (!excerpt.set.empty())
+    tried_on +=
+        (tried_on.empty() ? " on the excerpt " : ", in the excerpt ") + as_flags(excerpt.set);
   if (!before || before->meets_slo) {
     return {{"text", "no change was tried, since a trial" +
                          (tried_on.empty() ? " on the fast engine" : tried_on) +
@@ -319,8 +327,8 @@ void Adviser::advise(RunResult& result) const {
         "; the run is too large to try remedies on, so use less traffic to get advice";
     return;
   }
-  Json question = {{"excerpt", excerpt.set}, {"trials", excerpt.trials}};
-  if (excerpt.set.empty() && result.engine == RunOptions{}.engine)
+  Json question = {{"excerpt", excerpt.set}, {"trials", excerpt.trials}, {"units", excerpt.units}};
+  if (excerpt.is_whole() && result.engine == RunOptions{}.engine)
     question["standing"] = standing_json(result);
   const Json answer = standby_.ask(question);
   if (answer.is_null()) {  // the run's own results are still good
@@ -329,8 +337,12 @@ void Adviser::advise(RunResult& result) const {
   }
   result.limit.explanation += "; " + answer["text"].get<std::string>();
   if (!answer.contains("set")) return;
-  result.limit.advice = Advice{answer["set"].get<Assignments>(), excerpt.set, answer["before"],
-                               answer["after"], answer["peak_gpus"]};
+  result.limit.advice = Advice{answer["set"].get<Assignments>(),
+                               excerpt.set,
+                               answer["before"],
+                               answer["after"],
+                               answer["peak_gpus"],
+                               excerpt.units};
 }
 
 }  // namespace epsim

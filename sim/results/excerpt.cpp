@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace epsim {
 namespace {
@@ -28,13 +29,44 @@ bool can_start_later(const RunResult& result) {
   return can;
 }
 
+/// Whether the fleet is many equal instances that share nothing but their generated traffic, so
+/// that a few of them with their part of it do as the whole does.
+bool can_be_sliced(const Scenario& scenario) {
+  constexpr int fewest_units = 8;
+  const WorkloadSettings& traffic = scenario.workload;
+  const InstanceCount& units = scenario.pools.front().units;
+  return scenario.pools.size() == 1 && units.is_fixed() && units.fixed >= fewest_units &&
+         traffic.synthetic && !traffic.synthetic->requests && !traffic.synthetic->concurrency &&
+         !traffic.max_rate && scenario.failures.events.empty() && !scenario.failures.node_mtbf &&
+         scenario.fleet.inventory.empty() && !(scenario.cache.disk.capacity > Bytes{});
+}
+
 }  // namespace
 
+RunResult run_slice(const Scenario& scenario, int units) {
+  const int all = scenario.pools.front().units.fixed;
+  if (units == 0 || all <= units) return run_scenario(scenario);
+  const double share = 1.0 * units / all;
+  const auto part_of = [&](int count) { return static_cast<int>(std::ceil(share * count)); };
+  Scenario slice = scenario;
+  slice.pools.front().units.fixed = units;
+  slice.admission.max_queued = part_of(scenario.admission.max_queued);
+  if (std::optional<int>& clients = slice.workload.concurrency) {
+    clients = part_of(*clients);
+  } else {
+    slice.workload.scale *= share;
+  }
+  RunResult result = run_scenario(slice);
+  result.scenario = scenario;
+  result.fleet.pools.front().peak_units = all;
+  result.fleet.bill.peak_gpus = all * result.designs.front().layout.gpus;
+  return result;
+}
+
 double trial_work(const RunResult& result) {
-  constexpr double tokens_per_lookup = 500;  // in the prefix cache
-  const RequestTotals& totals = result.totals();
-  auto work = static_cast<double>(totals.arrived);
-  if (result.has_blocks) work += static_cast<double>(totals.tokens.input) / tokens_per_lookup;
+  constexpr double with_prefixes = 10;  // what following its prefix makes of a request
+  double work =
+      static_cast<double>(result.totals().arrived) * (result.has_blocks ? with_prefixes : 1);
   for (const PoolOutcome& pool : result.fleet.pools)
     work += static_cast<double>(pool.tally.all().steps);
   return trial_overhead + work * result.simulated_over_counted();
@@ -55,21 +87,30 @@ std::size_t heaviest_stretch(const std::vector<double>& minutes, std::size_t len
 }
 
 Excerpt choose_excerpt(const RunResult& result) {
-  const double whole_runs = work_allowed / trial_work(result);
+  const double work = trial_work(result);
+  double whole_runs = work_allowed / work;
+  int units = 0;
+  if (whole_runs < trials_of_an_excerpt && can_be_sliced(result.scenario)) {
+    const double allowed = std::min(work_allowed, work / 2);
+    const double each = work / result.scenario.pools.front().units.fixed;
+    units = std::max(2, static_cast<int>((allowed / trials_of_an_excerpt - trial_overhead) / each));
+    whole_runs = allowed / (trial_overhead + units * each);
+  }
   const std::vector<MinuteRow>& rows = result.fleet.measured.minutes;
   const auto minutes =
       std::min(rows.size(), static_cast<std::size_t>(result.fleet.arrivals_end / minute));
-  if (whole_runs >= trials_of_an_excerpt || minutes <= fewest_minutes)
-    return {{}, static_cast<int>(std::min(most_trials, whole_runs))};
+  const double around = 2 * (result.fleet.warm_up / minute);  // which every trial has too
+  if (whole_runs >= trials_of_an_excerpt || minutes <= std::max<double>(fewest_minutes, around))
+    return {{}, static_cast<int>(std::min(most_trials, whole_runs)), units};
 
   // The search on an excerpt is coarser, and so is given only half of the time.
-  const double around = 2 * (result.fleet.warm_up / minute);  // which every trial has too
   const double affordable = whole_runs * (static_cast<double>(minutes) + around);
   const auto length = static_cast<std::size_t>(
       std::max<double>(fewest_minutes, affordable / trials_of_an_excerpt / 2 - around));
   Excerpt excerpt{{fmt::format("duration={}min", length)},
                   std::min(trials_of_an_excerpt,
-                           static_cast<int>(affordable / (static_cast<double>(length) + around)))};
+                           static_cast<int>(affordable / (static_cast<double>(length) + around))),
+                  units};
   if (!can_start_later(result)) return excerpt;
   const std::optional<TimeWindow>& window = result.scenario.workload.window;
   Moment from = window ? window->from : Moment{};

@@ -21,9 +21,16 @@ std::size_t heaviest_stretch(const std::vector<double>& minutes, std::size_t len
 struct Excerpt {
   std::vector<std::string> set;  // as KEY=VALUE; none for the whole run
   int trials = 0;
+  int units = 0;  // of a slice of the fleet, or 0 for all of it
+
+  bool is_whole() const { return set.empty() && units == 0; }
 };
 
-/// All of a short run, or the minutes of a long one that have the most misses.
+/// Runs only that many `units` of the scenario's one pool, with their share of its traffic. The
+/// result has the whole fleet's scenario and size. With 0, it runs all.
+RunResult run_slice(const Scenario& scenario, int units);
+
+/// All of a short run. Of a large one, a few of its instances or its worst minutes, or both.
 Excerpt choose_excerpt(const RunResult& result);
 
 }  // namespace epsim

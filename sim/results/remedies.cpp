@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "instance/rank_limits.hpp"
+#include "instance/static_fraction.hpp"
 #include "policy/batch_policy.hpp"
 #include "results/diagnosis.hpp"
 #include "results/length_limits.hpp"
@@ -210,8 +211,7 @@ class RemedyList {
       }
     }
     resize_own_pool();
-    // Assumed: SGLang's own rule is cautious, and its operators often state this much.
-    const double usual = pool.software.rules.memory_fraction.value_or(0.89);
+    const double usual = pool.software.rules.memory_fraction.value_or(usual_static_fraction);
     if (pool.limits.memory_fraction < usual)
       add("give the KV cache more memory", key(Role::decode, "memory_fraction"), usual);
     halve_kv();

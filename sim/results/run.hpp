@@ -26,6 +26,7 @@ struct Advice {
   double attainment_before = 0;
   double attainment = 0;
   int peak_gpus = 0;
+  int trial_units = 0;  // if it was tried on only so many instances
 };
 
 /// What keeps a run from meeting its SLO.

@@ -194,6 +194,7 @@ Json limit_json(const Limit& limit) {
                       {"attainment_before", advice->attainment_before},
                       {"attainment", advice->attainment},
                       {"peak_gpus", advice->peak_gpus}};
+    if (advice->trial_units > 0) json["advice"]["trial_units"] = advice->trial_units;
   }
   return json;
 }

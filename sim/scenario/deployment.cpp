@@ -68,6 +68,12 @@ PlatformFile platform_for_fleet(const Scenario& scenario, const std::vector<Pool
       groups.push_back(nodes_for(design.gpu, designs, scenario.fleet));
     widest = std::max(widest, nodes_holding(gpus_spanned(design, 1), design.gpu));
   }
+  // SimGrid's time to build a tree grows with its NICs times its leaves, which comes to seconds for
+  // thousands of nodes. So a fleet that sends nothing through it has one leaf for each rail.
+  const auto uses_nics = [](const PoolDesign& design) {
+    return design.role != Role::colocated || design.layout.domains > 1;
+  };
+  if (std::ranges::none_of(designs, uses_nics)) widest = max_platform_gpus;
   return built_in_platform(scenario, groups, widest);
 }
 

@@ -63,6 +63,12 @@ void note_engine_limits(const Scenario& scenario, const PoolDesign& design,
     notes.push_back(fmt::format(
         "{}.overlap has no effect, since {} runs nothing beside its all-to-all", name, engine));
   }
+  if (design.limits.is_fraction_assumed) {
+    notes.push_back(fmt::format(
+        "{} is taken to be {}, since the one that {} chooses by itself leaves no KV memory; state "
+        "one here and in the launch command",
+        pool.key("memory_fraction"), design.limits.memory_fraction, engine));
+  }
   if (design.limits.is_batch_capped) {
     const std::string full =
         design.own_pool_limits_batch()
@@ -153,8 +159,7 @@ void note_prices(const Prices& stated, const PoolDesign& design, std::vector<std
 void note_cache(const Scenario& scenario, const PoolSettings& pool, const PoolDesign& prefilling,
                 const Workload& workload, std::vector<std::string>& notes) {
   const bool on_gpus = caches_on_gpus(scenario, prefilling, workload);
-  if (!prefills(pool.role) && !on_gpus &&
-      make_policy<Balancer>(pool.balancer)->follows_prefixes())
+  if (!prefills(pool.role) && !on_gpus && make_policy<Balancer>(pool.balancer)->follows_prefixes())
     notes.push_back(pool.name() + " has no prefix cache, so its balancer goes by load alone");
   if (scenario.cache.gpu.value_or(false) && !on_gpus) {
     note_once(notes, fmt::format("cache.gpu has no effect, since {}",

@@ -21,7 +21,8 @@ struct RankLimits {
   int longest_prompt = none;  // less, where a prompt must fit one step
   int highest_max_batch =
       none;  // that the engine could be given, with the other limits as they are
-  bool is_batch_capped = false;  // the pool states a higher one
+  bool is_fraction_assumed = false;  // the engine's own would not let it start
+  bool is_batch_capped = false;      // the pool states a higher one
   /// Whether the engine sets DeepEP's low-latency buffer aside at its start, for `max_batch`.
   bool has_low_latency_buffer = false;
 

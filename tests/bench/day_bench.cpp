@@ -93,6 +93,35 @@ Scenario closed_loop(int mean_output) {
       mean_output / 2, mean_output * 3 / 2));
 }
 
+/// DeepSeek-R1 on 8 x H200 nodes under vLLM, each with a host cache.
+Scenario with_prefixes(int units, Overrides more) {
+  more.insert(more.begin(), {"software=vllm", "kv_cache=fp8", "cache.host.capacity=1TB",
+                             "slo={tpot: 25ms}", fmt::format("colocated.units={}", units)});
+  return load_scenario("one-node", more);
+}
+
+Scenario chat(int units, const std::string& balancer = "cache_aware") {
+  return with_prefixes(
+      units, {"duration=5min", "colocated.balancer=" + balancer,
+              fmt::format("workload={{synthetic: {{base: chat, rate: {}}}}}", 3 * units)});
+}
+
+Scenario agents(const Overrides& changes) {
+  Overrides all = {"duration=20min", "colocated.balancer=session",
+                   "workload={concurrency: 640, synthetic: {base: coding-agent, conversations: "
+                   "{think_time: 15s}}}"};
+  all.insert(all.end(), changes.begin(), changes.end());
+  return with_prefixes(20, all);
+}
+
+/// Sessions whose prompts are `length` times as long as 3,600 tokens.
+Scenario agents_with_context(int length) {
+  const std::string key = "workload.synthetic.";
+  return agents({fmt::format("{}input={}", key, 100 * length), key + "output=25", "duration=1h",
+                 fmt::format("{}conversations.first_input={}", key, 300 * length),
+                 fmt::format("{}conversations.system_prompt={}", key, 800 * length)});
+}
+
 void simulate(benchmark::State& state, const std::function<Scenario()>& make_scenario) {
   const Scenario scenario = make_scenario();
   for ([[maybe_unused]] auto iteration : state) {
@@ -137,6 +166,14 @@ const bool days_registered = [] {
   });
   add("colocated/outputs_of_1k", [] { return closed_loop(1000); });
   add("colocated/outputs_of_10k", [] { return closed_loop(10'000); });
+  for (const int units : {30, 300})
+    add(fmt::format("prefixes/chat_on_{}", units).c_str(), [=] { return chat(units); });
+  add("long/chat_on_3000", [] { return chat(3000); });
+  for (const std::string router : {"llm_d", "dynamo_kv", "sglang_cache_aware"})
+    add(("prefixes/chat_behind_" + router).c_str(), [=] { return chat(300, router); });
+  add("prefixes/agents", [] { return agents({}); });
+  add("prefixes/context_of_4k", [] { return agents_with_context(1); });
+  add("prefixes/context_of_36k", [] { return agents_with_context(10); });
   return true;
 }();
 

@@ -20,10 +20,9 @@ CacheSettings round_settings() {
 
 Request stating(std::uint32_t hit) { return {.input_tokens = hit + 1, .stated_hit_tokens = hit}; }
 
-Request with_blocks(const std::vector<std::uint64_t>& ids) {
-  return {.input_tokens = static_cast<std::uint32_t>(1000 * ids.size() + 500),
-          .block_tokens = 1000,
-          .blocks = ids};
+/// A prompt of 500 tokens more than `path` names.
+Request with_blocks(const std::vector<Branch>& path) {
+  return {.input_tokens = path.back().end + 500, .block_tokens = 1000, .branches = path};
 }
 
 /// One unit that computes every prompt the moment it is loaded.
@@ -38,7 +37,7 @@ CacheHits mooncake_hits(const CacheSettings& settings, const std::string& keys =
        batch = workload.source->next_batch()) {
     for (const Request& request : batch) {
       const CacheLoad found = store.load(unit, request, request.arrival);
-      store.store(unit, request, request.input_tokens - found.tokens(), request.arrival);
+      store.store(unit, request, found.tokens(), found.matched, request.arrival);
     }
   }
   return store.hits();
@@ -85,10 +84,10 @@ TEST_CASE("queued writes are no extra capacity") {
   settings.disk.node_bandwidth = link;
   KvStore store(settings, megabyte);
   const int unit = store.open_instance(1);
-  const std::vector<std::uint64_t> earlier = {1, 2};
-  const std::vector<std::uint64_t> later = {3, 4};
-  store.store(unit, with_blocks(earlier), 2500, {});
-  store.store(unit, with_blocks(later), 2500, {});
+  const std::vector<Branch> earlier = {{1, 2000}};
+  const std::vector<Branch> later = {{3, 2000}};
+  store.store(unit, with_blocks(earlier), 0, 0, {});
+  store.store(unit, with_blocks(later), 0, 0, {});
   // On the slow link the earlier prompt is written at 2.5 s and the later one at 5 s.
   CHECK(store.load(unit, with_blocks(earlier), 3 * second).tokens() == 0);
   CHECK(store.load(unit, with_blocks(later), 6 * second).tokens() == 2000);
@@ -100,8 +99,8 @@ TEST_CASE("a second load finds no more than the first and nothing of a lost host
   KvStore store(settings, megabyte);
   const int a = store.open_instance(1);
   const int b = store.open_instance(1);
-  const std::vector<std::uint64_t> ids = {1, 2};
-  store.store(a, with_blocks(ids), 2500, {});
+  const std::vector<Branch> ids = {{1, 2000}};
+  store.store(a, with_blocks(ids), 0, 0, {});
   CHECK(store.load_again(a, with_blocks(ids), 1000, {}).ready.value == Approx(0.1));
   CHECK(store.load_again(b, with_blocks(ids), 1000, {}).tokens() == 0);
   CHECK(store.hits().host_tokens == 0);
@@ -111,13 +110,13 @@ TEST_CASE("blocks exist only once computed and reach other units once written") 
   KvStore store(round_settings(), megabyte);
   const int a = store.open_instance(1);
   const int b = store.open_instance(1);
-  const std::vector<std::uint64_t> ids = {1, 2};
+  const std::vector<Branch> ids = {{1, 2000}};
   const Request request = with_blocks(ids);
   CHECK(store.load(a, request, {}).tokens() == 0);
   CHECK(store.load(a, request, {}).tokens() == 0);
-  store.store(a, request, 2500, second);
-  CHECK(store.host_tokens(a, request) == 2000);
-  CHECK(store.host_tokens(b, request) == 0);
+  store.store(a, request, 0, 0, second);
+  CHECK(store.host_of(a)->match(request.prompt()) == 2000);
+  CHECK(store.host_of(b)->match(request.prompt()) == 0);
   const CacheLoad near = store.load(a, request, second);
   CHECK(near.host_tokens == 2000);
   CHECK(near.ready.value == Approx(1.2));
@@ -136,22 +135,22 @@ TEST_CASE("a prefix continues on disk where host memory ends and outlives its un
   settings.host.capacity = gigabyte;
   KvStore store(settings, megabyte);
   int unit = store.open_instance(2);
-  const std::vector<std::uint64_t> ids = {1, 2, 3};
+  const std::vector<Branch> ids = {{1, 3000}};
   Request request = with_blocks(ids);
-  store.store(unit, request, 3500, {});
+  store.store(unit, request, 0, 0, {});
   const CacheLoad split = store.load(unit, request, minute);
   CHECK(split.host_tokens == 2000);
   CHECK(split.disk_tokens == 1000);
   store.close_instance(unit);
   unit = store.open_instance(2);
   CHECK(store.load(unit, request, minute).disk_tokens == 3000);
-  request.input_tokens = 3000;  // wholly cached, yet its last block must be computed
-  CHECK(store.load(unit, request, minute).tokens() == 2000);
+  request.input_tokens = 3000;  // wholly cached, yet its last token must be computed
+  CHECK(store.load(unit, request, minute).tokens() == 2999);
 }
 
 TEST_CASE("a prefix from before the run is on disk") {
   KvStore store(round_settings(), megabyte);
-  const std::vector<std::uint64_t> ids = {1, 2, 3};
+  const std::vector<Branch> ids = {{1, 3000}};
   Request request = with_blocks(ids);
   request.stated_hit_tokens = 2000;
   CHECK(store.load(store.open_instance(1), request, {}).disk_tokens == 2000);
@@ -164,9 +163,9 @@ TEST_CASE("writes past the timeout are dropped and counted") {
   settings.disk.write_timeout = second;
   KvStore store(settings, megabyte);
   const int unit = store.open_instance(1);
-  const std::vector<std::uint64_t> ids = {1};
+  const std::vector<Branch> ids = {{1, 1000}};
   store.store_unindexed(unit, 2000, {});
-  store.store(unit, with_blocks(ids), 1500, {});
+  store.store(unit, with_blocks(ids), 0, 0, {});
   CHECK(store.load(unit, with_blocks(ids), hour).tokens() == 0);
   CHECK(store.totals().dropped == 1.5 * gigabyte);
 }
@@ -174,8 +173,8 @@ TEST_CASE("writes past the timeout are dropped and counted") {
 TEST_CASE("a cache that is off neither hits nor writes") {
   KvStore store({.enabled = false}, megabyte);
   const int unit = store.open_instance(1);
-  const std::vector<std::uint64_t> ids = {1};
-  store.store(unit, with_blocks(ids), 1500, {});
+  const std::vector<Branch> ids = {{1, 1000}};
+  store.store(unit, with_blocks(ids), 0, 0, {});
   CHECK(store.load(unit, with_blocks(ids), hour).tokens() == 0);
   CHECK(store.load(unit, stating(9), hour).tokens() == 0);
   CHECK(store.totals().written == Bytes{});

@@ -94,8 +94,7 @@ void fuzz_sessions(const std::string& text) {
   for (Seconds last; player.next_time() < Seconds::infinite(); ++sent) {
     const Request request = player.next();
     expect(request.arrival >= std::exchange(last, request.arrival));
-    expect(player.next_ids().size() * request.block_tokens <
-           request.input_tokens + request.output_tokens);
+    expect(Prefix::of(request.branches).tokens < request.input_tokens + request.output_tokens);
     const TurnId id = player.next_id();
     player.advance();
     ended += player.answered(id, request.arrival + second, false) ? 1 : 0;

@@ -91,18 +91,19 @@ TEST_CASE("with outputs reserved a request fits only if all can reach their limi
 
 TEST_CASE("requests share a cached prefix and the rest of the cache gives way") {
   Memory kv({.role = Role::prefill, .capacity = 1024, .caches = true});
-  kv.memory.store(0, blocks_of(7, 512), 16);
+  const std::vector<Branch> other = {{7, 512}};
+  kv.memory.cache(0).insert(Prefix::of(other));
   const RequestId first = kv.prompt(640, 1);
   kv.memory.reserve_prompt(first, 0);
   kv.memory.pin_prompt(first);
-  CHECK(kv.memory.match(0, blocks_of(7, 512)) == (1024 - 640) / 16);
+  CHECK(kv.memory.cache(0).match(Prefix::of(other)) == 1024 - 640);
 
   CHECK_FALSE(kv.memory.fits_prompt(kv.prompt(800, 2), 0, 0));
   const RequestId longer = kv.prompt(800, 1);
   REQUIRE(kv.memory.fits_prompt(longer, 0, 0));
   kv.memory.reserve_prompt(longer, 0);
   CHECK(kv.memory.used() == 800);
-  CHECK(kv.memory.match(0, blocks_of(7, 512)) == (1024 - 800) / 16);
+  CHECK(kv.memory.cache(0).match(Prefix::of(other)) == 1024 - 800);
 
   for (const RequestId id : {first, longer}) {
     kv.memory.release_prompt(id);

@@ -47,13 +47,6 @@ struct Shape {
   bool has_priorities = false;
 };
 
-/// Blocks of 16 tokens, which are the same wherever `text` is.
-inline std::vector<std::uint64_t> blocks_of(std::uint64_t text, std::uint32_t tokens) {
-  std::vector<std::uint64_t> ids(tokens / 16);
-  std::iota(ids.begin(), ids.end(), text * 1000 + 1);
-  return ids;
-}
-
 /// The design and the requests that a scheduler or its parts need.
 struct Parts : LoneTable {
   explicit Parts(const Shape& wanted) : LoneTable(wanted.caches), shape(wanted) {
@@ -69,10 +62,10 @@ struct Parts : LoneTable {
     if (shape.has_priorities) rules.level_budgets.push_back(rules.level_budgets.front());
   }
 
-  /// With `text`, its prompt has hash ids.
+  /// With `text`, its prompt is named in blocks of 16 tokens, which are the same wherever that is.
   RequestId enter(Request request, std::uint64_t text = 0) {
-    const std::vector<std::uint64_t> ids = blocks_of(text, text > 0 ? request.input_tokens : 0);
-    request.blocks = ids;
+    const Branch branch{text, request.input_tokens / 16 * 16};
+    if (text > 0 && branch.end > 0) request.branches = {&branch, 1};
     request.block_tokens = 16;
     return requests.enter(request);
   }
@@ -108,7 +101,7 @@ struct Rig : Parts {
     RequestState& state = requests[id];
     if (shape.caches) {
       const CacheLoad found =
-          store.load(0, requests.request_of(id), now, scheduler.bind_to_rank(id, 0));
+          store.load(0, requests.request_of(id), now, &scheduler.bind_to_rank(id, 0));
       requests.prefix(id).found = found;
       state.hit = found.tokens();
       state.looked_up = true;

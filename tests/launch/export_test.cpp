@@ -56,11 +56,26 @@ TEST_CASE("priorities and a balancer that the router lacks are listed") {
                  Contains("- cache.gpu is false"));
   CHECK_THAT(exported(engine, {"classes.paid.slo.ttft=1s"}),
              !Contains("- classes:") && !Contains("step_share"));
-  CHECK_THAT(exported(engine, {"prefill.balancer=session", "decode.balancer=cache_aware"},
+  CHECK_THAT(exported(engine, {"prefill.balancer=session", "decode.balancer=round_robin"},
                       "deepseek-peak-hour"),
              Contains("prefill.balancer is session") && !Contains("decode.balancer is"));
   CHECK_THAT(exported(engine, {"colocated.units=2", "colocated.balancer=session"}),
              Contains("- colocated.balancer"));
+}
+
+TEST_CASE("a balancer is written with its settings, or else as its nearest") {
+  const auto with = [](const std::string& balancer) {
+    return exported("sglang", {"colocated.units=2", "colocated.balancer=" + balancer});
+  };
+  CHECK_THAT(with("{policy: sglang_cache_aware, cache_threshold: 0.5}"),
+             Contains("--policy cache_aware") && Contains("--cache-threshold 0.5") &&
+                 !Contains("colocated.balancer"));
+  CHECK_THAT(with("random"), Contains("--policy random") && !Contains("colocated.balancer"));
+  CHECK_THAT(with("{policy: power_of_two, poll_interval: 1s}"),
+             Contains("--policy power_of_two") && Contains("colocated.balancer.poll_interval is"));
+  CHECK_THAT(with("llm_d"), Contains("--policy cache_aware") && Contains("endpoint"));
+  CHECK_THAT(with("{policy: dynamo_kv, kv_events: false}"),
+             Contains("dynamo.frontend") && Contains("--no-router-kv-events"));
 }
 
 TEST_CASE("a disaggregated fleet has a command for each pool and a router that lists every unit") {
@@ -78,7 +93,8 @@ TEST_CASE("a disaggregated fleet has a command for each pool and a router that l
 TEST_CASE("a router is not asked to choose between two units where a pool has one") {
   const std::string engine = GENERATE("vllm", "sglang");
   CHECK_THAT(exported(engine, {"prefill.units=2", "decode.units=1"}, "deepseek-peak-hour"),
-             Contains("--prefill-policy power_of_two") && !Contains("--decode-policy"));
+             Contains("--prefill-policy cache_aware") && Contains("--balance-abs-threshold 0") &&
+                 !Contains("--decode-policy"));
 }
 
 TEST_CASE("SGLang's second limit on prompts is raised with a large token budget") {

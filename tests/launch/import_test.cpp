@@ -39,6 +39,27 @@ TEST_CASE("a decode worker that may preempt is read as one") {
       {"decode.software.scheduler.batching.preempts=true"});
 }
 
+TEST_CASE("a router's policy is read as the balancer that has its rules") {
+  const std::string server = "vllm serve openai/gpt-oss-120b -tp 2\n";
+  const std::string gateway = server + "vllm-router --worker-urls http://a:1 http://b:1";
+  check_keys(gateway, {"colocated.balancer=sglang_cache_aware"});
+  check_keys(gateway + " --policy power_of_two", {"colocated.balancer=power_of_two"});
+  check_keys(gateway + " --balance-abs-threshold 8",
+             {"colocated.balancer.policy=sglang_cache_aware",
+              "colocated.balancer.balance_abs_threshold=8"});
+  CHECK(imported(gateway + " --policy random --cache-threshold 0.5").no_bearing ==
+        std::vector<std::string>{"--cache-threshold"});
+
+  const std::string worker = "python3 -m dynamo.vllm --model openai/gpt-oss-120b -tp 2";
+  const std::string workers = worker + " &\n" + worker + " &\n";
+  check_keys(workers + "python3 -m dynamo.frontend",
+             {"colocated.units=2", "colocated.balancer=round_robin"});
+  check_keys(
+      workers + worker + " --is-prefill-worker &\n" +
+          "python3 -m dynamo.frontend --router-mode kv --no-router-kv-events",
+      {"decode.units=2", "prefill.balancer.policy=dynamo_kv", "prefill.balancer.kv_events=false"});
+}
+
 TEST_CASE("a command gives the same fleet however it is pasted") {
   const std::string clean =
       R"(vllm serve deepseek-ai/DeepSeek-R1 --tensor-parallel-size 8 --max-num-batched-tokens 4096 )"

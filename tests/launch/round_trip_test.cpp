@@ -65,8 +65,13 @@ class DrawnFleet {
     set(in + "attention_tp", gpus / ranks);
     set(in + "ep", ep);
     set(in + "units", units);
-    if (pool != "colocated" || (units > 1 && engine_ != "trtllm"))
-      maybe(in + "balancer", {"round_robin", "cache_aware"});
+    if (engine_ == "trtllm") {
+      if (pool != "colocated") maybe(in + "balancer", {"round_robin", "cache_aware"});
+    } else if (pool != "colocated") {
+      maybe(in + "balancer", {"round_robin", "random", "power_of_two"});
+    } else if (units > 1) {
+      maybe(in + "balancer", {"round_robin", "sglang_cache_aware"});
+    }
     set(in + "redundant_experts", ep > 1 && balances_ && chance(2) ? "auto" : "0");
     set(in + "eplb_policy", engine_ == "sglang" && balances_ && chance(2) ? "global" : "auto");
     draw_exchange(in, ep == gpus && ranks > 1);

@@ -76,11 +76,11 @@ TEST_CASE("a balancer sees where a prefix is cached") {
   const TempDir dir;
   const Path trace = dir.write("t.jsonl", R"(
 {"timestamp": 0, "input_length": 1600, "output_length": 2, "hash_ids": [1, 2, 3, 4]}
-{"timestamp": 5000, "input_length": 1600, "output_length": 2, "hash_ids": [1, 2, 5, 6]}
+{"timestamp": 5000, "input_length": 1600, "output_length": 2, "hash_ids": [1, 2, 3, 5]}
 )");
   const auto asked = questions_in(replaying(trace) + Arguments{"colocated.balancer=spy"});
   REQUIRE(asked.size() == 2);
-  CHECK(asked[1]["instances"][0]["cached"] == 2 * 512);
+  CHECK(asked[1]["instances"][0]["cached"] == 3 * 512);
   CHECK(asked[1]["instances"][1]["cached"] == 0);
 }
 

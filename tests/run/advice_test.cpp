@@ -106,6 +106,19 @@ TEST_CASE("a long run's advice is tried on its worst minutes and helps the whole
   CHECK(run()["slo"]["met"] == true);
 }
 
+TEST_CASE("advice for many equal instances is tried on a few, and holds for all") {
+  skip_if_sanitized("too long");
+  std::vector<std::string> overrides = {"colocated.units=60", "slo.tpot=30ms",
+                                        "workload={synthetic: {base: chat, rate: 120}}",
+                                        "colocated.balancer=cache_aware", "duration=10min"};
+  const Json advice = summary_of("one-node", overrides)["limit"].at("advice");
+  CHECK(advice.at("trial_units") < 10);
+  for (const Json& each : advice["set"]) overrides.push_back(each.get<std::string>());
+  const Json whole = run_with_files("one-node", overrides).summary;
+  CHECK(whole["slo"]["met"] == true);
+  CHECK(whole["gpus"]["peak"] == advice["peak_gpus"]);
+}
+
 TEST_CASE("a run that no change can help says so") {
   const TempDir dir;
   const Json run = summary_of(small_scenario_in(dir), {traffic(1, "70000", "2"), "duration=10s"});

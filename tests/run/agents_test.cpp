@@ -143,9 +143,9 @@ TEST_CASE("a window starts with the cache that earlier traffic left") {
   };
   CHECK(hits({}) == 5000);
   CHECK(hits({"workload.scale=3", "workload.scale_by=copies"}) == 15'000);
-  // 4,608 bytes a token, so the smaller disk has lost the first prompt to the second.
+  // 4,608 bytes a token, so the smaller disk holds 5,208, of which the second request has 5,011.
   CHECK(hits({"cache.gpu=false", "cache.disk.capacity=47MB"}) == 5000);
-  CHECK(hits({"cache.gpu=false", "cache.disk.capacity=24MB"}) == 0);
+  CHECK(hits({"cache.gpu=false", "cache.disk.capacity=24MB"}) == 5208 - 5011);
 }
 
 // The run itself checks that requests, tokens and memory add up.

@@ -21,8 +21,7 @@ Json resolved(const std::string& yaml) {
   return epsim_json({"check", dir.write("given.yaml", yaml + light_load)})["scenario"];
 }
 
-/// `prompts` different prompts of 40,960 tokens, and then the same ones again. Four of a prompt's
-/// five blocks can hit, since the block with its last token is always computed.
+/// `prompts` different prompts of 40,960 tokens, and then the same ones again.
 std::string returning_prompts(const TempDir& dir, int prompts) {
   std::string rows;
   for (int row = 0; row < 2 * prompts; ++row) {
@@ -43,13 +42,14 @@ TEST_CASE("a plain server finds only what its GPUs hold") {
       "{model: llama-3.3-70b, platform: h100, software: vllm, colocated: {gpus: 4}}";
   // Llama's KV is 320 kB a token, so 30 prompts take 400 GB: more than four H100s have.
   const SmallRun too_many = run_yaml(server, {returning_prompts(dir, 30)});
-  CHECK(too_many["cache.ideal_hit_rate"] == Approx(0.4));
+  CHECK(too_many["cache.ideal_hit_rate"] == Approx(0.5 * 40'959 / 40'960));
+  const double all = 0.5 * (40'960 - 16) / 40'960;  // the block with the last token is computed
   CHECK(too_many["cache.hit_rate"] == 0);
   CHECK(too_many["cache.storage_write_gb_per_s"] == 0);
   const SmallRun with_host =
       run_yaml(server, {returning_prompts(dir, 30), "cache.host.capacity=1TB"});
-  CHECK(with_host["cache.host_hit_rate"] == Approx(0.4));
-  CHECK(run_yaml(server, {returning_prompts(dir, 3)})["cache.gpu_hit_rate"] == Approx(0.4));
+  CHECK(with_host["cache.host_hit_rate"] == Approx(all));
+  CHECK(run_yaml(server, {returning_prompts(dir, 3)})["cache.gpu_hit_rate"] == Approx(all));
   CHECK(run_yaml(server, {returning_prompts(dir, 1), "cache.host.bandwidth=1GB/s"})
             .warns("cache.host has no effect without a capacity"));
 }

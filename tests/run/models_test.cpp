@@ -153,21 +153,6 @@ colocated: {gpus: 8}
   CHECK_THAT(run_epsim({"check", file, "--set", idle}).err, Catch::Contains(note));
 }
 
-TEST_CASE("cache hits on a model with recurrent state get a warning") {
-  const auto warnings = [](const std::string& model, double hit_share) {
-    return run_on_b300(fmt::format("model: {}\nsoftware: ideal\ncolocated: {{gpus: 8}}\nworkload: "
-                                   "{{synthetic: {{requests: 20, rate: 1, input: 4000, output: 10, "
-                                   "cache_hit: {{share: {}}}}}}}",
-                                   model, hit_share),
-                       {"run"})["warnings"]
-        .dump();
-  };
-  const auto optimistic = Catch::Contains("its hits are optimistic");
-  CHECK_THAT(warnings("qwen3.5-397b", 0.5), optimistic);
-  CHECK_THAT(warnings("qwen3.5-397b", 0), !optimistic);
-  CHECK_THAT(warnings("glm-5", 0.5), !optimistic);
-}
-
 TEST_CASE("a sweep over GPUs at one price says so and names their rents") {
   const auto warnings = [](const std::string& vary,
                            const std::string& prices = "prices: {gpu_hour: 2}") {

@@ -35,16 +35,5 @@ TEST_CASE("a queue behind the memory that SGLang holds back is blamed on memory"
   CHECK(run.limit() == "decode_memory");
 }
 
-TEST_CASE("a run warns of optimistic cache hits only if it has hits") {
-  const auto warns = [](const std::string& trace) {
-    return run_with_files("one-node",
-                          {"model=gpt-oss-120b",
-                           "workload.trace=" + source_path("workloads/samples/" + trace).string()})
-        .warns("hits are optimistic");
-  };
-  CHECK(warns("conversations.jsonl"));
-  CHECK_FALSE(warns("requests.csv"));
-}
-
 }  // namespace
 }  // namespace epsim::testing

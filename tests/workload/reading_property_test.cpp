@@ -5,6 +5,7 @@
 #include <array>
 #include <catch2/catch.hpp>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 #include "workload/trace/trace_file.hpp"
@@ -143,16 +144,18 @@ TEST_CASE("hash ids survive sorting through a file") {
   std::string text;
   for (int row = 0; row < 20; ++row) {
     const int time = row * 7 % 20;
-    const std::vector<int> ids(500 * time + 1, time);  // some rows are larger than a run's buffer
+    const std::vector<int> ids(500 * time + 1, time);
     text += fmt::format(R"({{"timestamp":{},"input_length":{},"output_length":1,"hash_ids":[{}]}})"
                         "\n",
                         time, 512 * ids.size(), fmt::join(ids, ","));
   }
-  const TraceFile file(dir.write("t", text), {}, 100'000);
+  const TraceFile file(dir.write("t", text), {}, 200);
   const std::unique_ptr<RowCursor> cursor = file.rows();
   std::uint64_t time = 0;
+  std::set<std::uint64_t> first_branches;
   for (Request row; cursor->next(row); ++time) {
-    CHECK(std::vector(row.blocks.begin(), row.blocks.end()) == std::vector(500 * time + 1, time));
+    CHECK(row.prompt().tokens == 512 * (500 * time + 1));
+    CHECK(first_branches.insert(row.branches.front().id).second);
   }
   CHECK(time == 20);
 }

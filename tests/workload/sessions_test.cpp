@@ -29,7 +29,9 @@ Played played(const std::string& text, Seconds answer, const std::string& keys =
     const Request request = arrivals.next();
     result.sent[request.input_tokens].push_back(request.arrival.value);
     result.answer_blocks[request.input_tokens] =
-        arrivals.sessions().next_ids().size() - request.blocks.size();
+        request.branches.empty()
+            ? 0
+            : (request.branches.back().end - request.prompt().tokens) / request.block_tokens;
     const std::optional<TurnId> turn = arrivals.next_turn();
     arrivals.advance();
     if (const auto ended = arrivals.answered(turn, request.arrival + answer, false))

@@ -73,7 +73,7 @@ TEST_CASE("each copy of a trace has its own shift and keeps its gaps") {
   CHECK(std::is_sorted(got.times.begin(), got.times.end()));
   std::map<std::uint64_t, Times> copies;
   for (const Request& request : got.requests)
-    copies[request.blocks[0]].push_back(request.arrival.value);
+    copies[block_names(request)[0]].push_back(request.arrival.value);
   REQUIRE(copies.size() == 10);
   std::set<int> tenths;  // of the 120 s that the trace lasts, by where a copy's burst begins
   for (const auto& [id, times] : copies) {
@@ -96,7 +96,7 @@ TEST_CASE("a written window keeps the traffic before it") {
   Times earlier;
   for_each_request(*got.workload.earlier, [&](const Request& request) {
     earlier.push_back(request.arrival.value);
-    CHECK(request.blocks[0] == got.ids[0][0]);
+    CHECK(block_names(request)[0] == got.ids[0][0]);
   });
   CHECK(earlier == Times{-15, -5});
 }
@@ -196,10 +196,13 @@ TEST_CASE("a written trace replays as the same workload") {
   std::set<std::pair<std::uint64_t, std::uint64_t>> pairs;
   for (std::size_t i = 0; i < got.requests.size(); ++i) {
     REQUIRE(got.requests[i].traffic_class == want.requests[i].traffic_class);
-    REQUIRE(got.requests[i].blocks.size() == want.requests[i].blocks.size());
-    for (std::size_t block = 0; block < got.requests[i].blocks.size(); ++block) {
-      pairs.emplace(*wanted_ids.insert(want.requests[i].blocks[block]).first,
-                    *got_ids.insert(got.requests[i].blocks[block]).first);
+    const std::vector<std::uint64_t> wanted = block_names(want.requests[i]);
+    const std::vector<std::uint64_t> read = block_names(got.requests[i]);
+    REQUIRE(read.size() == wanted.size());
+    REQUIRE(Prefix::of(got.requests[i].branches).tokens ==
+            Prefix::of(want.requests[i].branches).tokens);
+    for (std::size_t block = 0; block < read.size(); ++block) {
+      pairs.emplace(*wanted_ids.insert(wanted[block]).first, *got_ids.insert(read[block]).first);
     }
   }
   CHECK(pairs.size() == wanted_ids.size());

@@ -156,10 +156,12 @@ TEST_CASE("conversations grow a shared prefix at a steady rate from the start") 
   std::set<std::uint64_t> systems;
   std::set<std::uint64_t> talks;
   for (const Request& request : got.requests) {
-    REQUIRE(request.blocks.size() == request.input_tokens / 64);
-    systems.insert(request.blocks[1]);
+    const std::vector<std::uint64_t> blocks = block_names(request);
+    REQUIRE(request.branches.size() == 2);
+    REQUIRE(blocks.size() == request.input_tokens / 64);
+    systems.insert(blocks[1]);
     // Only a conversation that began before the run has a history when first seen.
-    const bool is_new = talks.insert(request.blocks[2]).second;
+    const bool is_new = talks.insert(blocks[2]).second;
     const bool is_under_way = is_new && request.input_tokens > 128 + 64;
     REQUIRE(request.stated_hit_tokens == (is_under_way ? request.input_tokens - 128 : 0));
   }
@@ -206,9 +208,9 @@ TEST_CASE("the samples of a prompt arrive together with its ids, and have output
     REQUIRE(sample.is_later_sample == (index % 6 > 0));
     REQUIRE(sample.arrival == first.arrival);
     REQUIRE(sample.input_tokens == first.input_tokens);
-    REQUIRE(sample.blocks.size() == sample.input_tokens / sample.block_tokens);
-    REQUIRE(std::equal(sample.blocks.begin(), sample.blocks.end(), first.blocks.begin()));
-    prompts.insert(sample.blocks[0]);
+    REQUIRE(block_names(sample).size() == sample.input_tokens / sample.block_tokens);
+    REQUIRE(block_names(sample) == block_names(first));
+    prompts.insert(block_names(sample)[0]);
     same_outputs += sample.is_later_sample && sample.output_tokens == first.output_tokens ? 1 : 0;
   }
   CHECK(prompts.size() == 1000);

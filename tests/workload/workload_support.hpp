@@ -17,14 +17,24 @@ inline Workload workload_of(const std::string& yaml, const Path& folder = {},
                        duration);
 }
 
-/// A whole workload, with its blocks kept.
+/// A number for each whole block of the prompt, which only equal prefixes share.
+inline std::vector<std::uint64_t> block_names(const Request& request) {
+  const Prefix prompt = request.prompt();
+  std::vector<std::uint64_t> names;
+  for (std::uint32_t end = 0; end < prompt.tokens;)
+    names.push_back(prompt.first(end += request.block_tokens).name());
+  return names;
+}
+
+/// A whole workload, with its branches kept.
 struct Drained {
   explicit Drained(Workload opened) : workload(std::move(opened)) {
     for (auto batch = workload.source->next_batch(); !batch.empty();
          batch = workload.source->next_batch()) {
       for (Request request : batch) {
-        if (!request.blocks.empty()) {
-          request.blocks = ids.emplace_back(request.blocks.begin(), request.blocks.end());
+        if (!request.branches.empty()) {
+          request.branches = paths.emplace_back(request.branches.begin(), request.branches.end());
+          ids.push_back(block_names(request));
         }
         requests.push_back(request);
         times.push_back(request.arrival.value);
@@ -46,6 +56,7 @@ struct Drained {
   }
 
   Workload workload;
+  std::deque<std::vector<Branch>> paths;
   std::deque<std::vector<std::uint64_t>> ids;
   std::vector<Request> requests;
   std::vector<double> times;

@@ -36,8 +36,7 @@ class CacheAware final : public PlacingBalancer {
               .among(prompt.directory, prompt.prefix)
               .best();
       const CachedTokens cached = prompt.cached_on(holder);
-      // A conversation leaves its cached prefix at a new token each time.
-      is_placement = cached.hit == 0 || ++forks_[prompt.prefix.first(cached.on_node).name()] > 1;
+      is_placement = cached.hit == 0 || is_popular(prompt.prefix, cached.on_node);
       if (!is_placement || placed(holder) <= 2 * placed(target) + placements_of_grace)
         target = holder;
       saved = prompt.worth(target == holder ? cached.hit : prompt.cached_on(target).hit);
@@ -54,6 +53,13 @@ class CacheAware final : public PlacingBalancer {
   // Assumed
   static constexpr float placements_of_grace = 2;
   static constexpr std::size_t most_forks = 256;  // for each target
+
+  /// Whether others have lately left the cache where this prompt does. A conversation leaves it at
+  /// a new token each time, and mostly within its own branch, where there is no need to count.
+  bool is_popular(Prefix prompt, std::uint32_t cached) {
+    const bool goes_on = cached > prompt.start_of(prompt.depth() - 1) && cached < prompt.tokens;
+    return !goes_on && ++forks_[prompt.first(cached).name()] > 1;
+  }
 
   double cache_weight_ = 4;
   /// How many recent prompts left the cache at each prefix.
