@@ -38,6 +38,7 @@ bool can_be_sliced(const Scenario& scenario) {
   return scenario.pools.size() == 1 && units.is_fixed() && units.fixed >= fewest_units &&
          traffic.synthetic && !traffic.synthetic->requests && !traffic.synthetic->concurrency &&
          !traffic.max_rate && scenario.failures.events.empty() && !scenario.failures.node_mtbf &&
+         scenario.slo.percentiles.empty() && scenario.classes.rules.empty() &&
          scenario.fleet.inventory.empty() && !(scenario.cache.disk.capacity > Bytes{});
 }
 
@@ -48,7 +49,10 @@ RunResult run_slice(const Scenario& scenario, int units) {
   if (units == 0 || all <= units) return run_scenario(scenario);
   const double share = 1.0 * units / all;
   const auto part_of = [&](int count) { return static_cast<int>(std::ceil(share * count)); };
-  Scenario slice = scenario;
+  // A few instances see few of the rare requests that miss, so they must pass with room to spare.
+  Scenario stricter = scenario;
+  stricter.slo.attainment = (1 + scenario.slo.attainment) / 2;
+  Scenario slice = stricter;
   slice.pools.front().units.fixed = units;
   slice.admission.max_queued = part_of(scenario.admission.max_queued);
   if (std::optional<int>& clients = slice.workload.concurrency) {
@@ -57,7 +61,7 @@ RunResult run_slice(const Scenario& scenario, int units) {
     slice.workload.scale *= share;
   }
   RunResult result = run_scenario(slice);
-  result.scenario = scenario;
+  result.scenario = std::move(stricter);
   result.fleet.pools.front().peak_units = all;
   result.fleet.bill.peak_gpus = all * result.designs.front().layout.gpus;
   return result;

@@ -27,7 +27,8 @@ struct Excerpt {
 };
 
 /// Runs only that many `units` of the scenario's one pool, with their share of its traffic. The
-/// result has the whole fleet's scenario and size. With 0, it runs all.
+/// result has the whole fleet's scenario and size, and an SLO that allows half the misses. With 0,
+/// it runs all.
 RunResult run_slice(const Scenario& scenario, int units);
 
 /// All of a short run. Of a large one, a few of its instances or its worst minutes, or both.

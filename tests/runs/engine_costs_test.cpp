@@ -290,7 +290,7 @@ TEST_CASE("a KV cache that comes during a stride finds the memory as it is by th
         fmt::format("requests: 2, rate: {}, arrival_cv: 0, input: 60000, output: 20000",
                     1.0 / gap_s),
         {"kv_cache=bf16", "colocated=none", "prefill={gpus: 4, attention_tp: 4, ep: 1}",
-         "decode={gpus: 2, attention_tp: 2, ep: 1, memory_fraction: 0.4}"}));
+         "decode={gpus: 2, attention_tp: 2, ep: 1, memory_fraction: 0.43}"}));
     return summary["ttft_ms"]["max"] > 60'000;
   };
   int waits = 0;
