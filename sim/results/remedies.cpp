@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "instance/rank_limits.hpp"
 #include "instance/static_fraction.hpp"
+#include "policy/balancer.hpp"
 #include "policy/batch_policy.hpp"
 #include "results/diagnosis.hpp"
 #include "results/length_limits.hpp"
@@ -25,6 +26,7 @@ class RemedyList {
   void add_for(Cause cause) {
     const bool is_after_prefill = lies_in_decode(cause);
     add_units(is_after_prefill ? Role::decode : Role::prefill);
+    if (cause == Cause::prefill_capacity || cause == Cause::prompt_length) recover_hits();
     if (cause == Cause::prefill_capacity) add_for_queue();
     if (cause == Cause::prompt_length) add_for_long_prompts();
     if (cause == Cause::cache_load) add_for_cache();
@@ -147,6 +149,20 @@ class RemedyList {
   void balance_experts(Role role) {
     if (!design(role).experts.eplb && design(role).layout.ep > 1)
       add("balance the experts", own_key(role, "experts.eplb"), true);
+  }
+
+  /// Where much of what prefill computes had been computed before.
+  void recover_hits() {
+    const CacheHits& hits = result_.fleet.hits;
+    const auto found = static_cast<double>(hits.gpu_tokens + hits.host_tokens + hits.disk_tokens);
+    const double computed = static_cast<double>(hits.input_tokens) - found;
+    if (!scenario_.cache.enabled || static_cast<double>(hits.ideal_tokens) - found < computed / 3)
+      return;
+    const PolicyChoice& balancer = settings(Role::prefill).balancer;
+    if (!make_policy<Balancer>(balancer)->follows_prefixes() && balancer.name != "session")
+      add("send prompts to their prefixes", key(Role::prefill, "balancer"), "cache_aware");
+    if (!(scenario_.cache.host.capacity > Bytes{}))
+      add("keep prefixes in host memory", "cache.host.capacity", "1TB");
   }
 
   void add_for_queue() {

@@ -106,6 +106,14 @@ TEST_CASE("a long run's advice is tried on its worst minutes and helps the whole
   CHECK(run()["slo"]["met"] == true);
 }
 
+TEST_CASE("advice sends prompts to their prefixes where prefill computes them again") {
+  const Json summary =
+      summary_of("agents-per-node",
+                 {"colocated.units=4", "workload.concurrency=128", "duration=10min",
+                  "colocated.balancer=round_robin", "slo={ttft: 2s, tpot: none, attainment: 0.9}"});
+  CHECK(summary["limit"].at("advice").at("set") == Json{"colocated.balancer=cache_aware"});
+}
+
 TEST_CASE("advice for many equal instances is tried on a few, and holds for all") {
   skip_if_sanitized("too long");
   std::vector<std::string> overrides = {"colocated.units=60", "slo.tpot=30ms",

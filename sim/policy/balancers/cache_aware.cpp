@@ -61,7 +61,7 @@ class CacheAware final : public PlacingBalancer {
     return !goes_on && ++forks_[prompt.first(cached).name()] > 1;
   }
 
-  double cache_weight_ = 4;
+  double cache_weight_ = 16;
   /// How many recent prompts left the cache at each prefix.
   tsl::robin_map<std::uint64_t, int, BranchHash> forks_;
 };
