@@ -71,8 +71,10 @@ float PromptRouter::least_load_with(RequestId id, bool counts_resident, Seconds 
     least = std::min(least, loads_[slot].size + attention - saved);
   }
   const RequestState& state = requests_[id];
-  const Work own = costs_.work(state.hit, state.context() - state.hit);
-  return least + own.size + own.attention;
+  // A request that starts again has a hit already, which must not be taken off twice.
+  const std::uint32_t hit = counts_hits ? 0 : state.hit;
+  const Work own = costs_.work(hit, state.context() - hit);
+  return std::max(least + own.size + own.attention, 0.0F);
 }
 
 bool PromptRouter::shed_below(std::uint8_t level, Seconds now) {
