@@ -67,6 +67,12 @@ Flag quantisation_flag() {
           read_only};
 }
 
+Flag state_cache_flag(const char* name) {
+  return {name,
+          "state_cache",
+          {{"auto", ""}, {"float32", "fp32"}, {"bfloat16", "bf16"}, {"float16", "bf16"}}};
+}
+
 Flag dtype_flag() {
   return {"--dtype", "dtype", {{"auto", ""}, {"bfloat16", ""}, {"float16", ""}, {"half", ""}}};
 }

@@ -72,6 +72,7 @@ Facts instance_facts(const Engine& engine, const Facts& stated, const Model& mod
 // vLLM and SGLang share these, and vLLM's router is a fork of SGLang's.
 Flag quantisation_flag();
 Flag dtype_flag();
+Flag state_cache_flag(const char* name);
 /// DeepEP's queues hold 1,024 entries unless this variable says more, and it needs two a token.
 Flag queue_depth_variable();
 void add_queue_depth(Facts& facts);

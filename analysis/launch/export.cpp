@@ -218,7 +218,9 @@ class Exporter {
 
   std::string scenario_key(const PoolDesign& design, const std::string& name) const {
     const bool is_shared = name == "kv_cache" || name == "experts.eplb";
-    if (name == "cache.enabled" || (is_shared && !scenario_.has_named_pools())) return name;
+    if (name == "cache.enabled" || name == "state_cache" ||
+        (is_shared && !scenario_.has_named_pools()))
+      return name;
     if (name == "host_cache") return "cache.host.capacity, in bytes for each GPU,";
     if (design.role == Role::prefill && name.starts_with("batching."))
       return design.key + ".software.scheduler." + name;

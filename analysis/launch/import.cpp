@@ -197,7 +197,9 @@ class Importer {
     add_balancer(pool);
     if (prefills(role) && facts.at("cache.enabled") == "false")
       set("cache.enabled", "false", origin("cache.enabled"));
-    if (server.facts.contains("kv_cache")) share("kv_cache", facts.at("kv_cache"), server);
+    for (const char* key : {"kv_cache", "state_cache"}) {
+      if (server.facts.contains(key)) share(key, facts.at(key), server);
+    }
     list_idle_flags(role, server, facts);
   }
 

@@ -79,6 +79,7 @@ FlagTable sglang_flags() {
       {"--swa-full-tokens-ratio", "window_ratio"},
       {"--mamba-full-memory-ratio", "state_ratio"},
       {"--max-mamba-cache-size", "state_slots"},
+      state_cache_flag("--mamba-ssm-dtype"),
       {"--kv-cache-dtype",
        "kv_cache",
        {{"auto", ""},

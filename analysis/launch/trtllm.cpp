@@ -41,6 +41,7 @@ FlagTable trtllm_flags() {
       {"kv_cache_config.dtype --kv_cache_dtype",
        "kv_cache",
        {{"auto", ""}, {"fp8", "fp8"}, {"nvfp4", "nvfp4"}}},
+      state_cache_flag("kv_cache_config.mamba_ssm_cache_dtype"),
       {"kv_cache_config.enable_block_reuse", "cache.enabled", either},
       {"kv_cache_config.host_cache_size", "host_bytes"},
       {"enable_chunked_prefill", "batching.chunked", turns_on},

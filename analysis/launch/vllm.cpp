@@ -77,6 +77,7 @@ FlagTable vllm_flags() {
         {"fp8_e5m2", "fp8"},
         {"fp8_ds_mla", "fp8"},
         {"nvfp4", "nvfp4"}}},
+      state_cache_flag("--mamba-ssm-cache-dtype"),
       {"--enable-prefix-caching", "cache.enabled", turns_on},
       {"--no-enable-prefix-caching", "cache.enabled", turns_off},
       {"--enable-chunked-prefill", "batching.chunked", turns_on},

@@ -43,7 +43,8 @@ inline const std::vector<std::string> run_options{"adp_balance",           "allr
                                                   "async_sched",           "batch_wait",
                                                   "chat_template",         "eplb",
                                                   "low_precision_combine", "piecewise_graph",
-                                                  "single_batch_overlap",  "two_batch_overlap"};
+                                                  "prefix_cache",          "single_batch_overlap",
+                                                  "two_batch_overlap"};
 
 /// The names that a row's expert backend may be made of, joined by '+'.
 std::vector<std::string> backend_names();

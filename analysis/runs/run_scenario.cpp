@@ -13,6 +13,7 @@
 #include "config/yaml.hpp"
 #include "core/text.hpp"
 #include "model/layout.hpp"
+#include "model/sizes.hpp"
 
 namespace epsim {
 namespace {
@@ -190,10 +191,14 @@ Node scenario_of(const RunRow& row, const Model& model, const Software& engine,
   Facts keys{{"name", fmt::format("{} line {}", file.filename().string(), row.where.line)},
              {"platform", row.text("gpu")},
              {"software", profile_of(row)}};
-  for (const char* key : {"model", "weights", "kv_cache"}) row.copy(keys, key, key);
+  for (const char* key : {"model", "weights", "kv_cache", "state_cache"}) row.copy(keys, key, key);
   row.copy(keys, "workload.concurrency", "concurrency");
   row.copy(keys, "workload.max_rate", "rate");
   add_experts(keys, row, model, overrides);
+  // Assumed: a server for prompts that share nothing runs without its prefix cache, as in the
+  // engines' benchmark recipes. That matters only to states, of which a cache keeps copies.
+  if (cache_size(model, Precision::bf16).has_states && !row.has_option("prefix_cache"))
+    keys["cache.enabled"] = "false";
   Node root;
   set_value(root, "workload", client_of(row));
   for (const auto& [key, text] : keys)

@@ -11,6 +11,8 @@
 #include "core/text.hpp"
 #include "io/csv_reader.hpp"
 #include "io/date_reader.hpp"
+#include "model/sizes.hpp"
+#include "scenario/deployment.hpp"
 
 namespace epsim {
 namespace {
@@ -33,7 +35,8 @@ std::vector<RunColumn> run_columns() {
                                  {"drafts", count},         {"tokens_per_step", number},
                                  {"cuda_graph_max", count}, {"stream_interval", count},
                                  {"recv_interval", count},  {"range_ratio", number},
-                                 {"requests", count},       {"rate", number}};
+                                 {"requests", count},       {"rate", number},
+                                 {"state_cache", text}};
   for (const std::string pool : {"", "prefill_"}) {
     columns.insert(columns.end(), {{pool + "workers", count},
                                    {pool + "gpus", count, pool.empty()},
@@ -220,6 +223,30 @@ bool is_shipped(const Path& file) {
          read_file(file, 512 << 20) == read_file(builtin_path(cited_runs));
 }
 
+bool starts(const Node& source) {
+  try {
+    const Scenario scenario = read_scenario(source);
+    for (const PoolSettings& pool : scenario.pools) design_pool(scenario, pool);
+  } catch (const InputError&) {
+    return false;
+  }
+  return true;
+}
+
+/// A run that was measured did start. If it can only with 16-bit states, it had those.
+void infer_state_cache(MeasuredRun& run, std::set<std::string>& warned) {
+  if (run.scenario.find("state_cache") != nullptr || starts(run.scenario)) return;
+  Node narrower = run.scenario;
+  apply_override(narrower, "state_cache=bf16");
+  if (!starts(narrower)) return;
+  run.scenario = std::move(narrower);
+  if (!warned.insert("narrower states").second) return;
+  log_warning(fmt::format(
+      "{}:{}: state_cache is taken to be bf16 for this run and later ones like it, since FP32 "
+      "states would not fit",
+      run.where.file, run.where.line));
+}
+
 }  // namespace
 
 std::vector<MeasuredRun> read_runs(const Path& file, const std::vector<std::string>& overrides) {
@@ -241,6 +268,7 @@ std::vector<MeasuredRun> read_runs(const Path& file, const std::vector<std::stri
                                row->is_disaggregated() ? "disaggregated" : "colocated"},
                     .scenario = scenario_of(*row, models.of(*row), engines.of(*row), overridden)});
     for (const std::string& assignment : overrides) apply_override(run.scenario, assignment);
+    if (cache_size(models.of(*row), Precision::bf16).has_states) infer_state_cache(run, warned);
     for (Measure measure = 0; measure < measure_count; ++measure) {
       if (const std::string name = measure_name(measure); row->has(name))
         run.measured[measure] = row->number(name);

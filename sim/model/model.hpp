@@ -73,8 +73,10 @@ struct Model {
   Knees knees;
   Experts experts;
   VisionTower vision;
-  std::optional<EagleHead> eagle;  // drafts in place of an MTP layer
+  std::optional<EagleHead> eagle;          // drafts in place of an MTP layer
+  std::optional<StateFormat> state_cache;  // not a key: the scenario's
 
+  AttentionSite site(int tp, Precision kv) const { return {hidden, tp, kv, state_cache}; }
   int moe_layers() const { return layers - dense_layers; }
   bool is_dense() const { return moe_layers() == 0; }
   /// The main layers are those with experts or, in a dense model, all of them.

@@ -124,7 +124,7 @@ CacheSize cache_size(const Model& model, Precision kv, int attention_tp, bool wi
   CacheSize size;
   for (int layer = 0; layer < model.layers + (with_drafting_layer ? 1 : 0); ++layer) {
     const AttentionLayer& attention = model.attentions[model.layer_attention[layer]];
-    const LayerCache cache = attention->cache({model.hidden, attention_tp, kv});
+    const LayerCache cache = attention->cache(model.site(attention_tp, kv));
     size.per_token += cache.per_token;
     size.per_request += cache.state;
     size.states += cache.state;

@@ -144,7 +144,7 @@ TrainingResult train_scenario(const Scenario& scenario) {
   }
   const Json stated = to_json(show_settings(scenario));
   const Json usual = to_json(show_settings(Scenario{}));
-  for (const char* key : {"activations", "kv_cache", "experts", "failures"}) {
+  for (const char* key : {"activations", "kv_cache", "state_cache", "experts", "failures"}) {
     if (stated[key] != usual[key])
       result.warnings.push_back(
           fmt::format("`{}` is about serving, and has no effect on training", key));

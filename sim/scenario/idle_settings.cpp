@@ -271,6 +271,10 @@ std::vector<std::string> idle_layout_settings(const Scenario& scenario, const Po
   note_engine_limits(scenario, design, notes);
   note_cache_layout(pool, design, notes);
   note_formats(pool.activations ? pool.activations : scenario.activations, design, notes);
+  if (scenario.state_cache && !design.memory.snapshots.has_states) {
+    notes.push_back(
+        fmt::format("state_cache has no effect on {}, which has no states", design.model.name));
+  }
   note_moe_backends(design, notes);
   return notes;
 }

@@ -41,6 +41,7 @@ Model served_model(const Scenario& scenario, const PoolSettings& pool) {
   for (const std::optional<Precision>& stated : {scenario.activations, pool.activations}) {
     if (stated) formats.activations = stated;
   }
+  model.state_cache = scenario.state_cache;
   return model;
 }
 

@@ -84,6 +84,8 @@ void declare(Settings& settings, Scenario& scenario) {
       "kv_cache", scenario.kv_cache, values::or_word("auto", precision_value()),
       "The format of the KV cache. auto is what the engine chooses for the checkpoint, the "
       "model's attention and the GPU.");
+  settings.add("state_cache", scenario.state_cache, values::or_word("auto", state_format_value()),
+               "The format of recurrent layers' states. auto is the checkpoint's.");
   settings.add("slowdown", scenario.slowdown, values::number(0.1, 10),
                "A what-if: multiplies the time of every step.");
   settings.add("workload", scenario.workload, record<WorkloadSettings>(), "The traffic.");

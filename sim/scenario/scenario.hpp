@@ -38,6 +38,7 @@ struct Scenario : ServiceSettings {
   bool has_default_software = false;
   bool has_several_models = false;
   std::optional<Precision> kv_cache;
+  std::optional<StateFormat> state_cache;
   NetworkSettings network;
   double slowdown = 1;
   std::vector<ReferenceSeries> reference;

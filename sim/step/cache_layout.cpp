@@ -15,7 +15,7 @@ double tokens_in_a_state(const Model& model, const Layout& layout) {
   for (int index = 0; index < std::ssize(model.attentions); ++index) {
     if (model.layers_with(index) == 0) continue;
     const LayerCache cache =
-        model.attentions[index]->cache({model.hidden, layout.attention_tp, layout.kv});
+        model.attentions[index]->cache(model.site(layout.attention_tp, layout.kv));
     per_token = std::max(per_token, cache.per_token);
     if (cache.is_recurrent()) state = std::max(state, cache.state);
   }

@@ -32,7 +32,7 @@ class StageCosts::StageKernels : public OperatorList {
         model_(costs.design_.model),
         layout_(costs.design_.layout),
         software_(costs.design_.software),
-        site_{model_.hidden, layout_.attention_tp, layout_.kv},
+        site_(model_.site(layout_.attention_tp, layout_.kv)),
         hidden_(model_.hidden) {
     RankBatch padded = rank;
     if (costs.execution_.replays_graph)

@@ -39,6 +39,13 @@ TEST_CASE("a decode worker that may preempt is read as one") {
       {"decode.software.scheduler.batching.preempts=true"});
 }
 
+TEST_CASE("the format of states is read from either engine") {
+  const std::string model = " Qwen/Qwen3.5-397B-A17B-FP8 ";
+  check_keys("vllm serve" + model + "-tp 8 --mamba-ssm-cache-dtype float16", {"state_cache=bf16"});
+  check_keys("sglang serve --model-path" + model + "--tp 8 --mamba-ssm-dtype bfloat16",
+             {"state_cache=bf16"});
+}
+
 TEST_CASE("a router's policy is read as the balancer that has its rules") {
   const std::string server = "vllm serve openai/gpt-oss-120b -tp 2\n";
   const std::string gateway = server + "vllm-router --worker-urls http://a:1 http://b:1";

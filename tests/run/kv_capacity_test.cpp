@@ -65,6 +65,18 @@ workload: {concurrency: 16, synthetic: {rate: 2, duration: 30s, input: 100, outp
   CHECK(std::ranges::count_if(log.at("ttft_ms"), was_served_at_once) == 4);
 }
 
+TEST_CASE("16-bit states leave the memory that they save to the KV") {
+  const auto tokens_with = [](const std::string& format) -> double {
+    return memory_of(
+        "model: qwen3.5-397b, weights: fp8, platform: h200, software: sglang, kv_cache: bf16, "
+        "colocated: {gpus: 8, state_slots: 100}, state_cache: " +
+        format)["kv_tokens_per_rank"];
+  };
+  // A GPU has 8 heads of 128 x 128 values in 45 layers, and one KV head of 256 in the other 15.
+  const double saved = 100.0 * 45 * 8 * 128 * 128 * 2 / (15 * 2 * 256 * 2);
+  CHECK(tokens_with("bf16") - tokens_with("auto") == Approx(saved).margin(1));
+}
+
 TEST_CASE("SGLang's pool of windows takes most of V4's cache memory") {
   const Json memory = memory_of(
       "model: deepseek-v4-flash, weights: fp8, platform: h20, software: sglang, colocated: {gpus: "

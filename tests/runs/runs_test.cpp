@@ -45,6 +45,21 @@ TEST_CASE("runs come back in order, each with its errors or its reason") {
   CHECK(answer["errors"]["engine"]["vllm"]["tpot"]["bias"] == Approx((0.1 - 0.5) / 2));
 }
 
+TEST_CASE("a run with states has no prefix cache unless it says so, and states that fit") {
+  const TempDir dir;
+  const std::string qwen = "qwen3.5-397b,fp8,b200,sglang,4,100,10,2,0.8,3,";
+  const std::vector<MeasuredRun> runs = read_runs(
+      dir.write("a.csv", fmt::format("{0},memory_fraction,drafts,max_batch,options\n{1}16,\n"
+                                     "{1}16,prefix_cache\n{1}256,\n",
+                                     columns, qwen)),
+      {});
+  CHECK_FALSE(read_scenario(runs[0].scenario).cache.enabled);
+  CHECK(read_scenario(runs[1].scenario).cache.enabled);
+  // Five FP32 states of 48 MB for each of 256 requests would be over the 50 GB that are free.
+  CHECK_FALSE(read_scenario(runs[0].scenario).state_cache);
+  CHECK(read_scenario(runs[2].scenario).state_cache == StateFormat::bf16);
+}
+
 TEST_CASE("a row written as a scenario runs to the same figures") {
   const TempDir dir;
   const Path file = dir.write(

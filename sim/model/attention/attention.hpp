@@ -11,10 +11,17 @@
 #include <string>
 #include <vector>
 
+#include "config/values.hpp"
 #include "model/formats.hpp"
 #include "model/kernel_family.hpp"
 
 namespace epsim {
+
+/// How a recurrent layer stores its state.
+enum class StateFormat { fp32, bf16 };
+inline Value<StateFormat> state_format_value() {
+  return values::choice<StateFormat>({{"fp32", StateFormat::fp32}, {"bf16", StateFormat::bf16}});
+}
 
 /// What a layer needs to know of its model and layout. Every size in this file is for one of the
 /// `tp` GPUs that split the layer's heads.
@@ -22,6 +29,7 @@ struct AttentionSite {
   int hidden = 0;
   int tp = 1;
   Precision kv = Precision::bf16;
+  std::optional<StateFormat> state;  // in place of the layer's own
 };
 
 /// What one layer keeps for a request.

@@ -15,8 +15,7 @@ class LinearAttention final : public Attention {
     settings.require("value_size", value_size_, shape_value(), "Size of a value head.");
     settings.add("convolution", convolution_, values::integer(1, 64),
                  "Tokens that the convolution before the recurrence spans.");
-    settings.add("state", state_is_fp32_, values::choice<bool>({{"fp32", true}, {"bf16", false}}),
-                 "The format of the state.");
+    settings.add("state", state_, state_format_value(), "The format of the state.");
   }
 
   int heads() const override { return heads_; }
@@ -60,7 +59,8 @@ class LinearAttention final : public Attention {
     return local_heads(site) * head_size_ * value_size_;
   }
   Bytes state_size(const AttentionSite& site) const {
-    return state_values(site) * (state_is_fp32_ ? fp32_size : bf16_size);
+    const bool is_fp32 = site.state.value_or(state_) == StateFormat::fp32;
+    return state_values(site) * (is_fp32 ? fp32_size : bf16_size);
   }
   double convolved_width(const AttentionSite& site) const {
     return 2 * std::ceil(static_cast<double>(key_heads_) / site.tp) * head_size_ +
@@ -81,7 +81,7 @@ class LinearAttention final : public Attention {
   int head_size_ = 0;
   int value_size_ = 0;
   int convolution_ = 4;
-  bool state_is_fp32_ = true;
+  StateFormat state_ = StateFormat::fp32;
 };
 
 const RegisteredAttention<LinearAttention> linear_attention("linear");
