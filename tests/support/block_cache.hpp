@@ -28,10 +28,11 @@ class BlockCache {
   }
   /// Uses the prompt's blocks from the last to the first, and adds `pins` to each.
   void use(const Prompt& prompt, int pins = 0) {
-    const std::vector<Block> blocks = blocks_of(prompt);
-    for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
-      oldest_first_.remove(*block);
-      if ((pins_[*block] += pins) == 0) oldest_first_.push_back(*block);
+    std::vector<Block> blocks = blocks_of(prompt);
+    std::reverse(blocks.begin(), blocks.end());
+    for (const Block& block : blocks) {
+      oldest_first_.remove(block);
+      if ((pins_[block] += pins) == 0) oldest_first_.push_back(block);
     }
   }
   void add_unnamed(std::uint32_t blocks) { oldest_first_.insert(oldest_first_.end(), blocks, {}); }

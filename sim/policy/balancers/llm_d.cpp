@@ -74,8 +74,8 @@ class LlmD final : public TrackingBalancer {
   void note_sent(std::size_t target, const RoutedPrompt& prompt) override {
     if (is_exact_ || !follows_prefixes()) return;
     const Prefix named = prompt.prefix.first(seen_tokens(prompt));
-    sent_[target].insert(named,
-                         seen_tokens(prompt) / block_ * block_ - named.tokens / block_ * block_);
+    const std::uint32_t unnamed_blocks = seen_tokens(prompt) / block_ - named.tokens / block_;
+    sent_[target].insert(named, unnamed_blocks * block_);
   }
 
   /// A cost is what an instance lacks of the best score.
