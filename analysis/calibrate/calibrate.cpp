@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "analysis/calibrate/least_squares.hpp"
 #include "config/values.hpp"
@@ -34,10 +33,10 @@ double robust_residual(double log_error) {
 
 FitErrors errors_of(const Rows& rows, const Software& software) {
   if (rows.empty()) return {};
-  std::vector<std::pair<double, long long>> errors;
+  std::vector<std::pair<double, Location>> errors;
   for (const Measurement* row : rows)
-    errors.emplace_back(std::abs(row->predict(software) / row->time - 1), row->line);
-  std::sort(errors.begin(), errors.end());
+    errors.emplace_back(std::abs(row->predict(software) / row->time - 1), row->where);
+  std::ranges::stable_sort(errors, {}, [](const auto& error) { return error.first; });
   const double median =
       (errors[errors.size() / 2].first + errors[(errors.size() - 1) / 2].first) / 2;
   return {static_cast<int>(rows.size()), median, errors.back().first, errors.back().second};
@@ -112,29 +111,58 @@ void add_warnings(const FamilyFit& fit, std::vector<std::string>& warnings) {
   }
 }
 
-std::string percent_or_dash(const FitErrors& errors, double value) {
-  return errors.rows > 0 ? fmt::format("{:.1f}%", 100 * value) : "-";
+std::vector<std::string> on_bounds(const std::vector<Parameter>& parameters) {
+  std::vector<std::string> found;
+  for (const Parameter& each : parameters) {
+    const double margin = 1e-4 * (each.highest - each.lowest);
+    if (*each.value > each.lowest + margin && *each.value < each.highest - margin) continue;
+    found.push_back(fmt::format("{}{} {:.4g}{}",
+                                each.section != parameters.front().section ? "index_" : "",
+                                each.key, *each.value / each.unit, each.unit_name));
+  }
+  return found;
 }
 
-Json errors_json(const FitErrors& errors) {
-  if (errors.rows == 0) return {{"rows", 0}, {"median_error", nullptr}, {"max_error", nullptr}};
-  return {{"rows", errors.rows}, {"median_error", errors.median}, {"max_error", errors.worst}};
+/// Another generation has other libraries for its experts. Those that were not timed here would
+/// otherwise be preferred to those that were.
+void drop_inherited_experts(Calibration& result, const KernelFits& inherited) {
+  const auto is_for_experts = [](const FamilyFit& fit) {
+    return fit.family->shape == Family::Shape::fused_experts;
+  };
+  if (std::ranges::none_of(result.families, is_for_experts)) return;
+  for (std::size_t backend = 0; backend < moe_backend_names.size(); ++backend) {
+    for (std::size_t format = 0; format < number_formats.size(); ++format) {
+      const std::string key =
+          fmt::format("{}.{}", moe_backend_names[backend], number_formats[format].name);
+      if (inherited.moe_backends[backend][format] && result.fits.find(key) == nullptr)
+        set_value(result.fits, key, values::text().show("none"));
+    }
+  }
+}
+
+void add_fits(Node& profile, const Calibration& calibration) {
+  Node gpus{.kind = Node::Kind::map, .children = {calibration.fits}};
+  gpus.children.front().key = calibration.gpu;
+  Node added;
+  set_value(added, "gpus", gpus);
+  overlay(profile, added);
 }
 
 }  // namespace
 
-Calibration calibrate(const std::vector<Measurement>& measurements, const Gpu& gpu,
-                      const Software& base, bool holds_out) {
+Calibration calibrate(const std::vector<TimingRow>& timings, const Gpu& gpu, const Software& base,
+                      bool holds_out) {
+  const KernelFits& before = base.kernels_on(gpu);
+  const std::vector<Measurement> measurements = measurements_of(timings, gpu, before);
   Software software = base;
-  software.fits.kernels = base.kernels_on(gpu.name);
-  const KernelFits before = software.fits.kernels;
+  software.fits.kernels = before;
   // A benchmark times kernels alone.
   software.fits.gpus.clear();
   software.costs.in_service = {};
   Calibration result{
       .gpu = lower_case(gpu.name), .holds_out = holds_out, .fits = {.kind = Node::Kind::map}};
-  if (!base.fits.gpus.contains(result.gpu) && !base.fits.kernels.like.empty())
-    set_value(result.fits, "like", values::text().show(base.fits.kernels.like));
+  if (const std::string like = base.timed_gpu_for(gpu); !like.empty() && like != result.gpu)
+    set_value(result.fits, "like", values::text().show(like));
   for (const Family& family : kernel_families()) {
     Rows all;
     Rows fitted;
@@ -149,62 +177,40 @@ Calibration calibrate(const std::vector<Measurement>& measurements, const Gpu& g
     FamilyFit& fit = result.families.emplace_back(
         FamilyFit{.family = &family, .before = errors_of(all, software)});
     fit_rows(parameters, fitted, software);
+    fit.on_bounds = on_bounds(parameters);
     fit.parameters = rounded_parameters(parameters, result.fits);
     fit.fitted = errors_of(fitted, software);
     fit.held_out = errors_of(held_out, software);
     for (const Measurement* row : all)
-      fit.rows.push_back({row->line, row->time, row->predict(software)});
+      fit.rows.push_back({row->where, row->time, row->predict(software)});
     add_warnings(fit, result.warnings);
   }
   add_unfitted(software.fits.kernels, before, result.fits);
   return result;
 }
 
-std::string profile_text(const Calibration& calibration, const std::string& base) {
+std::vector<Calibration> calibrate(const Timings& timings, const std::vector<Gpu>& gpus,
+                                   const Path& base, bool holds_out) {
+  SoftwareChoice so_far{base, {.kind = Node::Kind::map}};
+  std::vector<Calibration> results;
+  for (const Gpu& gpu : gpus) {
+    Software software = load_software(so_far, {});
+    const bool is_first_of_its_kind = !results.empty() && software.timed_gpu_for(gpu).empty();
+    if (is_first_of_its_kind) software.fits.kernels.like = results.back().gpu;
+    Calibration& result =
+        results.emplace_back(calibrate(timings.by_gpu.at(gpu.name), gpu, software, holds_out));
+    if (is_first_of_its_kind) drop_inherited_experts(result, software.kernels_on(gpu));
+    add_fits(so_far.changes, result);
+  }
+  return results;
+}
+
+std::string profile_text(const std::vector<Calibration>& calibrations, const std::string& base) {
   Node profile{.kind = Node::Kind::map};
   profile.children.emplace_back(values::text().show(base)).key = "base";
-  Node gpus{.kind = Node::Kind::map, .children = {calibration.fits}};
-  gpus.children.front().key = calibration.gpu;
-  set_value(profile, "gpus", gpus);
-  return "# Fitted by `epsim calibrate`. All else comes from the base.\n" + to_yaml(profile);
-}
-
-std::string calibration_text(const Calibration& calibration) {
-  std::vector<std::vector<std::string>> rows{{"kernel", "rows", "median error: before",
-                                              "fitted rows", "held-out rows", "worst row",
-                                              "on line"}};
-  for (const FamilyFit& fit : calibration.families) {
-    const FitErrors& worst = fit.held_out.worst > fit.fitted.worst ? fit.held_out : fit.fitted;
-    rows.push_back({fit.family->name, std::to_string(fit.before.rows),
-                    percent_or_dash(fit.before, fit.before.median),
-                    percent_or_dash(fit.fitted, fit.fitted.median),
-                    percent_or_dash(fit.held_out, fit.held_out.median),
-                    percent_or_dash(worst, worst.worst), std::to_string(worst.worst_line)});
-  }
-  return fmt::format("Kernel fits for {}; {} was held out.\n\n{}\n", in_quotes(calibration.gpu),
-                     calibration.holds_out ? "every fourth row of each kernel" : "no row",
-                     text_table(rows, "lrrrrrr"));
-}
-
-Json calibration_json(const Calibration& calibration) {
-  Json kernels = Json::object();
-  for (const FamilyFit& fit : calibration.families) {
-    Json rows = Json::array();
-    for (const FittedRow& row : fit.rows) {
-      rows.push_back({{"line", row.line},
-                      {"measured_us", row.measured / microsecond},
-                      {"modelled_us", row.modelled / microsecond}});
-    }
-    kernels[fit.family->name] = {{"before", errors_json(fit.before)},
-                                 {"fitted", errors_json(fit.fitted)},
-                                 {"held_out", errors_json(fit.held_out)},
-                                 {"parameters", to_json(fit.parameters)},
-                                 {"rows", rows}};
-  }
-  return {{"gpu", calibration.gpu},
-          {"kernels", kernels},
-          {"fits", to_json(calibration.fits)},
-          {"warnings", calibration.warnings}};
+  for (const Calibration& calibration : calibrations) add_fits(profile, calibration);
+  return "# Fitted by `epsim calibrate`. All else comes from the base.\n" +
+         to_yaml(profile, /*is_compact=*/true);
 }
 
 }  // namespace epsim

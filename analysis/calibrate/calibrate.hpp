@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "analysis/calibrate/measurements.hpp"
-#include "core/json.hpp"
 
 namespace epsim {
 
@@ -13,11 +12,11 @@ struct FitErrors {
   int rows = 0;
   double median = 0;
   double worst = 0;
-  long long worst_line = 0;
+  Location worst_row;
 };
 
 struct FittedRow {
-  long long line = 0;
+  Location where;
   Seconds measured;
   Seconds modelled;
 };
@@ -28,6 +27,7 @@ struct FamilyFit {
   FitErrors held_out;  // every fourth row of the family
   FitErrors before;    // the base profile, on all rows
   Node parameters;
+  std::vector<std::string> on_bounds;  // the parameters that could go no further
   std::vector<FittedRow> rows;
 };
 
@@ -40,12 +40,13 @@ struct Calibration {
 };
 
 /// Fits each family that has measurements, starting from `base`'s fit for this GPU.
-Calibration calibrate(const std::vector<Measurement>& measurements, const Gpu& gpu,
-                      const Software& base, bool holds_out = true);
+Calibration calibrate(const std::vector<TimingRow>& timings, const Gpu& gpu, const Software& base,
+                      bool holds_out = true);
+/// In their order. One that can borrow no fits starts from those of the one before it.
+std::vector<Calibration> calibrate(const Timings& timings, const std::vector<Gpu>& gpus,
+                                   const Path& base, bool holds_out);
 
 /// A profile that holds the fits and takes the rest from the profile `base`.
-std::string profile_text(const Calibration& calibration, const std::string& base);
-std::string calibration_text(const Calibration& calibration);
-Json calibration_json(const Calibration& calibration);
+std::string profile_text(const std::vector<Calibration>& calibrations, const std::string& base);
 
 }  // namespace epsim

@@ -39,7 +39,10 @@ Parameters block_parameters(const Family& family, KernelFits& fits) {
   KernelFit& core = fits.own(family.kernel);
   KernelFit& index = fits.own(family.index);
   const bool decodes = family.shape == Shape::decode_block;
-  const Parameters of_core = in_section(info_of(family.kernel).name, roofline(core),
+  // A prompt's queries share what they read, so its timings say nothing of the memory's rate.
+  Parameters rates = roofline(core);
+  if (!decodes) rates.resize(2);
+  const Parameters of_core = in_section(info_of(family.kernel).name, rates,
                                         {delay("tile_setup", core.tile_setup, 50 * microsecond)});
   Parameters list = in_section(info_of(family.index).name,
                                {delay("launch", index.launch, 50 * microsecond),
@@ -67,7 +70,7 @@ Parameters link_parameters(CollectiveFit& fit, bool has_ramp) {
 }
 
 Parameters kernel_parameters(const Family& family, KernelFit& fit) {
-  const Parameter fp8_speedup{"fp8_speedup", &fit.fp8_speedup, 0.5, 2};
+  const Parameter fp8_speedup{"fp8_speedup", &fit.fp8_speedup, 0.25, 2};
   const Parameter tile_setup = delay("tile_setup", fit.tile_setup, 50 * microsecond);
   switch (family.shape) {
     case Shape::matrix:
@@ -77,7 +80,8 @@ Parameters kernel_parameters(const Family& family, KernelFit& fit) {
               {"compute", &fit.compute, 0.02, 1},
               {"score_flops", &fit.score_flops, 0, 1000},
               fp8_speedup,
-              tile_setup};
+              tile_setup,
+              {"tail", &fit.tail, 0, 8}};
     case Shape::decode_attention:
       if (family.kernel == KernelFamily::gqa_decode)
         return in_section("", roofline(fit), {fp8_speedup, tile_setup});
@@ -100,8 +104,8 @@ std::vector<Family> all_families() {
     families.push_back({info_of(kernel).name, shape, kernel, index});
   };
   // Matrix products come first, since whole blocks of attention contain them.
-  for (const KernelFamily kernel :
-       {gemm, gemm_fp8_tensor, gemm_bf16, gemm_fp4, grouped_gemm, masked_gemm, batched_gemm})
+  for (const KernelFamily kernel : {gemm, gemm_fp8_tensor, gemm_bf16, gemm_fp4, gemm_int8,
+                                    gemm_unpacked, grouped_gemm, masked_gemm, batched_gemm})
     add(Shape::matrix, kernel);
   for (const KernelFamily kernel : {prefill_attention, gqa_prefill})
     add(Shape::prefill_attention, kernel);
@@ -158,11 +162,11 @@ std::vector<Parameter> Family::parameters(KernelFits& fits) const {
     KernelFit& fit = own.emplace(own.value_or(fits[KernelFamily::grouped_gemm]));
     return in_section(fmt::format("{}.{}", moe_backend_names[backend], format_of(weights).name),
                       roofline(fit),
-                      {{"epilogue", &fit.epilogue, 0, 8},
+                      {{"epilogue", &fit.epilogue, 0, 16},
                        delay("k_step", fit.k_step, 2 * microsecond),
                        delay("tile_setup", fit.tile_setup, microsecond),
-                       {"thin_tile", &fit.thin_tile, 0, 2},
-                       {"sweep", &fit.sweep, 0, 8}});
+                       {"thin_tile", &fit.thin_tile, 0, 8},
+                       {"sweep", &fit.sweep, 0, 32}});
   }
   if (shape == Shape::prefill_block || shape == Shape::decode_block)
     return block_parameters(*this, fits);

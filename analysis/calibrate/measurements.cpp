@@ -11,13 +11,13 @@
 
 #include "analysis/calibrate/block_benchmark.hpp"
 #include "analysis/calibrate/exchange_benchmark.hpp"
-#include "analysis/calibrate/unknown_column.hpp"
 #include "config/values.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "io/csv_reader.hpp"
 #include "model/attention/gqa.hpp"
 #include "model/attention/mla.hpp"
+#include "model/checkpoint/hub.hpp"
 #include "step/kernels.hpp"
 
 namespace epsim {
@@ -29,81 +29,48 @@ constexpr int max_size = 1 << 27;
 constexpr std::size_t max_exchange_shapes = 256;
 constexpr int max_benchmark_ep = 512;
 
-const std::vector<std::string> measurement_columns{
-    "kernel", "time_us",   "precision",    "m",     "n",           "k",        "groups",
-    "batch",  "context",   "queries",      "heads", "kv_heads",    "key_size", "value_size",
-    "ep",     "tokens",    "hidden",       "top_k", "uses_nvlink", "note",     "window",
-    "model",  "layer",     "attention_tp", "width", "rows",        "active",   "gpus",
-    "bytes",  "with_cast", "held"};
-
 class MeasurementReader {
  public:
-  MeasurementReader(const Path& file, const Gpu& gpu, const KernelFits& base)
-      : csv_(
-            file,
-            [](const std::vector<std::string>& keys) {
-              return std::count(keys.begin(), keys.end(), "kernel") > 0;
-            },
-            "the header needs the columns kernel and time_us, and the shapes in "
-            "docs/calibration.md"),
-        gpu_(gpu),
-        base_(base),
-        folder_(file.parent_path()) {
-    std::set<std::string> known;
-    for (const std::string& name : measurement_columns) known.insert(column_key(name));
-    for (const std::string& name : csv_.header()) {
-      if (!known.contains(column_key(name))) pass_over_column(name, absent_columns(), csv_.where());
-    }
-    for (const std::string& name : measurement_columns) columns_[name] = csv_.column(name);
-  }
+  MeasurementReader(const Gpu& gpu, const KernelFits& base) : gpu_(gpu), base_(base) {}
 
-  bool next() { return csv_.next(); }
-
-  Measurement measurement() {
+  Measurement measurement(const TimingRow& row) {
+    row_ = &row;
     used_ = {"note"};
     const Family& family = family_of_row();
-    const double time = text("time_us").empty() ? 0 : csv_.number(*columns_["time_us"]);
+    const double time = parse_number(text("time_us")).value_or(0);
     if (time < 1e-3 || time > 1e9) {
-      throw InputError(csv_.where(), "time_us is missing or out of range",
+      throw InputError(row.where, "time_us is missing or out of range",
                        "give the kernel's time in microseconds, above 0");
     }
     const Prediction predict = prediction(family);
     warn_of_unused_cells(family);
-    return {&family, csv_.where().line, time * microsecond, predict};
+    return {&family, row.where, time * microsecond, predict};
   }
 
  private:
-  /// The columns with a default that the file lacks.
-  std::vector<std::string> absent_columns() const {
-    std::vector<std::string> absent = {"groups",   "precision",  "batch", "queries",
-                                       "kv_heads", "value_size", "top_k", "uses_nvlink"};
-    std::erase_if(absent, [&](const std::string& each) { return csv_.column(each).has_value(); });
-    return absent;
-  }
-
   void warn_of_unused_cells(const Family& family) {
-    for (const auto& [name, column] : columns_) {
-      if (!column || used_.contains(name) || csv_.text(*column).empty()) continue;
-      if (!warned_.emplace(family.name, name).second) continue;
-      log_warning(fmt::format("{}:{}: {} has no effect on {} rows", csv_.where().file,
-                              csv_.where().line, name, family.name));
+    for (const auto& [name, cell] : row_->cells) {
+      if (used_.contains(name) || !warned_.emplace(family.name, name).second) continue;
+      log_warning(fmt::format("{}:{}: {} has no effect on {} rows", row_->where.file,
+                              row_->where.line, name, family.name));
     }
   }
 
   std::string_view text(const char* name) {
     used_.insert(name);
-    return columns_[name] ? csv_.text(*columns_[name]) : "";
+    const auto cell = row_->cells.find(name);
+    return cell != row_->cells.end() ? cell->second : std::string_view();
   }
 
   int size(const char* name, std::optional<int> absent = {}, int most = max_size) {
     if (text(name).empty()) {
       if (absent) return *absent;
-      throw InputError(csv_.where(), fmt::format("a {} row needs {}", text("kernel"), name),
+      throw InputError(row_->where, fmt::format("a {} row needs {}", text("kernel"), name),
                        "add that column and fill it in; docs/calibration.md lists each kernel's");
     }
-    const double value = csv_.count(*columns_[name]);
+    const double value = parse_number(text(name)).value_or(0);
     if (value < 1 || value > most || value != std::floor(value)) {
-      throw InputError(csv_.where(), fmt::format("{} is {}", name, in_quotes(text(name))),
+      throw InputError(row_->where, fmt::format("{} is {}", name, in_quotes(text(name))),
                        fmt::format("give a whole number from 1 to {}", with_commas(most)));
     }
     return static_cast<int>(value);
@@ -114,8 +81,8 @@ class MeasurementReader {
     if (!text(name).empty()) {
       kind.read({.kind = Node::Kind::text,
                  .text = std::string(text(name)),
-                 .where = csv_.where(),
-                 .base = folder_},
+                 .where = row_->where,
+                 .base = Path(row_->where.file).parent_path()},
                 name, value);
     }
     return value;
@@ -128,7 +95,7 @@ class MeasurementReader {
       if (column_key(family.name) == key) return family;
       names.emplace_back(family.name);
     }
-    throw InputError(csv_.where(), "unknown kernel " + in_quotes(name), suggest(name, names));
+    throw InputError(row_->where, "unknown kernel " + in_quotes(name), suggest(name, names));
   }
 
   /// A `gemm` row of another format belongs to that format's family, if the base tells them apart.
@@ -161,10 +128,12 @@ class MeasurementReader {
     const int rows = size("m");
     const int n = size("n");
     const int k = size("k");
-    const MatrixFormat operands =
-        format(family.kernel == KernelFamily::gemm_bf16  ? Precision::bf16
-               : family.kernel == KernelFamily::gemm_fp4 ? Precision::nvfp4
-                                                         : Precision::fp8);
+    MatrixFormat operands = format(family.kernel == KernelFamily::gemm_bf16       ? Precision::bf16
+                                   : family.kernel == KernelFamily::gemm_fp4      ? Precision::nvfp4
+                                   : family.kernel == KernelFamily::gemm_int8     ? Precision::int8
+                                   : family.kernel == KernelFamily::gemm_unpacked ? Precision::int4
+                                                                                  : Precision::fp8);
+    if (family.kernel == KernelFamily::gemm_unpacked) operands.activations = Precision::bf16;
     const GemmShape shape = family.kernel == KernelFamily::batched_gemm
                                 ? batched_gemm(groups, rows, n, k, operands)
                                 : even_gemm(processor, groups, rows, n, k, operands);
@@ -227,11 +196,11 @@ class MeasurementReader {
 
   std::shared_ptr<const Model> model() {
     constexpr std::size_t most_models = 32;
-    const Path file = word("model", values::builtin_or_file(model_folder), Path{});
+    const Path file = word("model", model_value(), Path{});
     if (file.empty()) size("model");
     std::shared_ptr<const Model>& loaded = models_[file];
     if (models_.size() > most_models)
-      throw InputError(csv_.where(), fmt::format("over {} models", most_models), "keep fewer");
+      throw InputError(row_->where, fmt::format("over {} models", most_models), "keep fewer");
     if (!loaded) loaded = std::make_shared<const Model>(load_model(file));
     return loaded;
   }
@@ -249,7 +218,7 @@ class MeasurementReader {
       if (cores.back().family == family.kernel) layers.emplace_back(layer.name, kind);
     }
     if (layers.empty() || (layers.size() > 1 && text("layer").empty())) {
-      throw InputError(csv_.where(),
+      throw InputError(row_->where,
                        fmt::format("{} has {} kinds of layer that run {}", whole->name,
                                    layers.size(), family.name),
                        "give a model that has one, and with several its name as `layer`");
@@ -287,7 +256,7 @@ class MeasurementReader {
     constexpr int most_gpus = 72;
     const int gpus = size("gpus", {}, most_gpus);
     if (gpus == 1 || (gpus > gpu_.gpus_per_node && gpus % gpu_.gpus_per_node != 0)) {
-      throw InputError(csv_.where(), fmt::format("gpus is {}", gpus),
+      throw InputError(row_->where, fmt::format("gpus is {}", gpus),
                        "give 2 or more, within one node or in whole nodes");
     }
     const StageKind kind =
@@ -308,13 +277,13 @@ class MeasurementReader {
                               size("ep", {}, std::min(most_ep, max_benchmark_ep)),
                               size("top_k", 8, 32), word("uses_nvlink", values::boolean(), true)};
     if (shape.ep % gpu_.gpus_per_node != 0) {
-      throw InputError(csv_.where(), fmt::format("ep {} does not fill whole nodes", shape.ep),
+      throw InputError(row_->where, fmt::format("ep {} does not fill whole nodes", shape.ep),
                        fmt::format("give a multiple of {}", gpu_.gpus_per_node));
     }
     std::shared_ptr<const ExchangeBenchmark>& benchmark =
         benchmarks_[{&family - kernel_families().data(), shape.ep, shape.top_k, shape.uses_nvlink}];
     if (benchmarks_.size() > max_exchange_shapes) {
-      throw InputError(csv_.where(),
+      throw InputError(row_->where,
                        fmt::format("over {} different all-to-all set-ups", max_exchange_shapes),
                        "keep the EP sizes and top_k that matter most");
     }
@@ -328,12 +297,10 @@ class MeasurementReader {
     };
   }
 
-  CsvReader csv_;
+  const TimingRow* row_ = nullptr;
   Gpu gpu_;
   const KernelFits& base_;
-  Path folder_;
   std::map<Path, std::shared_ptr<const Model>> models_;
-  std::map<std::string, std::optional<std::size_t>> columns_;
   std::set<std::string> used_;  // in this row
   std::set<std::pair<std::string, std::string>> warned_;
   std::map<std::tuple<std::ptrdiff_t, int, int, bool>, std::shared_ptr<const ExchangeBenchmark>>
@@ -343,22 +310,13 @@ class MeasurementReader {
 
 }  // namespace
 
-std::vector<Measurement> read_measurements(const Path& file, const Gpu& gpu,
-                                           const KernelFits& base) {
-  MeasurementReader reader(file, gpu, base);
-  std::vector<Measurement> rows;
-  while (reader.next()) {
-    rows.push_back(reader.measurement());
-    if (rows.size() > max_measurements) {
-      throw InputError({file.string(), rows.back().line},
-                       "over " + with_commas(max_measurements) + " measurements",
-                       "average repeated shapes, or keep a sample");
-    }
-  }
-  if (rows.empty())
-    throw InputError({file.string()}, "there are no measurements",
-                     "add a row for each timed kernel");
-  return rows;
+std::vector<Measurement> measurements_of(const std::vector<TimingRow>& rows, const Gpu& gpu,
+                                         const KernelFits& base) {
+  MeasurementReader reader(gpu, base);
+  std::vector<Measurement> measurements;
+  measurements.reserve(rows.size());
+  for (const TimingRow& row : rows) measurements.push_back(reader.measurement(row));
+  return measurements;
 }
 
 }  // namespace epsim

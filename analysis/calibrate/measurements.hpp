@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/calibrate/parameter.hpp"
-#include "hardware/gpu.hpp"
+#include "analysis/calibrate/timings.hpp"
 #include "hardware/software.hpp"
 
 namespace epsim {
@@ -43,15 +43,13 @@ const std::vector<Family>& kernel_families();
 
 struct Measurement {
   const Family* family = nullptr;
-  long long line = 0;
+  Location where;
   Seconds time;
   std::function<Seconds(const Software&)> predict;
 };
 
-inline constexpr std::size_t max_measurements = 20'000;
-
-/// Reads a CSV file in the layout of docs/calibration.md#your-own-kernels.
-std::vector<Measurement> read_measurements(const Path& file, const Gpu& gpu,
-                                           const KernelFits& base);
+/// `base` has the fits that they will start from.
+std::vector<Measurement> measurements_of(const std::vector<TimingRow>& rows, const Gpu& gpu,
+                                         const KernelFits& base);
 
 }  // namespace epsim

@@ -2,12 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/calibrate/calibrate.hpp"
+#include "analysis/calibrate/calibration_report.hpp"
 #include "analysis/cli/engine_arguments.hpp"
 #include "analysis/runs/fit_runs.hpp"
 #include "config/movable.hpp"
 #include "config/yaml.hpp"
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "core/workers.hpp"
 #include "io/output_file.hpp"
 #include "scenario/scenario.hpp"
@@ -18,8 +19,11 @@ namespace {
 class CalibrateCommand : public Command {
  public:
   std::vector<Argument> arguments() override {
-    return {{"MEASUREMENTS", &files_, "A CSV file of kernel timings; see docs/calibration.md"},
-            {"--gpu NAME", &gpu_, "The GPU that they were taken on: a built-in or a data sheet"},
+    return {{"MEASUREMENTS", &files_,
+             "CSV files of kernel timings, or folders of them; see docs/calibration.md"},
+            {"--gpu NAME", &gpu_,
+             "The GPU that they were taken on, or several with commas between: a built-in or a "
+             "data sheet"},
             {"--runs FILE...", &runs_,
              "Fit to benchmark runs instead: a CSV file of runs, or a benchmark tool's JSON "
              "results; see docs/calibration.md"},
@@ -48,10 +52,10 @@ class CalibrateCommand : public Command {
       require_for("", leaves_out_ ? "--leave-out" : "--set", has_runs, "--runs");
     if (all_profiles_)
       require_for("", "--all-profiles", has_runs && !base_, "--runs without --base");
-    if (!has_runs && (files_.size() != 1 || !gpu_)) {
-      throw InputError(
-          {}, files_.size() == 1 ? "--gpu is required" : "one file of MEASUREMENTS is required",
-          "give kernel timings and their --gpu, or else --runs");
+    if (!has_runs && (files_.empty() || !gpu_)) {
+      throw InputError({},
+                       !files_.empty() ? "--gpu is required" : "a file of MEASUREMENTS is required",
+                       "give kernel timings and their --gpu, or else --runs");
     }
     return has_runs ? fit_to_runs() : fit_to_kernels(gpu_.value_or(""));
   }
@@ -68,17 +72,26 @@ class CalibrateCommand : public Command {
     return fmt::format("Wrote {0}; use it with --set software={0}\n", file);
   }
 
-  Answer fit_to_kernels(const std::string& gpu_name) const {
-    const Gpu gpu = load_gpu(option_value("--gpu", gpu_name, values::builtin_or_file(gpu_folder)));
+  Answer fit_to_kernels(const std::string& names) const {
+    std::vector<Gpu> gpus;
+    for (const std::string& name : split(names, ',')) {
+      Gpu gpu = load_gpu(
+          option_value("--gpu", std::string(trimmed(name)), values::builtin_or_file(gpu_folder)));
+      if (std::ranges::count(gpus, gpu.name, &Gpu::name) > 0)
+        throw InputError({"--gpu"}, gpu.name + " is given twice", "keep one");
+      gpus.push_back(std::move(gpu));
+    }
     const Path base =
         option_value("--base", base_.value_or("vllm"), values::builtin_or_file(software_folder));
-    const Software software = load_software(base);
-    const Calibration fits =
-        calibrate(read_measurements(files_.front(), gpu, software.kernels_on(gpu.name)), gpu,
-                  software, !all_rows_);
-    for (const std::string& warning : fits.warnings) log_warning(warning);
+    const Timings timings = read_timings(files_, gpus);
+    const std::vector<Calibration> fits = calibrate(timings, gpus, base, !all_rows_);
+    for (const Calibration& each : fits) {
+      for (const std::string& warning : each.warnings)
+        log_warning(gpus.size() > 1 ? each.gpu + ": " + warning : warning);
+    }
     write_file(out_, profile_text(fits, as_base(base, out_)));
-    return {calibration_text(fits) + wrote(out_), json_text(calibration_json(fits))};
+    return {calibration_text(fits, timings) + wrote(out_),
+            json_text(calibration_json(fits, timings))};
   }
 
   /// Gives every run its base profile, and returns those with what `--set` has changed in them.

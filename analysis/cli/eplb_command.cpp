@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "experts/eplb.hpp"
 #include "experts/routing.hpp"
+#include "model/checkpoint/hub.hpp"
 
 namespace epsim {
 namespace {
@@ -79,7 +80,7 @@ class EplbCommand : public Command {
         option_value("--nodes", nodes_, count), option_value("--gpus", gpus_, count)};
     LoadMatrix load = read_logical_count(load_);
     if (model_) {
-      const Path model = option_value("--model", *model_, values::builtin_or_file(model_folder));
+      const Path model = option_value("--model", *model_, model_value());
       add_dense_layers(load, load_, load_model(model));
     } else {
       warn_if_dense_layers_lack(load);

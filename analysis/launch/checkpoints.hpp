@@ -3,18 +3,11 @@
 #include <optional>
 #include <string>
 
-#include "scenario/scenario.hpp"
+#include "model/checkpoint/hub.hpp"
 
 namespace epsim::launch {
 
-/// A scenario's `model` and `weights`.
-struct ModelChoice {
-  Path model;
-  std::optional<Precision> weights;
-};
-
-/// A checkpoint's folder that is on this machine, or else the built-in model that its name or path
-/// stands for, as in nvidia/DeepSeek-R1-0528-FP4.
+/// A checkpoint's folder that is on this machine, or else as `find_checkpoint`.
 std::optional<ModelChoice> identify_checkpoint(const std::string& name);
 
 struct CheckpointName {

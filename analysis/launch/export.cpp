@@ -131,6 +131,9 @@ class Exporter {
     facts.insert(wanted.begin(), wanted.end());
     if (facts["drafter"] == "eagle")
       facts["draft_model"] = draft_head(drafting_pool(scenario_, pool));
+    if (const std::optional<Path>& small = drafting_pool(scenario_, pool).mtp.model;
+        small && facts["drafter"] == "model")
+      facts["draft_model"] = checkpoint_for(*small, load_model(*small).formats.weights).name;
     if (!is_alone) facts["port"] = std::to_string(server_port(design.id));
     if (pool.is_named()) facts["served_name"] = served_name(design);
     locating(scenario_.source, [&] { engine_.translate(facts, needs.design); });

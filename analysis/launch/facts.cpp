@@ -162,9 +162,8 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
                  {"ep", as_fact(layout.ep)},
                  {"kv_cache", format_of(layout.kv).name},
                  {"cache.enabled", as_fact(scenario.cache.enabled)},
-                 {"drafter", mtp.draft_tokens == 0 ? "none"
-                             : mtp.eagle           ? "eagle"
-                                                   : "mtp"},
+                 {"drafter", std::array{"none", "mtp", "eagle", "model",
+                                        "ngram"}[static_cast<int>(mtp.drafting())]},
                  {"mtp.draft_tokens", as_fact(mtp.draft_tokens)}};
   if (is_own || pool.memory_fraction)
     facts["memory_fraction"] = as_fact(design.limits.memory_fraction);
@@ -233,6 +232,12 @@ void settle(Facts& facts, const Model& model) {
   const int redundant = count_of(facts, "redundant_experts", 0, 0);
   facts["redundant_experts"] =
       as_fact(ep == 1 ? 0 : fitting_redundancy(model.experts.routed, ep, redundant));
+  // vLLM tells by a checkpoint's name what kind of drafter it is.
+  if (const std::string name = lower_case(fact(facts, "draft_model"));
+      facts["drafter"] == "none" && !name.empty() && facts["mtp.draft_tokens"] != "0")
+    facts["drafter"] = name.find("eagle") != std::string::npos   ? "eagle"
+                       : name.find("ngram") != std::string::npos ? "ngram"
+                                                                 : "model";
   if (facts["drafter"] == "mtp" && model.mtp_layers == 0) facts["drafter"] = "eagle";
   if (facts["drafter"] == "none") {
     facts["mtp.draft_tokens"] = "0";

@@ -117,7 +117,8 @@ class Importer {
     std::string weights = choices_.model ? "" : fact(all_.hints, "weights");
     if (model.empty() && !named) {
       throw InputError(
-          server.where, in_quotes(name) + " is neither a built-in model nor a local folder",
+          server.where,
+          in_quotes(name) + " is not a folder, a built-in model or in the Hugging Face cache",
           "add --model with its config.json, or with a built-in model of the same architecture");
     }
     if (model.empty()) {

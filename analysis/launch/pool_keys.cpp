@@ -1,9 +1,21 @@
 // From a pool's facts to a scenario's keys, for launch commands and for the rows of a runs file.
 
+#include "analysis/launch/checkpoints.hpp"
 #include "analysis/launch/import.hpp"
 #include "core/text.hpp"
 
 namespace epsim::launch {
+namespace {
+
+/// A name that stands for no model is kept, for the scenario to refuse with its remedy.
+std::string draft_model_of(const Facts& facts) {
+  const std::string name = fact(facts, "draft_model");
+  const std::optional<ModelChoice> found = identify_checkpoint(name);
+  if (!found || found->weights.value_or(Precision::bf16) != Precision::bf16) return name;
+  return is_builtin(found->model) ? found->model.stem() : found->model;
+}
+
+}  // namespace
 
 std::vector<PoolKey> pool_keys(Role role, Facts facts, const Facts& usual,
                                const Software& profile) {
@@ -50,6 +62,9 @@ std::vector<PoolKey> pool_keys(Role role, Facts facts, const Facts& usual,
   if (decodes(role) && drafter != "none") {
     for (const char* name : {"mtp.draft_tokens", "mtp.acceptance"}) copy(name);
     if (drafter == "eagle") keys.push_back({"mtp.eagle", {.kind = Node::Kind::map}});
+    if (drafter == "ngram") keys.push_back({"mtp.ngram", text("true")});
+    if (drafter == "model")
+      keys.push_back({"mtp.model", text(draft_model_of(facts)), "draft_model"});
   }
 
   const bool has_own_batching =

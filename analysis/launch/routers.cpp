@@ -193,7 +193,7 @@ class RouterWriter {
     for (const PoolId decoder : wanted) {
       const MtpSettings& mtp = scenario_.pools[decoder].mtp;
       if (mtp.draft_tokens == drafting.mtp.draft_tokens &&
-          (mtp.draft_tokens == 0 || mtp.eagle.has_value() == drafting.mtp.eagle.has_value()))
+          mtp.drafting() == drafting.mtp.drafting())
         continue;
       omit(fmt::format("{}.mtp: the servers of {} are started with that of {}",
                        designs_[decoder].key, pool.name(), drafting.name()));

@@ -101,7 +101,11 @@ FlagTable sglang_flags() {
       {"--scheduler-recv-interval", "software.front_end.receive_interval"},
       {"--speculative-algorithm",
        "drafter",
-       {{"EAGLE", "mtp"}, {"NEXTN", "mtp"}, {"EAGLE3", "eagle"}}},
+       {{"EAGLE", "mtp"},
+        {"NEXTN", "mtp"},
+        {"EAGLE3", "eagle"},
+        {"NGRAM", "ngram"},
+        {"STANDALONE", "model"}}},
       {"--speculative-draft-model-path --speculative-draft-model", "draft_model", any_text},
       {"--speculative-num-steps", "mtp.draft_tokens"},
       {"--speculative-eagle-topk", "draft_branches"},
@@ -203,6 +207,9 @@ void interpret_sglang(Facts& facts, const Model& /*model*/) {
       facts["exchange"] != "none" || fact(facts, "expert_parallel") == "true";
   facts["ep"] = std::to_string(has_whole_experts ? tp : count_of(facts, "ep_size"));
   if (fact(facts, "eager") == "true") facts["software.graphs.max_batch"] = "0";
+  // Looking drafts up takes no steps, so only the tokens that are verified count.
+  if (facts["drafter"] == "ngram" && facts.contains("verified_tokens"))
+    facts["mtp.draft_tokens"] = std::to_string(count_of(facts, "verified_tokens") - 1);
   // Assumed: three steps, which is what SGLang chooses by itself for DeepSeek's models.
   if (facts["drafter"] != "none" && facts["mtp.draft_tokens"] == "0")
     facts["mtp.draft_tokens"] = "3";

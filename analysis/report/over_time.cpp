@@ -170,6 +170,7 @@ class SeriesMaker {
       if (!type.inventory) continue;
       const PoolSet pools = result_.routes.all().where(
           [&](PoolId pool) { return result_.designs[pool].gpu.name == type.gpu; });
+      if (pools.empty()) continue;  // paid for, with no use to show
       std::vector<double> peaks;
       peaks.reserve(intervals_.size());
       for (const Interval& in : intervals_) peaks.push_back(gpus_in_use(fleet_, pools, in).peak);

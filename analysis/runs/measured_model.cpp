@@ -33,7 +33,7 @@ std::vector<double> sizes_in(std::string name) {
 
 /// Nothing if the name does not tell.
 std::optional<bool> is_named_by(const Model& model, const std::string& name) {
-  if (const std::optional<launch::ModelChoice> known = launch::identify_checkpoint(name))
+  if (const std::optional<ModelChoice> known = launch::identify_checkpoint(name))
     return have_same_shapes(load_model(known->model), model);
   const std::vector<double> sizes = sizes_in(name);
   if (sizes.empty()) {

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "io/csv_reader.hpp"
 #include "io/date_reader.hpp"
+#include "model/checkpoint/hub.hpp"
 #include "model/sizes.hpp"
 #include "scenario/deployment.hpp"
 
@@ -181,20 +182,19 @@ class RunsReader {
 template <class Loaded>
 struct NamedFiles {
   const char* column;
-  const char* folder;
-  Loaded (*load)(const Path&);
+  Loaded (*load)(Node& keys);
   std::map<std::string, Loaded> loaded;
 
   const Loaded& of(const RunRow& row) {
     const auto [entry, is_new] = loaded.try_emplace(row.text(column));
     if (!is_new) return entry->second;
     try {
-      Path file;
-      values::builtin_or_file(folder).read({.kind = Node::Kind::text,
-                                            .text = entry->first,
-                                            .base = Path(row.where.file).parent_path()},
-                                           column, file);
-      entry->second = load(file);
+      Node keys;
+      set_value(keys, column,
+                {.kind = Node::Kind::text,
+                 .text = entry->first,
+                 .base = Path(row.where.file).parent_path()});
+      entry->second = load(keys);
     } catch (const InputError&) {
       entry->second = {};
     }
@@ -233,6 +233,19 @@ bool starts(const Node& source) {
   return true;
 }
 
+Model model_of(Node& keys) {
+  resolve_checkpoint(keys);
+  Path file;
+  model_value().read(*keys.find("model"), "model", file);
+  return load_model(file);
+}
+
+Software engine_of(Node& keys) {
+  Path file;
+  values::builtin_or_file(software_folder).read(*keys.find("engine"), "engine", file);
+  return load_software(file);
+}
+
 /// A run that was measured did start. If it can only with 16-bit states, it had those.
 void infer_state_cache(MeasuredRun& run, std::set<std::string>& warned) {
   if (run.scenario.find("state_cache") != nullptr || starts(run.scenario)) return;
@@ -252,8 +265,8 @@ void infer_state_cache(MeasuredRun& run, std::set<std::string>& warned) {
 std::vector<MeasuredRun> read_runs(const Path& file, const std::vector<std::string>& overrides) {
   RunsReader reader(file);
   std::vector<MeasuredRun> runs;
-  NamedFiles<Model> models{"model", model_folder, load_model};
-  NamedFiles<Software> engines{"engine", software_folder, load_software};
+  NamedFiles<Model> models{"model", model_of};
+  NamedFiles<Software> engines{"engine", engine_of};
   Node overridden;
   for (const std::string& assignment : overrides) apply_override(overridden, assignment);
   const bool wants_warnings = !is_shipped(file);

@@ -8,14 +8,17 @@
     <cluster id="gpus-from-0" prefix="gpu-" suffix="" radical="0-2223" speed="1f" bw="200GBps" lat="0.5us" sharing_policy="SPLITDUPLEX">
       <prop id="name" value="h800" />
       <prop id="vendor" value="nvidia" />
+      <prop id="generation" value="auto" />
       <prop id="sms" value="132" />
       <prop id="fp8" value="1979TFLOPS" />
+      <prop id="int8" value="auto" />
       <prop id="bf16" value="989TFLOPS" />
       <prop id="fp4" value="none" />
       <prop id="tile_rows" value="64" />
       <prop id="memory" value="80GiB" />
       <prop id="driver_memory" value="829MiB" />
       <prop id="memory_bandwidth" value="3.35TB/s" />
+      <prop id="mesh" value="false" />
       <prop id="gpus_per_node" value="8" />
       <prop id="nvlink_domain" value="8" />
       <prop id="nics_per_node" value="8" />

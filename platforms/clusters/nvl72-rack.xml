@@ -8,14 +8,17 @@
     <cluster id="gpus-from-0" prefix="gpu-" suffix="" radical="0-71" speed="1f" bw="900GBps" lat="0.5us" sharing_policy="SPLITDUPLEX">
       <prop id="name" value="gb200" />
       <prop id="vendor" value="nvidia" />
+      <prop id="generation" value="auto" />
       <prop id="sms" value="152" />
       <prop id="fp8" value="5PFLOPS" />
+      <prop id="int8" value="auto" />
       <prop id="bf16" value="2.5PFLOPS" />
       <prop id="fp4" value="10PFLOPS" />
       <prop id="tile_rows" value="128" />
       <prop id="memory" value="189471MiB" />
       <prop id="driver_memory" value="738MiB" />
       <prop id="memory_bandwidth" value="8TB/s" />
+      <prop id="mesh" value="false" />
       <prop id="gpus_per_node" value="4" />
       <prop id="nvlink_domain" value="72" />
       <prop id="nics_per_node" value="4" />

@@ -9,6 +9,7 @@ fp4: 10066TFLOPS
 memory: 288GiB
 memory_bandwidth: 8000GB/s
 nvlink_bandwidth: 538GB/s  # Infinity Fabric, over all seven links
+mesh: true
 gpus_per_node: 8
 nics_per_node: 8
 nic_bandwidth: 400Gbps

@@ -16,7 +16,6 @@ kernels:
   all_gather: {latency: 10us, nic: 0.89, nvlink: 0.69}
   sustained: 0.96  # fitted to the matrix products of the prefill trace
 gpus:
-  h800: {}
   h100: {}  # assumed: the same die, memory and power limit as the H800
   h200: {like: h800}  # assumed: the same die and power limit
   h20: {sustained: 1}  # assumed: it has too few tensor cores to reach its power limit

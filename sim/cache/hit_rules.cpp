@@ -6,7 +6,7 @@ namespace epsim {
 // computes the last matched block again. SGLang loses one token, and with it that token's page.
 HitRules::HitRules(const InstanceDesign& design)
     : block_(design.limits.kv_block),
-      recomputed_(design.layout.mtp.draft_tokens > 0 ? block_ : 0),
+      recomputed_(design.layout.mtp.runs_layers() && !design.model.has_draft_model() ? block_ : 0),
       snapshot_tokens_(design.memory.snapshots.tokens),
       window_per_token_(design.memory.snapshots.window_per_token),
       where_(design.software.rules.snapshots) {

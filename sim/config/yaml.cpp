@@ -147,7 +147,7 @@ class NodeBuilder : public YAML::EventHandler {
   int documents_ = 0;
 };
 
-void emit(YAML::Emitter& out, const Node& node, bool is_item) {
+void emit(YAML::Emitter& out, const Node& node, bool is_item, bool is_compact) {
   if (node.kind != Node::Kind::list && node.kind != Node::Kind::map) {
     // Other YAML readers would take 12:00 for a base-60 number.
     if (node.text.find(':') != std::string::npos) out << YAML::DoubleQuoted;
@@ -157,11 +157,11 @@ void emit(YAML::Emitter& out, const Node& node, bool is_item) {
   const bool is_map = node.kind == Node::Kind::map;
   const bool is_flat = std::all_of(node.children.begin(), node.children.end(),
                                    [](const Node& child) { return child.children.empty(); });
-  if (node.children.empty() || (is_flat && (is_item || !is_map))) out << YAML::Flow;
+  if (node.children.empty() || (is_flat && (is_item || is_compact || !is_map))) out << YAML::Flow;
   out << (is_map ? YAML::BeginMap : YAML::BeginSeq);
   for (const Node& child : node.children) {
     if (is_map) out << YAML::Key << child.key << YAML::Value;
-    emit(out, child, !is_map);
+    emit(out, child, !is_map, is_compact);
   }
   out << (is_map ? YAML::EndMap : YAML::EndSeq);
 }
@@ -195,9 +195,9 @@ Node load_yaml(const Path& file) {
   return (known != builtins.end() ? known : builtins.emplace(file.native(), parse()).first)->second;
 }
 
-std::string to_yaml(const Node& node) {
+std::string to_yaml(const Node& node, bool is_compact) {
   YAML::Emitter out;
-  emit(out, node, false);
+  emit(out, node, false, is_compact);
   return std::string(out.c_str()) + '\n';
 }
 

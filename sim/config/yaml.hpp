@@ -15,7 +15,8 @@ inline constexpr std::size_t max_yaml_values = 200'000;  // counted after aliase
 Node parse_yaml(const std::string& text, const Path& file);
 Node load_yaml(const Path& file);
 
-std::string to_yaml(const Node& node);
+/// With `is_compact`, a map of plain values takes one line.
+std::string to_yaml(const Node& node, bool is_compact = false);
 Json to_json(const Node& node);
 
 }  // namespace epsim

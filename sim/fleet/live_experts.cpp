@@ -48,7 +48,7 @@ void LiveExperts::apply_due(Seconds now) {
       route_experts(design_.model, design_.layout, design_.experts, placed_for_, popularity_);
   const Gpu& gpu = design_.gpu;
   const Bandwidth per_gpu = gpu.has_racks() && design_.layout.domains == 1
-                                ? gpu.nvlink_bandwidth
+                                ? gpu.port_bandwidth()
                                 : gpu.nic_bandwidth * gpu.nics_per_node / gpu.gpus_per_node;
   const Seconds pause = moved_weights(design_.model, timers_.routing(), routing) /
                         design_.layout.expert_tp() / per_gpu;

@@ -7,6 +7,7 @@
 #include "config/values.hpp"
 #include "fleet/operations.hpp"
 #include "hardware/gpu.hpp"
+#include "model/checkpoint/hub.hpp"
 #include "model/model.hpp"
 #include "policy/balancer.hpp"
 
@@ -67,8 +68,7 @@ Value<InstanceCount> instance_count() {
 void declare_entry(Settings& settings, PoolSettings& pool) {
   const auto format = values::or_word("scenario", precision_value());
   settings.add("role", pool.role, role_value(), "What its instances do.");
-  settings.add("model", pool.model,
-               values::or_word("scenario", values::builtin_or_file(model_folder)),
+  settings.add("model", pool.model, values::or_word("scenario", model_value()),
                "The model that it serves.");
   settings.add(
       "served_name", pool.served_name, values::or_word("auto", values::text()),

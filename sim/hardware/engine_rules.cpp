@@ -29,10 +29,11 @@ void check_fp8_blocks(const Model& model, const Layout& layout, const std::strin
   };
   const Experts& experts = model.experts;
   check(WeightPart::experts, "an expert's width", experts.width, layout.expert_tp(), "ep");
-  check(WeightPart::shared_experts, "the shared experts' width", experts.shared * experts.width,
+  check(WeightPart::shared_experts, "the shared experts' width", experts.all_shared_width(),
         layout.dense_tp(), "attention_tp");
   check(WeightPart::dense_ffn, "a dense FFN's width",
-        model.dense_layers > 0 ? model.dense_width : 0, layout.dense_tp(), "attention_tp");
+        model.dense_layers > model.bare_layers ? model.dense_width : 0, layout.dense_tp(),
+        "attention_tp");
 }
 
 Value<Refusal> refusal_value() {

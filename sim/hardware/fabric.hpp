@@ -9,7 +9,8 @@
 
 namespace epsim {
 
-/// One direction of one link, at its line rate.
+/// One direction of one link, at its line rate. Every link within a domain counts as NVLink, even
+/// if it is PCIe or a part of a mesh.
 struct FabricLink {
   enum class Kind : std::uint8_t { nvlink, nic, spine };
 

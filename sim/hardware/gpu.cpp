@@ -2,10 +2,62 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "config/values.hpp"
 #include "config/yaml.hpp"
 
 namespace epsim {
+namespace {
+
+void check_ports(const Gpu& gpu, const Node& sheet) {
+  if (gpu.nvlink_bandwidth.has_value() == gpu.pcie_bandwidth.has_value()) {
+    throw InputError(sheet.locate("nvlink_bandwidth"),
+                     "a data sheet needs one of nvlink_bandwidth and pcie_bandwidth",
+                     "give the rate of the link between a node's GPUs, in one direction");
+  }
+  for (const char* key : {"pcie_switch_gpus", "pcie_host_bandwidth"}) {
+    if (!gpu.nvlink_bandwidth || sheet.find(key) == nullptr) continue;
+    throw InputError(sheet.locate(key), fmt::format("{} has no effect beside NVLink", key),
+                     "remove it, or give pcie_bandwidth in place of nvlink_bandwidth");
+  }
+  if (gpu.is_mesh && !gpu.nvlink_bandwidth) {
+    throw InputError(sheet.locate("mesh"), "PCIe is no mesh",
+                     "remove it, or give the sum of the mesh's links as nvlink_bandwidth");
+  }
+  if (gpu.has_racks() && (gpu.is_mesh || !gpu.nvlink_bandwidth)) {
+    throw InputError(sheet.locate("nvlink_domain"), "a mesh or PCIe joins only the GPUs of a node",
+                     "remove nvlink_domain");
+  }
+}
+
+}  // namespace
+
+Generation Gpu::generation() const {
+  using enum Generation;
+  if (stated_generation) return *stated_generation;
+  if (fp4) return nvlink_bandwidth ? blackwell : blackwell_rtx;
+  if (fp8 > bf16) return nvlink_bandwidth ? hopper : ada;
+  return ampere;
+}
+
+std::vector<InnerLink> Gpu::inner_links(int from, int to) const {
+  if (from == to) return {};
+  if (is_mesh) return {{from * gpus_per_node + to, port_bandwidth() / (gpus_per_node - 1)}};
+  const int out = from / pcie_switch_gpus;
+  const int in = to / pcie_switch_gpus;
+  if (nvlink_bandwidth || out == in) return {};
+  // A switch has one link to the host, which is as wide as a GPU's.
+  std::vector<InnerLink> links{{1 + 2 * out, port_bandwidth()}, {2 + 2 * in, port_bandwidth()}};
+  if (pcie_host_bandwidth) links.insert(links.begin() + 1, {0, *pcie_host_bandwidth});
+  return links;
+}
+
+Bandwidth Gpu::bandwidth_between(int from, int to) const {
+  Bandwidth least = port_bandwidth();
+  for (const InnerLink& link : inner_links(from, to)) least = std::min(least, link.bandwidth);
+  return least;
+}
 
 Value<Bandwidth> bandwidth_value() {
   return values::quantity(0.1 * gigabyte_per_s, 1e6 * gigabyte_per_s);
@@ -22,8 +74,21 @@ void declare(Settings& settings, Gpu& gpu) {
                    "The name under which a software profile may hold a fit for this GPU.");
   settings.add("vendor", gpu.vendor, vendor_value(),
                "Its maker, since not every engine runs on all.");
+  using enum Generation;
+  settings.add(
+      "generation", gpu.stated_generation,
+      values::or_word("auto", values::choice<Generation>({{"ampere", ampere},
+                                                          {"ada", ada},
+                                                          {"hopper", hopper},
+                                                          {"blackwell", blackwell},
+                                                          {"blackwell_rtx", blackwell_rtx}})),
+      "The NVIDIA generation whose kernels are most like its own. auto goes by whether it "
+      "has FP8, FP4 and NVLink.");
   settings.require("sms", gpu.sms, values::integer(1, 4096), "Streaming multiprocessors.");
-  settings.require("fp8", gpu.fp8, rate, "Dense FP8 tensor rate, without sparsity.");
+  settings.add("fp8", gpu.fp8, values::or_word("none", rate),
+               "Dense FP8 tensor rate. A GPU with none unpacks FP8 weights to BF16.");
+  settings.add("int8", gpu.int8, values::or_word("auto", rate),
+               "Dense INT8 tensor rate. auto is that of FP8.");
   settings.require("bf16", gpu.bf16, rate, "Dense BF16 tensor rate, without sparsity.");
   settings.add("fp4", gpu.fp4, values::or_word("none", rate),
                "Dense FP4 tensor rate. A GPU with none unpacks 4-bit weights to BF16.");
@@ -34,8 +99,18 @@ void declare(Settings& settings, Gpu& gpu) {
   settings.add("driver_memory", gpu.driver_memory, values::quantity(Bytes{}, 100 * terabyte),
                "The part of `memory` that is missing from the total that CUDA reports.");
   settings.require("memory_bandwidth", gpu.memory_bandwidth, bandwidth, "HBM bandwidth.");
-  settings.require("nvlink_bandwidth", gpu.nvlink_bandwidth, bandwidth,
-                   "NVLink bandwidth of one GPU in one direction.");
+  const auto link = values::or_word("none", bandwidth);
+  settings.add("nvlink_bandwidth", gpu.nvlink_bandwidth, link,
+               "NVLink bandwidth of one GPU in one direction.");
+  settings.add("mesh", gpu.is_mesh, values::boolean(),
+               "Whether that is the sum of a direct link to each other GPU of the node, as in "
+               "AMD's, so that two GPUs alone get only a part of it.");
+  settings.add("pcie_bandwidth", gpu.pcie_bandwidth, link,
+               "Without NVLink: the line rate of a GPU's PCIe link in one direction.");
+  settings.add("pcie_switch_gpus", gpu.pcie_switch_gpus, values::integer(1, 128),
+               "GPUs that reach each other directly, and share one such link to all others.");
+  settings.add("pcie_host_bandwidth", gpu.pcie_host_bandwidth, link,
+               "The most that the host passes between those switches, over all of them together.");
   settings.add("gpus_per_node", gpu.gpus_per_node, values::integer(1, 128),
                "GPUs in one server, which fail together.");
   settings.add("nvlink_domain", gpu.nvlink_domain, values::integer(1, 1024),
@@ -69,6 +144,7 @@ Gpu read_gpu(const Node& data_sheet) {
         fmt::format("{} GPUs do not fill nodes of {}", gpu.nvlink_domain, gpu.gpus_per_node),
         "make nvlink_domain a multiple of gpus_per_node");
   }
+  check_ports(gpu, data_sheet);
   return gpu;
 }
 

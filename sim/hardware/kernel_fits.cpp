@@ -16,8 +16,8 @@ Value<double> achieved_share() {
 }
 
 KernelFit KernelFits::operator[](KernelFamily family) const {
-  const KernelFamily serving = has(family) ? family : info_of(family).stand_in;
-  return families[static_cast<std::size_t>(serving)].value_or(KernelFit{});
+  while (!has(family) && info_of(family).stand_in != family) family = info_of(family).stand_in;
+  return families[static_cast<std::size_t>(family)].value_or(KernelFit{});
 }
 
 KernelFit& KernelFits::own(KernelFamily family) {
@@ -53,6 +53,9 @@ void declare(Settings& settings, KernelFit& fit) {
                "Attention: what the softmax or the selection costs for a score, in FLOPs.");
   settings.add("fp8_speedup", fit.fp8_speedup, values::number(0.01, 4),
                "Attention: how much faster its arithmetic is with a quantised cache.");
+  settings.add("tail", fit.tail, values::number(0, 100),
+               "Attention over a prompt: how long SMs wait at the end for the last ones, in units "
+               "of a mean tile's time.");
   settings.add("tile_setup", fit.tile_setup, software_delay(),
                "Attention: time for an SM to begin and end a tile of queries. Fused experts: time "
                "for each expert that the GPU holds, even one that gets no token.");

@@ -27,6 +27,7 @@ struct KernelFit {
   // Attention:
   double score_flops = 0;
   double fp8_speedup = 1;
+  double tail = 0;
   // For each tile of attention, or each expert that a GPU holds:
   Seconds tile_setup;
 

@@ -192,7 +192,9 @@ class PlatformReader {
     if (!cluster.attribute("topology").empty()) require(cluster, "topology", "FLAT");
     Node sheet = properties_of(cluster);
     has_own_nics_.push_back(sheet.find("nic_bandwidth") != nullptr);
-    add(sheet, cluster, "nvlink_bandwidth", bandwidth_text(cluster));
+    const Node* nvlink = sheet.find("nvlink_bandwidth");
+    const bool has_pcie = nvlink != nullptr && lower_case(nvlink->text) == "none";
+    add(sheet, cluster, has_pcie ? "pcie_bandwidth" : "nvlink_bandwidth", bandwidth_text(cluster));
     const Gpu gpu = read_gpu(sheet);
     const int gpus = host_count(cluster, gpus_, max_platform_gpus);
     if (gpus % gpu.gpus_per_node != 0) {

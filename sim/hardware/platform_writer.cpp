@@ -49,14 +49,18 @@ void add_gpus(pugi::xml_node zone, const std::vector<NodeGroup>& groups, Bandwid
   for (const auto& [gpu, nodes] : groups) {
     add_comment(zone, fmt::format("{} x {} {} GPUs, a host each, numbered node by node.", nodes,
                                   gpu.gpus_per_node, gpu.name));
-    add_comment(zone, "bw and lat are a GPU's NVLink port, which reaches only its nvlink_domain.");
+    add_comment(zone,
+                fmt::format("bw and lat are a GPU's {} port, which reaches only its nvlink_domain.",
+                            gpu.port_name()));
     add_comment(zone, "SimGrid's speed is unused: kernels are timed from the properties.");
     const pugi::xml_node cluster = add_cluster(
         zone, fmt::format("gpus-from-{}", first), "gpu-", first, nodes * gpu.gpus_per_node,
-        fmt::format("{}GBps", gpu.nvlink_bandwidth / gigabyte_per_s), nvlink_latency);
+        fmt::format("{}GBps", gpu.port_bandwidth() / gigabyte_per_s), nvlink_latency);
     for (const Node& fact : show_settings(gpu).children) {
-      const bool is_a_bw = fact.key == "nvlink_bandwidth" ||
-                           (fact.key == "nic_bandwidth" && gpu.nic_bandwidth == tree);
+      if (gpu.nvlink_bandwidth && fact.key.starts_with("pcie_")) continue;
+      const bool is_a_bw =
+          fact.key == (gpu.nvlink_bandwidth ? "nvlink_bandwidth" : "pcie_bandwidth") ||
+          (fact.key == "nic_bandwidth" && gpu.nic_bandwidth == tree);
       if (!is_a_bw) add_property(cluster, fact.key, fact.text);
     }
     first += nodes * gpu.gpus_per_node;
@@ -108,7 +112,9 @@ PlatformFile generate_platform(const std::vector<NodeGroup>& groups, double over
 
   std::ostringstream xml;
   document.save(xml, "  ");
-  return parse_platform(xml.str(), {});
+  PlatformFile file = parse_platform(xml.str(), {});
+  file.groups = groups;  // a rate in SimGrid's units may come back a bit off, as another GPU's
+  return file;
 }
 
 }  // namespace epsim

@@ -1,6 +1,8 @@
 #include "hardware/software.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <utility>
 
 #include "config/bases.hpp"
@@ -106,27 +108,81 @@ const LoadedProfile& loaded_profile(const Path& profile) {
   return loaded[profile] = {merged, software_of(merged, profile)};
 }
 
-}  // namespace
-
-const KernelFits& Software::kernels_on(const std::string& gpu) const {
-  auto found = fits.gpus.find(lower_case(gpu));
-  if (found == fits.gpus.end()) found = fits.gpus.find(lower_case(fits.kernels.like));
-  return found != fits.gpus.end() ? found->second : fits.kernels;
+/// How unlike two GPUs are: by their rates, and to a lesser degree by their links.
+double distance(const Gpu& a, const Gpu& b) {
+  const auto apart = [](double ratio) { return std::abs(std::log(ratio)); };
+  return apart(a.bf16 / b.bf16) + apart(a.memory_bandwidth / b.memory_bandwidth) +
+         apart(a.memory / b.memory) / 10 + apart(a.port_bandwidth() / b.port_bandwidth()) / 10;
 }
 
-std::optional<KernelFit> Software::fused_experts_on(const std::string& gpu, Precision weights,
+/// Of the built-in GPUs that have fits of their own and are `alike`; empty if there is none.
+std::string nearest_timed(const LibraryFits& fits, const Gpu& gpu,
+                          const std::function<bool(const Gpu&)>& alike) {
+  static const std::vector<Gpu> builtin = [] {
+    std::vector<Gpu> sheets;
+    for (const std::string& name : builtin_names(gpu_folder))
+      sheets.push_back(load_gpu(find_builtin_or_file(gpu_folder, name)));
+    return sheets;
+  }();
+  const Gpu* nearest = nullptr;
+  for (const Gpu& other : builtin) {
+    const auto found = fits.gpus.find(other.name);
+    if (found == fits.gpus.end() || found->second.is_borrowed || !alike(other)) continue;
+    if (nearest == nullptr || distance(gpu, other) < distance(gpu, *nearest)) nearest = &other;
+  }
+  return nearest != nullptr ? nearest->name : "";
+}
+
+const KernelFits& fits_named(const LibraryFits& fits, const std::string& gpu) {
+  return gpu.empty() ? fits.kernels : fits.gpus.at(gpu);
+}
+
+/// The GPU whose fits the profile itself gives this one.
+std::optional<std::string> stated_source(const LibraryFits& fits, const Gpu& gpu) {
+  for (const std::string& name : {lower_case(gpu.name), lower_case(fits.kernels.like)}) {
+    if (fits.gpus.contains(name)) return name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string Software::timed_gpu_for(const Gpu& gpu) const {
+  if (const std::optional<std::string> stated = stated_source(fits, gpu)) return *stated;
+  return nearest_timed(fits, gpu,
+                       [&](const Gpu& other) { return other.generation() == gpu.generation(); });
+}
+
+const KernelFits& Software::kernels_on(const Gpu& gpu) const {
+  return fits_named(fits, timed_gpu_for(gpu));
+}
+
+const KernelFits& Software::collectives_on(const Gpu& gpu) const {
+  if (stated_source(fits, gpu)) return kernels_on(gpu);
+  const auto has_same_link = [&](const Gpu& other) {
+    return other.nvlink_bandwidth.has_value() == gpu.nvlink_bandwidth.has_value();
+  };
+  const std::string own = timed_gpu_for(gpu);
+  const std::string alike = nearest_timed(
+      fits, gpu, [&](const Gpu& other) { return other.name == own && has_same_link(other); });
+  return fits_named(fits, alike == own ? own : nearest_timed(fits, gpu, has_same_link));
+}
+
+std::optional<KernelFit> Software::fused_experts_on(const Gpu& gpu, Precision weights,
                                                     bool has_dp_attention) const {
   std::vector<std::string> preferred = rules.first_moe_backends;
   if (has_dp_attention)
     preferred.insert(preferred.end(), fits.dp_moe_backends.begin(), fits.dp_moe_backends.end());
   preferred.insert(preferred.end(), fits.moe_backends.begin(), fits.moe_backends.end());
   // Assumed: a format with no timings does as well as the nearest one that has some.
-  const Precision stand_in = is_four_bit(weights) ? Precision::int4 : Precision::fp8;
-  for (const Precision format : {weights, stand_in}) {
+  const bool is_unpacked = is_four_bit(weights) || (weights == Precision::fp8 && !gpu.fp8);
+  const KernelFits& kernels = kernels_on(gpu);
+  for (const Precision format :
+       {weights, is_unpacked ? Precision::int4 : Precision::fp8, Precision::bf16}) {
     for (const std::string& backend : preferred) {
       const auto* const known =
           std::find(moe_backend_names.begin(), moe_backend_names.end(), backend);
-      const auto& own = kernels_on(gpu).moe_backends[known - moe_backend_names.begin()];
+      const auto& own = kernels.moe_backends[known - moe_backend_names.begin()];
       if (const auto& fit = own[static_cast<std::size_t>(format)]) return fit;
     }
   }
@@ -145,7 +201,8 @@ void declare(Settings& settings, Software& software) {
   EngineRules& rules = software.rules;
   settings.add("name", software.name, values::text(), "Shown in results; the file's by default.");
   settings.add("kernels", fits.kernels, values::record<KernelFits>(),
-               "Kernel fits for any GPU that has none of its own.");
+               "Kernel fits that every GPU's start from. They serve a GPU that has none of its "
+               "own, if no GPU of its generation has.");
   settings.add("gpus", fits.gpus, fits_by_gpu(fits.kernels),
                "Kernel fits for particular GPUs, where they differ.");
   settings.add("small_kernels", fits.small_kernels, values::record<SmallKernels>(),

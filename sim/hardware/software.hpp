@@ -7,6 +7,7 @@
 #include "hardware/engine_costs.hpp"
 #include "hardware/engine_memory.hpp"
 #include "hardware/engine_rules.hpp"
+#include "hardware/gpu.hpp"
 #include "hardware/kernel_fits.hpp"
 
 namespace epsim {
@@ -30,10 +31,15 @@ struct Software {
   /// Not a key of a profile: multiplies every step's time, for what-ifs.
   double slowdown = 1;
 
-  const KernelFits& kernels_on(const std::string& gpu) const;
+  /// The GPU under `fits.gpus` whose fits serve this one: itself, or the one that the profile names
+  /// for all others, or the nearest of its generation. Empty for the general fits.
+  std::string timed_gpu_for(const Gpu& gpu) const;
+  const KernelFits& kernels_on(const Gpu& gpu) const;
+  /// The fits of collectives, which are only borrowed from a GPU that has the same kind of link.
+  const KernelFits& collectives_on(const Gpu& gpu) const;
   /// The first of the preferred libraries that has a fit for these weights on the GPU. With none,
   /// the experts run as separate kernels.
-  std::optional<KernelFit> fused_experts_on(const std::string& gpu, Precision weights,
+  std::optional<KernelFit> fused_experts_on(const Gpu& gpu, Precision weights,
                                             bool has_dp_attention) const;
   bool operator==(const Software&) const = default;
 };

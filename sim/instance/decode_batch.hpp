@@ -62,6 +62,11 @@ class DecodeBatch {
   DecodeWork work(int rank, int steps = 0) const {
     return cohort_of(rank).is_paused ? DecodeWork{} : work_after(rank, steps);
   }
+  /// The same, whether or not it is paused.
+  DecodeWork work_after(int rank, int steps) const {
+    return {count_[rank], kv_after(rank, steps),
+            has_knees_ ? knees_.at(rank, count_[rank], steps) : UpToKnees{}};
+  }
   double kv_after(int rank, int steps) const { return kv_[rank] + steps * growth_[rank]; }
 
   /// The context that a running request has reached, or will after `steps` more steps.
@@ -105,10 +110,6 @@ class DecodeBatch {
 
   Cohort& cohort_of(int rank) { return cohorts_[cohorts_.size() > 1 ? rank : 0]; }
   const Cohort& cohort_of(int rank) const { return cohorts_[cohorts_.size() > 1 ? rank : 0]; }
-  DecodeWork work_after(int rank, int steps) const {
-    return {count_[rank], kv_after(rank, steps),
-            has_knees_ ? knees_.at(rank, count_[rank], steps) : UpToKnees{}};
-  }
   double advance(Cohort& cohort, Seconds now);
   void grow(const Cohort& cohort, int steps);
   void record_gaps(Cohort& cohort, Seconds now);

@@ -87,6 +87,8 @@ class Designer {
 
   bool uses_all_to_all(const InstanceSettings& settings, const Parallelism& parallelism) const {
     if (parallelism.ep == 1 || parallelism.ep != parallelism.gpus) return false;
+    // Published: DeepEP and TensorRT-LLM's own all-to-all both need NVLink.
+    if (!gpu_.nvlink_bandwidth) return false;
     const bool has_dp = parallelism.attention_tp < parallelism.gpus;
     if (rules_.all_to_all == SchedulerDefaults::AllToAll::across_nodes)
       return has_dp && (parallelism.gpus > gpu_.gpus_per_node || software_.rules.nvlink_all_to_all);
@@ -174,12 +176,11 @@ class Designer {
 
 InstanceDesign design_instance(const Model& model, const Gpu& gpu, const Software& software,
                                const InstanceSettings& settings) {
-  const MtpSettings& mtp = settings.mtp;
-  const Model served =
-      mtp.eagle && mtp.draft_tokens > 0 ? with_eagle_head(model, *mtp.eagle) : model;
+  Model served;
   const Designer designer(served, gpu, software);
   InstanceDesign design;
   try {
+    served = with_drafter(model, settings.mtp);
     design = designer.design(settings);
   } catch (const SettingError& error) {
     const bool is_about_layout = error.key == "gpus" || error.key == "attention_tp" ||

@@ -144,22 +144,12 @@ InstanceSettings default_instance(Role role) {
   return instance;
 }
 
-void declare(Settings& settings, MtpSettings& mtp) {
-  settings.add("draft_tokens", mtp.draft_tokens, values::integer(0, 7),
-               "Tokens drafted for each request in a step; 0 turns MTP off.");
-  settings.add("acceptance", mtp.acceptance, values::fraction(),
-               "Chance that a draft token is accepted, given that those before it were.");
-  settings.add("eagle", mtp.eagle, values::or_word("none", values::record<EagleHead>()),
-               "A separate draft head, as in EAGLE-3, in place of the model's MTP layer.");
-}
-
 void declare(Settings& settings, InstanceSettings& instance) {
   declare_layout(settings, instance);
   declare_limits(settings, instance);
   if (decodes(instance.role)) {
-    settings.add(
-        "mtp", instance.mtp, values::record<MtpSettings>(),
-        "Speculative decoding with the model's multi-token prediction layer, or a draft head.");
+    settings.add("mtp", instance.mtp, values::record<MtpSettings>(),
+                 "Speculative decoding, by default with the model's multi-token prediction layer.");
   }
 }
 

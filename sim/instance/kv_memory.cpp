@@ -18,6 +18,7 @@ KvMemory::KvMemory(const InstanceDesign& design, Role role, RequestTable& reques
       capacity_(design.memory.kv_tokens_per_rank),
       block_(design.limits.kv_block),
       state_(design.memory.state_tokens),
+      unfilled_(running.reserves_output() ? UnfilledWindow{} : design.memory.unfilled),
       exchange_(decodes(role) ? design.memory.exchange_tokens() : 0),
       most_growth_(design.layout.mtp.draft_tokens + block_ + state_),
       max_batch_(static_cast<float>(design.limits.max_batch)),
@@ -38,7 +39,7 @@ KvMemory::KvMemory(const InstanceDesign& design, Role role, RequestTable& reques
 double KvMemory::requests_that_fit(const MemoryBudget& memory, double context,
                                    double other_tokens) {
   return (memory.kv_tokens_per_rank * (1 - kv_headroom) - other_tokens) /
-         (context + memory.state_tokens + memory.exchange_tokens());
+         (context + memory.state_tokens_at(context) + memory.exchange_tokens());
 }
 
 double KvMemory::outputs_left(int rank, RequestId id, double tokens) const {
@@ -174,7 +175,9 @@ void KvMemory::forget(std::span<const RequestId> pinned) {
 
 double KvMemory::held(int steps, std::optional<int> rank) const {
   const std::vector<double>& kv = running_.kv();
-  const double states = state_ * (rank ? running_.count()[*rank] : running_.running());
+  double states = rank ? states_on(*rank, steps) : 0;
+  for (int each = 0; !rank && state_ > 0 && each < std::ssize(kv); ++each)
+    states += states_on(each, steps);
   if (block_ == 1 && steps == 0 && !rank) return std::accumulate(kv.begin(), kv.end(), states);
   double blocks = 0;
   running_.for_each(rank, [&](RequestId id) {

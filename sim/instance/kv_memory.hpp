@@ -106,7 +106,8 @@ class KvMemory {
  private:
   /// What a request takes, its windows and states included.
   double in_blocks(double tokens) const {
-    return state_ + (block_ == 1 ? tokens : block_ * std::ceil(tokens / block_));
+    const double state = unfilled_.per_token > 0 ? state_ - unfilled_.at(tokens) : state_;
+    return state + (block_ == 1 ? tokens : block_ * std::ceil(tokens / block_));
   }
   /// What the rank's running requests may fill, once `joining` others are there too.
   double room_on(int rank, float joining) const {
@@ -115,7 +116,15 @@ class KvMemory {
   double shared_on(int rank) const { return caches_prefixes_ ? cached_[rank].shared_tokens() : 0; }
   /// What they would fill after `steps` more steps, were no block partly empty.
   double packed(int rank, int steps) const {
-    return running_.kv_after(rank, steps) + running_.count()[rank] * state_;
+    return running_.kv_after(rank, steps) + states_on(rank, steps);
+  }
+  /// The part of that which is windows and states.
+  double states_on(int rank, int steps) const {
+    const double requests = running_.count()[rank];
+    if (unfilled_.per_token == 0) return requests * state_;
+    const double filled = running_.work_after(rank, steps).near_kv[unfilled_.knee];
+    return requests * state_ -
+           unfilled_.per_token * std::max(0.0, requests * unfilled_.window - filled);
   }
   /// What they do fill: on one rank, or on all.
   double held(int steps, std::optional<int> rank) const;
@@ -163,7 +172,8 @@ class KvMemory {
   const DecodeBatch& running_;
   double capacity_;  // of each rank
   int block_;
-  double state_;        // of each request
+  double state_;  // of each request, once it fills its windows
+  UnfilledWindow unfilled_;
   double exchange_;     // the all-to-all's buffer, for each request
   double most_growth_;  // of what a request takes, in a step
   float max_batch_;

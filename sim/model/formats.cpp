@@ -20,7 +20,9 @@ Value<Precision> precision_value() {
 MatrixFormat WeightFormats::of(WeightPart part) const {
   if (part == WeightPart::unquantised) return Precision::bf16;
   const PartFormats& differing = exceptions[static_cast<std::size_t>(weights)];
-  MatrixFormat format = differing.parts[static_cast<std::size_t>(part)].value_or(weights);
+  const auto index = static_cast<std::size_t>(part);
+  MatrixFormat format =
+      differing.parts[index].value_or(part == WeightPart::head ? Precision::bf16 : weights);
   if (format.weights == weights) format.activations = activations.value_or(format.activations);
   // Tensor cores take no activations that are narrower than the weights.
   if (element_size(format.activations) < element_size(format.weights))
@@ -31,14 +33,21 @@ MatrixFormat WeightFormats::of(WeightPart part) const {
     format.weight_size =
         half_byte + (bf16_size + (int4_zero_points ? half_byte : Bytes{})) / int4_group;
   }
+  if (const std::optional<double> mean = differing.weight_bytes[index])
+    format.weight_size = {*mean};
   return format;
 }
 
 void declare(Settings& settings, PartFormats& formats) {
+  Settings sizes;
   for (std::size_t part = 0; part < formats.parts.size(); ++part) {
+    sizes.add(weight_part_names[part], formats.weight_bytes[part],
+              values::or_word("auto", values::number(0.1, 4)), "Bytes, with scales.");
     settings.add(weight_part_names[part], formats.parts[part],
                  values::or_word("same", precision_value()), "The format of these matrices.");
   }
+  settings.add_section("weight_bytes", sizes,
+                       "The mean size of a weight, in a part whose layers differ in their format.");
   settings.add("kv_cache", formats.kv_cache, precision_value(),
                "The format of the KV cache that the checkpoint asks for.");
 }

@@ -9,7 +9,7 @@
 
 namespace epsim {
 
-enum class Precision : std::uint8_t { bf16, fp8, nvfp4, mxfp4, int4 };
+enum class Precision : std::uint8_t { bf16, fp8, nvfp4, mxfp4, int4, int8 };
 
 /// A row of the table of number formats. Sizes are in bytes for each value.
 struct NumberFormat {
@@ -23,13 +23,15 @@ struct NumberFormat {
 
 // Published. FP8 has an FP32 scale for 128 x 128 weights and for 128 activations, and one for a
 // whole KV cache. NVFP4 has an FP8 scale for 16 values, and MXFP4 a one-byte exponent for 32. INT4
-// has a BF16 scale for a group, which is of 32 unless a model says otherwise.
-inline constexpr std::array<NumberFormat, 5> number_formats{
+// has a BF16 scale for a group, which is of 32 unless a model says otherwise. INT8's scales,
+// one for each row, are too few to count.
+inline constexpr std::array<NumberFormat, 6> number_formats{
     {{"bf16", 2, 0, 0, 0, Precision::bf16},
      {"fp8", 1, 4.0 / (128 * 128), 4.0 / 128, 0, Precision::fp8},
      {"nvfp4", 0.5, 1.0 / 16, 1.0 / 16, 1.0 / 16, Precision::nvfp4},
      {"mxfp4", 0.5, 1.0 / 32, 1.0 / 32, 1.0 / 32, Precision::fp8},
-     {"int4", 0.5, 2.0 / 32, 2.0 / 32, 2.0 / 32, Precision::bf16}}};
+     {"int4", 0.5, 2.0 / 32, 2.0 / 32, 2.0 / 32, Precision::bf16},
+     {"int8", 1, 0, 0, 0, Precision::int8}}};
 
 template <class T>
 using PerPrecision = std::array<T, number_formats.size()>;
@@ -78,15 +80,19 @@ enum class WeightPart : std::uint8_t {
   dense_ffn,
   shared_experts,
   experts,
-  unquantised,  // embeddings, the LM head and gates
+  head,
+  unquantised,  // embeddings and gates
 };
 inline constexpr std::array weight_part_names{"attention", "attention_output", "linear_attention",
-                                              "dense_ffn", "shared_experts",   "experts"};
+                                              "dense_ffn", "shared_experts",   "experts",
+                                              "head"};
 
 /// The parts that a checkpoint keeps in another format than its own.
 struct PartFormats {
   std::array<std::optional<Precision>, weight_part_names.size()> parts;
   Precision kv_cache = Precision::bf16;  // the format that the checkpoint has scales for
+  /// The mean size of a weight, for a part whose layers differ in their format.
+  std::array<std::optional<double>, weight_part_names.size()> weight_bytes;
 
   bool operator==(const PartFormats&) const = default;
 };

@@ -11,6 +11,8 @@ enum class KernelFamily : std::uint8_t {
   gemm_fp8_tensor,
   gemm_bf16,
   gemm_fp4,
+  gemm_int8,
+  gemm_unpacked,
   grouped_gemm,
   masked_gemm,
   batched_gemm,
@@ -39,13 +41,15 @@ struct KernelFamilyInfo {
   const char* help;
 };
 
-inline constexpr std::array<KernelFamilyInfo, 22> kernel_family_table = [] {
+inline constexpr std::array<KernelFamilyInfo, 24> kernel_family_table = [] {
   using enum KernelFamily;
-  return std::array<KernelFamilyInfo, 22>{
+  return std::array<KernelFamilyInfo, 24>{
       {{"gemm", gemm, "Dense matrix products, in FP8 with block scales."},
        {"gemm_fp8_tensor", gemm, "Dense matrix products in FP8, with one scale for each matrix."},
-       {"gemm_bf16", gemm, "Dense matrix products with BF16 activations."},
+       {"gemm_bf16", gemm, "Dense matrix products in BF16."},
        {"gemm_fp4", gemm, "Dense matrix products with 4-bit activations."},
+       {"gemm_int8", gemm_fp8_tensor, "Dense matrix products in INT8."},
+       {"gemm_unpacked", gemm_bf16, "Dense matrix products whose weights are unpacked to BF16."},
        {"grouped_gemm", grouped_gemm, "Prefill's experts, with packed rows."},
        {"masked_gemm", masked_gemm, "Decode's experts, with masked rows."},
        {"batched_gemm", batched_gemm, "Attention's per-head products."},

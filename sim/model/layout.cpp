@@ -81,11 +81,6 @@ void check_ffn(const Model& model, const Layout& layout) {
 }
 
 void check_options(const Model& model, const Layout& layout) {
-  if (layout.mtp.draft_tokens > 0 && model.mtp_layers == 0 && !model.eagle) {
-    throw SettingError(
-        "mtp.draft_tokens", model.name + " has no MTP layer to draft tokens with",
-        "set draft_tokens to 0, or add `eagle: {}` under mtp for a separate draft head");
-  }
   if (layout.overlap == Overlap::shared_expert && model.experts.shared == 0) {
     throw SettingError("overlap", model.name + " has no shared expert to overlap",
                        "use true, false or auto");
@@ -137,12 +132,6 @@ std::string parallelism_text(const Parallelism& parallelism) {
     parts.push_back(fmt::format("DP{}", parallelism.ranks()));
   if (parallelism.ep > 1) parts.push_back(fmt::format("EP{}", parallelism.ep));
   return fmt::to_string(fmt::join(parts, " "));
-}
-
-double MtpSettings::tokens_per_step() const {
-  double tokens = 1;
-  for (int draft = 0; draft < draft_tokens; ++draft) tokens = 1 + acceptance * tokens;
-  return tokens;
 }
 
 int fitting_redundancy(int experts, int ep, int at_least) {

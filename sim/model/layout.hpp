@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/model.hpp"
+#include "model/drafting.hpp"
 
 namespace epsim {
 
@@ -34,15 +34,6 @@ constexpr const char* overlap_name(Overlap overlap) {
 }
 
 enum class EplbPolicy { automatic, hierarchical, global };
-
-struct MtpSettings {
-  int draft_tokens = 0;
-  double acceptance = 0.85;
-  std::optional<EagleHead> eagle;
-
-  /// What a decode step gives a request on average: a draft counts if all before it were accepted.
-  double tokens_per_step() const;
-};
 
 /// The choices of a layout that a scenario states outright.
 struct LayoutOptions {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
 #include <set>
 
 #include "config/bases.hpp"
@@ -25,7 +24,14 @@ void check_shapes(const Model& model) {
                        "for a dense model leave out both dense_layers and experts; otherwise give "
                        "fewer dense layers than layers");
   }
-  if (model.dense_layers > 0 && model.dense_width == 0) {
+  const bool has_dense_ffn = model.dense_layers > model.bare_layers;
+  if (model.bare_layers > 0 &&
+      (model.is_dense() ? !has_dense_ffn : model.bare_layers != model.dense_layers)) {
+    throw SettingError("bare_layers",
+                       "the layers that have an FFN must be all dense or all with experts",
+                       "give fewer than `layers`, and with experts as many as dense_layers");
+  }
+  if (has_dense_ffn && model.dense_width == 0) {
     throw SettingError("dense_width", "dense layers need a width", "give their FFN's inner size");
   }
   if (experts.routed % experts.groups != 0 || experts.groups_per_token > experts.groups) {
@@ -56,11 +62,17 @@ void declare(Settings& settings, Description& description) {
   settings.require("name", model.name, values::text(), "The name shown in results.");
   settings.add("model_type", model.model_type, values::text(),
                "As in its config.json, for the engines' rules.");
+  settings.add("known_type", model.is_type_known, values::boolean(),
+               "Whether these shapes were checked against the model's code. If not, runs say so.");
   settings.require("context_limit", model.context_limit, values::integer(2, 1 << 27),
                    "Most tokens in a request, prompt and output together.");
   settings.require("layers", model.layers, values::integer(1, 512), "Transformer layers.");
   settings.add("dense_layers", model.dense_layers, values::integer(0, 512),
-               "Leading layers that have a dense FFN and no experts.");
+               "Layers that have no experts. They are taken to come first.");
+  settings.add("bare_layers", model.bare_layers, values::integer(0, 512),
+               "Those of them that have no FFN at all.");
+  settings.add("gated_ffn", model.gated_ffn, values::boolean(),
+               "Whether FFNs and experts have three matrices, as with SwiGLU, and not two.");
   settings.add("dense_width", model.dense_width, values::integer(0, max_width),
                "Inner size of a dense FFN.");
   settings.add("mtp_layers", model.mtp_layers, values::integer(0, 16),
@@ -68,6 +80,8 @@ void declare(Settings& settings, Description& description) {
   settings.require("hidden", model.hidden, values::integer(1, max_width), "Hidden size.");
   settings.add("residual_streams", model.residual_streams, values::integer(1, 64),
                "Residual streams, which are mixed around attention and the FFN (mHC).");
+  settings.add("residual_block", model.residual_block, values::integer(0, 512),
+               "With attention over residuals, the layers whose outputs are kept as one sum.");
   settings.require("vocabulary", model.vocabulary, values::integer(1, 1 << 24), "Vocabulary size.");
   settings.add("tied_embeddings", model.tied_embeddings, values::boolean(),
                "Whether the LM head is the embedding matrix.");
@@ -125,15 +139,17 @@ Knees knees_of(const Model& model) {
   bool cache_grows = false;
   for (int index = 0; index < std::ssize(model.attentions); ++index) {
     const AttentionLayer& layer = model.attentions[index];
-    cache_grows |= model.layers_with(index) > 0 && layer->cache({model.hidden}).per_token > Bytes{};
+    const LayerCache cache = layer->cache({model.hidden});
+    cache_grows |=
+        model.layers_with(index) > 0 && cache.per_token + cache.per_window_token > Bytes{};
     for (const AttentionCore& core : layer->decode_cores({model.hidden}, 1)) {
       for (const Reach& reach : core.reach) found.insert(reach.knee);
     }
   }
   found.erase(no_knee);
   if (!cache_grows) {
-    throw SettingError("attention", "a model with only windows and states is not modelled",
-                       "at least one layer must keep its whole context");
+    throw SettingError("attention", "a model with only recurrent states is not modelled",
+                       "at least one layer must keep keys and values");
   }
   if (found.size() > Knees::most) {
     throw SettingError(
@@ -166,6 +182,11 @@ void declare(Settings& settings, Experts& experts) {
                    "Inner size of one expert.");
   settings.add("shared", experts.shared, values::integer(0, 64),
                "Experts that every token goes through.");
+  settings.add("shared_width", experts.shared_width, values::integer(0, max_width),
+               "Inner size of each of those; 0 is that of a routed one.");
+  settings.add(
+      "latent", experts.latent, values::integer(0, max_width),
+      "The size to which a token is projected for the routed experts; 0 is the hidden size.");
   settings.add("groups", experts.groups, values::integer(1, 32), "Groups of routed experts.");
   settings.add("groups_per_token", experts.groups_per_token, values::integer(1, 32),
                "Groups that a token may pick from.");
@@ -182,26 +203,6 @@ void declare(Settings& settings, VisionTower& tower) {
   settings.add("layers", tower.layers, values::integer(0, 512), "Transformer layers.");
   settings.add("hidden", tower.hidden, values::integer(0, max_width), "Hidden size.");
   settings.add("width", tower.width, values::integer(0, max_width), "Inner size of an FFN.");
-}
-
-Model with_eagle_head(Model model, EagleHead head) {
-  if (head.width == 0) head.width = 4 * model.hidden;
-  head.vocabulary = std::min(head.vocabulary, model.vocabulary);
-  model.eagle = head;
-  // Assumed: the head has the model's own full grouped-query attention, or else a Llama's.
-  auto full = std::find_if(model.attentions.begin(), model.attentions.end(),
-                           [](const AttentionLayer& layer) { return layer.kind == "gqa"; });
-  if (full == model.attentions.end()) {
-    const int heads = model.attentions.front()->heads();
-    const std::string shapes = fmt::format(
-        "{{name: eagle, heads: {}, kv_heads: {}, head_size: 128, value_size: 128, qk_norm: false}}",
-        heads, std::gcd(heads, 8));
-    std::vector<AttentionLayer> own;
-    attention_value().read(parse_yaml(shapes, {}), "eagle", own);
-    full = model.attentions.insert(full, own.front());
-  }
-  model.layer_attention.back() = static_cast<int>(full - model.attentions.begin());
-  return model;
 }
 
 Model load_model(const Path& file) {

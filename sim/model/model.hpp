@@ -15,7 +15,11 @@ struct Experts {
   int shared = 0;
   int groups = 1;
   int groups_per_token = 1;
+  int shared_width = 0;  // of each shared expert; 0 for a routed one's
+  int latent = 0;        // the size to which tokens are projected for the routed ones; 0 for none
 
+  /// The shared experts run as one FFN of this inner size.
+  int all_shared_width() const { return shared * (shared_width > 0 ? shared_width : width); }
   bool operator==(const Experts&) const = default;
 };
 
@@ -40,6 +44,21 @@ struct EagleHead {
   bool operator==(const EagleHead&) const = default;
 };
 
+/// Dense layers that draft tokens in place of an MTP layer: an EAGLE head, or a small model.
+struct Drafter {
+  int layers = 1;
+  int hidden = 0;
+  int width = 0;
+  bool gated_ffn = true;
+  int vocabulary = 0;
+  /// Those of the model that it is fed. With none it is a model of its own, and reads prompts too.
+  int hidden_states = 0;
+  bool has_embedding = false;  // beside its LM head
+  WeightFormats formats{.weights = Precision::bf16};
+
+  bool operator==(const Drafter&) const = default;
+};
+
 /// An image encoder. Engines load it beside the language model, though no simulated request uses
 /// it.
 struct VisionTower {
@@ -53,17 +72,21 @@ struct VisionTower {
 };
 
 /// The shapes of a transformer whose first `dense_layers` have no experts. In a dense model, that
-/// is all of them.
+/// is all of them. The first `bare_layers` of those have no FFN at all.
 struct Model {
   std::string name;
-  std::string model_type;  // as in a config.json, by which an engine picks its implementation
+  std::string model_type;     // as in a config.json, by which an engine picks its implementation
+  bool is_type_known = true;  // or else its config.json was read by its keys alone
   int context_limit = 0;
   int layers = 0;
   int dense_layers = 0;
+  int bare_layers = 0;
   int dense_width = 0;
+  bool gated_ffn = true;
   int mtp_layers = 0;
   int hidden = 0;
   int residual_streams = 1;
+  int residual_block = 0;  // layers whose sum is kept for later ones to attend to; 0 for none
   int vocabulary = 0;
   bool tied_embeddings = false;
   WeightFormats formats;
@@ -73,20 +96,23 @@ struct Model {
   Knees knees;
   Experts experts;
   VisionTower vision;
-  std::optional<EagleHead> eagle;          // drafts in place of an MTP layer
+  std::optional<Drafter> drafter;
   std::optional<StateFormat> state_cache;  // not a key: the scenario's
 
   AttentionSite site(int tp, Precision kv) const { return {hidden, tp, kv, state_cache}; }
   int moe_layers() const { return layers - dense_layers; }
   bool is_dense() const { return moe_layers() == 0; }
-  /// The main layers are those with experts or, in a dense model, all of them.
-  int first_main_layer() const { return is_dense() ? 0 : dense_layers; }
+  /// The main layers are those with experts or, in a dense model, those with an FFN.
+  int first_main_layer() const { return is_dense() ? bare_layers : dense_layers; }
   int main_layers() const { return layers - first_main_layer(); }
   /// How many of the layers have that entry of `attentions`.
   int layers_with(int attention) const;
   bool has_attention(const std::string& kind) const;
   /// Whether the drafting layer has a dense FFN. An MTP layer copies the model's last layer.
-  bool drafts_densely() const { return is_dense() || eagle; }
+  bool drafts_densely() const { return is_dense() || drafter; }
+  bool has_draft_model() const { return drafter && drafter->hidden_states == 0; }
+  /// The size of a token as the routed experts get it.
+  int expert_hidden() const { return experts.latent > 0 ? experts.latent : hidden; }
 
   bool operator==(const Model&) const = default;
 };
@@ -95,11 +121,13 @@ void declare(Settings& settings, Experts& experts);
 void declare(Settings& settings, EagleHead& head);
 void declare(Settings& settings, VisionTower& tower);
 
-/// How many hidden-size vectors the drafting layer concatenates and projects into one.
-inline int draft_inputs(const Model& model) { return model.eagle ? 3 : 2; }
+/// The matrices that lead into an FFN.
+constexpr int up_matrices(bool is_gated) { return is_gated ? 2 : 1; }
 
-/// The model with `head` as its drafting layer.
-Model with_eagle_head(Model model, EagleHead head);
+/// How many hidden-size vectors the drafting layer concatenates and projects into one.
+inline int draft_inputs(const Model& model) {
+  return model.drafter ? model.drafter->hidden_states : 2;
+}
 
 inline constexpr const char* model_folder = "workloads/models";
 

@@ -5,39 +5,45 @@
 namespace epsim {
 namespace {
 
-double ffn_parameters(const Model& model, double width) { return 3.0 * model.hidden * width; }
+double ffn_parameters(bool is_gated, double hidden, double width) {
+  return (up_matrices(is_gated) + 1) * hidden * width;
+}
+
+double expert_parameters(const Model& model) {
+  return ffn_parameters(model.gated_ffn, model.expert_hidden(), model.experts.width);
+}
 
 /// Adds up the weights on one GPU. It counts attention's from the kernels that use them.
 class WeightCounter final : public KernelList {
  public:
-  WeightCounter(const Model& model, const Layout& layout) : model_(model), layout_(layout) {}
+  WeightCounter(const Model& model, const Layout& layout)
+      : model_(model), layout_(layout), formats_(&model.formats), hidden_(model.hidden) {}
 
   const ModelSize& total() const { return total_; }
 
   void add_model() {
-    const double hidden = model_.hidden;
-    add((model_.tied_embeddings ? 1 : 2) * hidden * model_.vocabulary / layout_.attention_tp +
-            hidden,
-        WeightPart::unquantised);
+    add_vocabulary(model_.vocabulary, !model_.tied_embeddings);
+    add(hidden_, WeightPart::unquantised);
     for (int index = 0; index < std::ssize(model_.attentions); ++index)
       add_attention(index, model_.layers_with(index));
-    add_dense_ffn(model_.dense_layers, model_.dense_width);
+    add_dense_ffn(model_.dense_layers - model_.bare_layers, model_.dense_width, model_.gated_ffn);
     add_experts(model_.moe_layers());
   }
 
-  void add_drafting_layer() {
-    const double hidden = model_.hidden;
-    is_unquantised_ = model_.eagle.has_value();
-    add_attention(model_.layer_attention.back(), 1);
-    if (model_.eagle) {
-      add_dense_ffn(1, model_.eagle->width);
-      add(hidden * model_.eagle->vocabulary / layout_.attention_tp, WeightPart::unquantised);
+  void add_drafting_layers() {
+    const std::optional<Drafter>& drafter = model_.drafter;
+    if (drafter) {
+      formats_ = &drafter->formats;
+      hidden_ = drafter->hidden;
+      add_dense_ffn(drafter->layers, drafter->width, drafter->gated_ffn);
+      add_vocabulary(drafter->vocabulary, drafter->has_embedding);
     } else if (model_.is_dense()) {
-      add_dense_ffn(1, model_.dense_width);
+      add_dense_ffn(1, model_.dense_width, model_.gated_ffn);
     } else {
       add_experts(1);
     }
-    add(draft_inputs(model_) * hidden * hidden, WeightPart::unquantised);
+    add_attention(model_.layer_attention.back(), drafter ? drafter->layers : 1);
+    add(1.0 * draft_inputs(model_) * hidden_ * hidden_, WeightPart::unquantised);
   }
 
   void projection(const char* /*name*/, double /*rows*/, double n, double k,
@@ -54,41 +60,50 @@ class WeightCounter final : public KernelList {
  private:
   void add(double parameters, WeightPart part) {
     total_.parameters += parameters;
-    total_.weights +=
-        parameters *
-        model_.formats.of(is_unquantised_ ? WeightPart::unquantised : part).weight_size;
+    total_.weights += parameters * formats_->of(part).weight_size;
+  }
+
+  void add_vocabulary(double tokens, bool has_own_embedding) {
+    const double each = tokens * hidden_ / layout_.attention_tp;
+    add(each, WeightPart::head);
+    if (has_own_embedding) add(each, WeightPart::unquantised);
   }
 
   void add_attention(int index, int layers) {
     const AttentionLayer& attention = model_.attentions[index];
-    const AttentionSite site{model_.hidden, layout_.attention_tp};
+    const AttentionSite site{hidden_, layout_.attention_tp};
     layers_ = layers;
     attention->before_core(*this, site, {1, 1});
     attention->after_core(*this, site, {1, 1});
     // With n residual streams (mHC), each layer mixes them twice: around attention and around the
     // FFN. A mix has n + n + n x n coefficients, each a linear function of all n streams.
     const double streams = model_.residual_streams;
-    const double mixing = streams > 1 ? 2 * (2 + streams) * streams * streams * model_.hidden : 0;
-    add(layers * (2.0 * model_.hidden + attention->norm_parameters() + mixing),
-        WeightPart::unquantised);
+    const double mixing = streams > 1 ? 2 * (2 + streams) * streams * streams * hidden_ : 0;
+    add(layers * (2.0 * hidden_ + attention->norm_parameters() + mixing), WeightPart::unquantised);
   }
 
-  void add_dense_ffn(int layers, int width) {
-    add(layers * ffn_parameters(model_, width) / layout_.dense_tp(), WeightPart::dense_ffn);
+  void add_dense_ffn(int layers, int width, bool is_gated) {
+    add(layers * ffn_parameters(is_gated, hidden_, width) / layout_.dense_tp(),
+        WeightPart::dense_ffn);
   }
 
-  void add_experts(int layers) {
-    const double each = layers * ffn_parameters(model_, model_.experts.width);
-    add(each * layout_.slots_per_gpu / layout_.expert_tp(), WeightPart::experts);
-    add(each * model_.experts.shared / layout_.dense_tp(), WeightPart::shared_experts);
-    add(1.0 * layers * model_.hidden * model_.experts.routed, WeightPart::unquantised);
+  void add_experts(double layers) {
+    const Experts& experts = model_.experts;
+    add(layers * expert_parameters(model_) * layout_.slots_per_gpu / layout_.expert_tp(),
+        WeightPart::experts);
+    const double shared = ffn_parameters(model_.gated_ffn, hidden_, experts.all_shared_width());
+    add(layers * (shared / layout_.dense_tp() + 2.0 * hidden_ * experts.latent),
+        WeightPart::shared_experts);
+    add(layers * hidden_ * experts.routed, WeightPart::unquantised);
   }
 
   const Model& model_;
   const Layout& layout_;
   ModelSize total_;
-  double layers_ = 0;  // that have the attention being counted
-  bool is_unquantised_ = false;
+  // Of the layers being counted
+  const WeightFormats* formats_;
+  int hidden_;
+  double layers_ = 0;
 };
 
 }  // namespace
@@ -101,29 +116,36 @@ ModelSize size_of(const Model& model) {
   ModelSize size = counter.total();
   const double idle_experts =
       1.0 * model.moe_layers() * (model.experts.routed - model.experts.per_token);
-  size.active_parameters = size.parameters -
-                           idle_experts * ffn_parameters(model, model.experts.width) -
+  size.active_parameters = size.parameters - idle_experts * expert_parameters(model) -
                            (model.tied_embeddings ? 0 : 1.0 * model.hidden * model.vocabulary);
   return size;
 }
 
 Bytes expert_weights(const Model& model) {
-  return ffn_parameters(model, model.experts.width) *
-         model.formats.of(WeightPart::experts).weight_size;
+  return expert_parameters(model) * model.formats.of(WeightPart::experts).weight_size;
 }
 
 Bytes weights_per_gpu(const Model& model, const Layout& layout) {
   WeightCounter counter(model, layout);
   counter.add_model();
-  if (layout.mtp.draft_tokens > 0) counter.add_drafting_layer();
+  if (layout.mtp.runs_layers()) counter.add_drafting_layers();
   return counter.total().weights;
+}
+
+bool has_only_windows(const Model& model) {
+  return std::none_of(
+      model.layer_attention.begin(), model.layer_attention.end() - 1,
+      [&](int kind) { return model.attentions[kind]->cache({model.hidden}).per_token > Bytes{}; });
 }
 
 CacheSize cache_size(const Model& model, Precision kv, int attention_tp, bool with_drafting_layer,
                      bool frees_windows) {
   CacheSize size;
-  for (int layer = 0; layer < model.layers + (with_drafting_layer ? 1 : 0); ++layer) {
-    const AttentionLayer& attention = model.attentions[model.layer_attention[layer]];
+  frees_windows &= !has_only_windows(model);
+  const int drafting = !with_drafting_layer ? 0 : model.drafter ? model.drafter->layers : 1;
+  for (int layer = 0; layer < model.layers + drafting; ++layer) {
+    const AttentionLayer& attention =
+        model.attentions[model.layer_attention[std::min(layer, model.layers)]];
     const LayerCache cache = attention->cache(model.site(attention_tp, kv));
     size.per_token += cache.per_token;
     size.per_request += cache.state;

@@ -30,6 +30,10 @@ struct CacheSize {
   Bytes of(double tokens) const { return per_request + tokens * per_token; }
 };
 
+/// Whether no layer keeps its whole context. Memory is counted in tokens, so such a model's windows
+/// are never taken to be freed.
+bool has_only_windows(const Model& model);
+
 /// The size on one of a rank's `attention_tp` GPUs. Without `frees_windows`, a sliding-window layer
 /// keeps KV for every token, as some serving engines do.
 CacheSize cache_size(const Model& model, Precision kv, int attention_tp = 1,

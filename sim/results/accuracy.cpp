@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/text.hpp"
 #include "io/csv_reader.hpp"
@@ -63,9 +64,27 @@ void add_lacking(const ValidatedGroup& group, const PoolDesign& design,
   };
   if (const std::string weights = format_of(design.model.formats.weights).name; lacks(weights))
     unmeasured.push_back(weights + " weights");
-  if (design.layout.mtp.draft_tokens > 0 && lacks("speculation"))
+  if (const MtpSettings& mtp = design.layout.mtp;
+      mtp.draft_tokens > 0 && (mtp.ngram || mtp.model)) {
+    unmeasured.push_back(fmt::format("drafts by {}", mtp.ngram ? "n-grams" : "a small model"));
+  } else if (mtp.draft_tokens > 0 && lacks("speculation")) {
     unmeasured.emplace_back("speculation");
+  }
   if (design.layout.ranks() > 1 && lacks("dp_attention")) unmeasured.emplace_back("DP attention");
+}
+
+std::string borrowed_kernels(const std::vector<PoolDesign>& designs) {
+  std::set<std::string> lines;
+  for (const PoolDesign& design : designs) {
+    const KernelFits& fits = design.software.kernels_on(design.gpu);
+    const std::string timed =
+        fits.is_borrowed ? fits.like : design.software.timed_gpu_for(design.gpu);
+    if (timed.empty() || timed == lower_case(design.gpu.name)) continue;
+    lines.insert(fmt::format(
+        "\nNo kernel was timed on {}, which is given the kernels of {}, scaled by its data sheet.",
+        design.gpu.name, timed));
+  }
+  return fmt::to_string(fmt::join(lines, ""));
 }
 
 }  // namespace
@@ -86,7 +105,7 @@ Accuracy accuracy_of(const RunResult& result) {
       model == lower_case(design.model.name)
           ? model
           : fmt::format("{} (which has the shapes of {})", model, design.model.name);
-  Accuracy accuracy;
+  Accuracy accuracy{.borrowed = borrowed_kernels(result.designs)};
   for (const auto& [of_model, on_gpu] :
        {std::pair<std::string, std::string>{model, gpu}, {model, ""}, {"", gpu}, {"", ""}}) {
     accuracy.nearest = find_group({design.software.name, mode, of_model, on_gpu}, model_text);
@@ -127,9 +146,8 @@ std::string Accuracy::text() const {
                     nearest->runs, nearest->description, nearest->left_out,
                     100 * nearest->tpot_error, 100 * nearest->ttft_error)
               : "this profile lies outside every group of benchmark runs that was validated.";
-  return unmeasured.empty()
-             ? text
-             : fmt::format("{}\nNone of them had {}.", text, fmt::join(unmeasured, ", or "));
+  if (unmeasured.empty()) return text + borrowed;
+  return fmt::format("{}\nNone of them had {}.{}", text, fmt::join(unmeasured, ", or "), borrowed);
 }
 
 }  // namespace epsim

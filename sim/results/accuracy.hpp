@@ -19,6 +19,7 @@ struct Accuracy {
   std::optional<ValidatedGroup> nearest;
   std::vector<std::string> unmeasured;     // what this run has that none of that group had
   std::optional<std::string> own_profile;  // its name, if the user's own file has no such group
+  std::string borrowed;  // a line for each GPU that has the kernel fits of another
 
   std::string text() const;
 };

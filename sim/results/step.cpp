@@ -15,7 +15,7 @@ namespace {
 /// The KV memory of a request, in tokens: whole KV blocks, plus any fixed state.
 double in_blocks(const InstanceDesign& design, double tokens) {
   return in_whole_tiles(tokens, design.limits.kv_block) +
-         (tokens > 0 ? design.memory.state_tokens : 0);
+         (tokens > 0 ? design.memory.state_tokens_at(tokens) : 0);
 }
 
 RankBatch batch_of(const PoolDesign& design, const StepQuery& query) {
@@ -95,7 +95,7 @@ StepResult time_step(const LoneInstance& instance, const StepQuery& query) {
   const StepLoad load = even_load(batch);
   const double held = query.phase == Phase::prefill
                           ? std::max<double>(batch.prefill.tokens, query.context) +
-                                batch.prefill.chunks * design.memory.state_tokens
+                                batch.prefill.chunks * design.memory.state_tokens_at(query.context)
                           : batch.decode.requests * in_blocks(design, query.context) + query.chunk;
   const double in_own_pool =
       (batch.decode.requests + batch.prefill.chunks) * design.memory.snapshots.per_request;

@@ -52,8 +52,9 @@ std::string step_heading(const StepResult& result) {
                                                  : "; the shared expert overlaps dispatch";
   }
   if (execution.drafts > 0)
-    text += fmt::format("; {} gives {:.2f} tokens a step", design.model.eagle ? "EAGLE" : "MTP",
-                        design.layout.mtp.tokens_per_step());
+    text +=
+        fmt::format("; {} gives {:.2f} tokens a step", drafting_title(design.layout.mtp.drafting()),
+                    design.layout.mtp.tokens_per_step());
   return text + "\n";
 }
 

@@ -35,21 +35,37 @@ bool may_fit_one_node(const Model& model, const Gpu& gpu) {
   return size_of(model).weights < gpu.gpus_per_node * gpu.memory;
 }
 
-/// Lays the pool's instances out on one node, if the model can be served so: by TP, or else with
-/// whole experts. `gpus` is left to follow, so that a plan stays free to choose it.
+/// Values of attention_tp and ep, from the most usual on. TP over a whole node pays only on NVLink,
+/// and for a model that would not leave most of one GPU to its KV cache.
+std::vector<std::pair<int, int>> usual_layouts(const Model& model, const Gpu& gpu) {
+  const int node = gpu.gpus_per_node;
+  const double gpus_filled = size_of(model).weights / gpu.memory;
+  int tp = node;
+  if (gpus_filled < 1.0 / 3) tp = 1;
+  while (!gpu.nvlink_bandwidth && tp % 2 == 0 && gpus_filled < tp / 3.0) tp /= 2;
+  std::vector<std::pair<int, int>> layouts{{tp, 1}, {node, 1}, {node, node}, {1, node}};
+  for (tp = node / 2; tp > 0; tp /= 2)
+    layouts.emplace_back(tp, 1);  // for heads that it cannot split
+  return layouts;
+}
+
+/// Lays the pool's instances out within one node, if the model can be served so: by TP, or else
+/// with whole experts. `gpus` is left to follow, so that a plan stays free to choose it.
 bool size_for_one_node(PoolSettings& pool, const PoolParts& parts) {
   if (!may_fit_one_node(parts.model, parts.gpu)) return false;
   const int node = parts.gpu.gpus_per_node;
-  for (const auto& [attention_tp, ep] : {std::pair{node, 1}, {node, node}, {1, node}}) {
+  for (const auto& [attention_tp, ep] : usual_layouts(parts.model, parts.gpu)) {
     InstanceSettings tried = pool;
     tried.attention_tp = attention_tp;
     tried.ep = ep;
+    if (attention_tp < node && ep == 1) tried.gpus = attention_tp;
     tried.redundant_experts = pool.redundant_experts.value_or(0);
     try {
       parts.design(tried);
     } catch (const SettingError&) {
       continue;
     }
+    pool.gpus = tried.gpus;
     if (pool.role != Role::colocated || attention_tp != node) pool.attention_tp = attention_tp;
     pool.ep = ep;
     return true;

@@ -31,10 +31,15 @@ void note_formats(std::optional<Precision> activations, const InstanceDesign& de
                                   design.gpu.name, weights, format_of(used).name));
     }
   }
-  if (!design.gpu.fp4 && is_four_bit(formats.weights) && formats.weights != Precision::int4) {
+  if (formats.weights != Precision::int4 &&
+      Processor(design.gpu).rate(formats.weights) == FlopRate{}) {
     notes.push_back(fmt::format(
-        "{} has no FP4 units, so {} weights save memory but are multiplied at the BF16 rate",
-        design.gpu.name, weights));
+        "{} has no {} units, so {} weights save memory but are multiplied at the BF16 rate",
+        design.gpu.name,
+        is_four_bit(formats.weights)        ? "FP4"
+        : formats.weights == Precision::fp8 ? "FP8"
+                                            : "INT8",
+        weights));
   }
 }
 
@@ -45,8 +50,10 @@ void note_drafts(const Scenario& scenario, const PoolSettings& pool,
   const auto states = [&](const char* name) { return scenario.source.find(key + name) != nullptr; };
   const bool has_acceptance = pool.mtp.acceptance != MtpSettings{}.acceptance ||
                               (states("acceptance") && !states("draft_tokens"));
-  for (const auto& [name, is_set] :
-       {std::pair{"eagle", pool.mtp.eagle.has_value()}, {"acceptance", has_acceptance}}) {
+  for (const auto& [name, is_set] : {std::pair{"eagle", pool.mtp.eagle.has_value()},
+                                     {"model", pool.mtp.model.has_value()},
+                                     {"ngram", pool.mtp.ngram},
+                                     {"acceptance", has_acceptance}}) {
     if (is_set)
       notes.push_back(fmt::format("{}{} has no effect, since draft_tokens is 0", key, name));
   }
@@ -115,7 +122,7 @@ void note_moe_backends(const PoolDesign& design, std::vector<std::string>& notes
   only_those.fits.dp_moe_backends.clear();
   const Precision weights = design.model.formats.of(WeightPart::experts).weights;
   const auto fit = [&](const Software& software) {
-    return software.fused_experts_on(design.gpu.name, weights, design.layout.ranks() > 1);
+    return software.fused_experts_on(design.gpu, weights, design.layout.ranks() > 1);
   };
   if (fit(only_those) && fit(only_those) == fit(design.software)) return;
   notes.push_back(fmt::format(

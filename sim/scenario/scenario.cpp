@@ -7,6 +7,7 @@
 #include "config/yaml.hpp"
 #include "core/text.hpp"
 #include "hardware/software.hpp"
+#include "model/checkpoint/hub.hpp"
 #include "scenario/defaults.hpp"
 #include "scenario/pool_list.hpp"
 
@@ -65,7 +66,7 @@ void declare(Settings& settings, Scenario& scenario) {
                "The title of its results; by default the file's name.");
   settings.add("seed", scenario.seed, values::big_integer(0, (1LL << 53) - 1),
                "The same seed gives the same results.");
-  settings.add("model", scenario.model, values::builtin_or_file(model_folder),
+  settings.add("model", scenario.model, model_value(),
                "A model description, a Hugging Face config.json, or a checkpoint's folder.");
   settings.add("weights", scenario.weights, values::or_word("model", precision_value()),
                "The format of the weights, where it is not the checkpoint's.");
@@ -149,11 +150,22 @@ Node load_scenario_source(const std::string& name, const std::vector<std::string
   return source;
 }
 
-Scenario read_scenario(const Node& source) {
+Scenario read_scenario(Node source) {
+  resolve_checkpoint(source);
+  for (Node& section : source.children) {
+    if (section.key != "pools") continue;
+    for (Node& pool : section.children) {
+      // Clients ask for the model by the name that the engine was given.
+      const std::optional<std::string> name = resolve_checkpoint(pool);
+      if (name && pool.find("served_name") == nullptr)
+        set_value(pool, "served_name",
+                  {.kind = Node::Kind::text, .text = *name, .where = pool.where});
+    }
+  }
   Scenario scenario;
   scenario.name = Path(source.where.file).stem();
   settings_of(scenario).read(source, "");
-  scenario.source = source;
+  scenario.source = std::move(source);
   settle_pools(scenario);
   choose_defaults(scenario);
   return scenario;

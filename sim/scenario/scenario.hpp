@@ -64,7 +64,7 @@ inline constexpr const char* scenario_folder = "scenarios";
 /// A scenario file or built-in name, laid over its `base` if it has one, with "KEY=VALUE"
 /// overrides.
 Node load_scenario_source(const std::string& name, const std::vector<std::string>& overrides = {});
-Scenario read_scenario(const Node& source);
+Scenario read_scenario(Node source);
 Scenario load_scenario(const std::string& name, const std::vector<std::string>& overrides = {});
 
 /// Every setting with its value, as YAML that loads from any folder.

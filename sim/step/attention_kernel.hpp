@@ -46,6 +46,12 @@ class AttentionKernel {
     // One request's pairs are not spread over the whole GPU.
     if (per_serial_pair_ > Seconds{})
       total += work.pairs / std::max(work.requests, 1.0) * per_serial_pair_;
+    // Under the causal mask a chunk's later tiles take longer than its first, so the SMs end apart.
+    // A cached prefix adds the same to each, and so nothing to that.
+    if (tail_per_key_ > Seconds{} && work.queries > 0) {
+      total += tail_per_key_ *
+               std::min(work.pairs / work.queries, work.queries / std::max(work.requests, 1.0) / 2);
+    }
     return {total, compute, memory};
   }
 
@@ -63,6 +69,7 @@ class AttentionKernel {
   Seconds per_entry_;
   Seconds per_query_;
   Seconds per_serial_pair_;
+  Seconds tail_per_key_;
   double contention_;
   Knees knees_;
   const char* name_;

@@ -33,6 +33,14 @@ void share_one_pool(const InstanceDesign& design, MemoryBudget& memory) {
   const int sets =
       is_paged ? (design.limits.caches_prefixes ? 2 : 1) + design.layout.mtp.draft_tokens : 1;
   memory.state_tokens = sets * snapshots.tokens;
+  // The batch keeps the sum of its contexts up to one window, so layers of several count in full.
+  const CacheSize& cache = memory.cache_on_gpu;
+  const Knees& knees = design.model.knees;
+  if (cache.window > 0 &&
+      cache.states + cache.window * cache.per_window_token == cache.per_request) {
+    memory.unfilled = {1.0 * cache.window, snapshots.window_per_token,
+                       knees.at[0] == cache.window ? 0 : 1};
+  }
   memory.kv_tokens_per_rank =
       whole_blocks_in(memory.kv_capacity / memory.cache_on_gpu.per_token, block);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "model/sizes.hpp"
 
 namespace epsim {
 
@@ -28,9 +29,9 @@ std::vector<std::string> calibration_warnings(const InstanceDesign& design, cons
         prefill ? 32768 : 131072);
   const Software& software = design.software;
   const std::string gpu = in_quotes(design.gpu.name);
-  const KernelFits& fits = software.kernels_on(design.gpu.name);
+  const KernelFits& fits = software.kernels_on(design.gpu);
   if (!software.fits.gpus.contains(lower_case(design.gpu.name))) {
-    const std::string& like = software.fits.kernels.like;
+    const std::string like = software.timed_gpu_for(design.gpu);
     warnings.push_back(fmt::format(
         "the GPU {} is outside the calibrated range: {} has no kernel fit for it, so {} is scaled "
         "by the data sheet (see epsim calibrate)",
@@ -40,6 +41,17 @@ std::vector<std::string> calibration_warnings(const InstanceDesign& design, cons
         "{} has no kernel fit of its own for the GPU {}, so that of {} is scaled by the "
         "data sheet (see epsim calibrate)",
         software.name, gpu, fits.like));
+  }
+  if (!design.model.is_type_known) {
+    warnings.push_back(fmt::format(
+        "{} has the model_type {}, which epsim does not know, so its layers were read by their "
+        "keys alone; compare its parameters in `epsim check` with the published count",
+        design.model.name, in_quotes(design.model.model_type)));
+  }
+  if (has_only_windows(design.model)) {
+    warnings.push_back(fmt::format(
+        "every layer of {} has a window, and its KV beyond that is taken to stay in memory",
+        design.model.name));
   }
   for (const AttentionLayer& layer : design.model.attentions) {
     const AttentionCore core = layer->decode_cores({design.model.hidden}, 1).back();

@@ -28,21 +28,21 @@ Collective with_fit(Collective collective, const CollectiveFit& fit, const Softw
 Collective collective_of(const InstanceDesign& design, TokenMovement movement, StageKind kind) {
   const Layout& layout = design.layout;
   if (!Stage{kind}.is_exchange()) {
-    return reduction(design.software, design.gpu,
-                     kind == StageKind::all_reduce ? layout.attention_tp : layout.gpus, kind,
-                     design.model.hidden);
+    const bool is_in_rank = kind == StageKind::all_reduce;
+    return reduction(design.software, design.gpu, is_in_rank ? layout.attention_tp : layout.gpus,
+                     kind, is_in_rank ? design.model.hidden : design.model.expert_hidden());
   }
   const ExchangeKind deep_ep =
       movement == TokenMovement::normal ? ExchangeKind::normal : ExchangeKind::low_latency;
   return all_to_all(design.software, design.gpu, layout.gpus,
                     layout.nvlink_all_to_all ? ExchangeKind::nvlink : deep_ep, kind,
-                    design.model.hidden,
+                    design.model.expert_hidden(),
                     kind == StageKind::dispatch ? layout.dispatch : layout.combine);
 }
 
 Collective reduction(const Software& software, const Gpu& gpu, int gpus, StageKind kind,
                      int hidden) {
-  const KernelFits& fits = software.kernels_on(gpu.name);
+  const KernelFits& fits = software.collectives_on(gpu);
   const Bytes copy = hidden_state_size(hidden, Precision::bf16);
   CollectiveFit fit = kind == StageKind::all_reduce ? fits.all_reduce : fits.all_gather;
   if (gpus > gpu.nvlink_domain) fit.ramp += software.costs.in_service.network_ramp;
@@ -59,7 +59,7 @@ Collective all_to_all(const Software& software, const Gpu& gpu, int gpus, Exchan
   constexpr Bytes low_latency_header{16};  // names the token that a copy belongs to
   const bool forwards = exchange != ExchangeKind::low_latency;
   const bool dispatch = kind == StageKind::dispatch;
-  const ExchangeFit fit = software.kernels_on(gpu.name).exchange(exchange, dispatch);
+  const ExchangeFit fit = software.collectives_on(gpu).exchange(exchange, dispatch);
   const Bytes payload = hidden_state_size(hidden, precision);
   Collective collective{
       .forwards = forwards,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "model/layout.hpp"
@@ -28,7 +29,8 @@ struct Execution {
   /// A step that only decodes replays a CUDA graph. One with prompts is launched kernel by kernel,
   /// and keeps the GPU at its power limit.
   bool replays_graph = true;
-  int drafts = 0;  // passes of the MTP layer
+  int drafts = 0;        // tokens that are checked beside each request's own
+  int draft_passes = 0;  // of the layers that make the next ones
 
   bool is_all_to_all() const {
     return movement == TokenMovement::normal || movement == TokenMovement::low_latency;
@@ -40,11 +42,17 @@ inline Execution execution_for(const Layout& layout, bool has_prompts, bool has_
   const TokenMovement to_all = layout.ranks() > 1 ? TokenMovement::all_gather : TokenMovement::none;
   const TokenMovement to_experts =
       has_prompts || layout.nvlink_all_to_all ? TokenMovement::normal : TokenMovement::low_latency;
+  const Drafting drafting = layout.mtp.drafting();
+  const int drafts = has_decodes ? layout.mtp.draft_tokens : 0;
   return {.movement = layout.all_to_all ? to_experts : to_all,
           .experts = has_prompts ? ExpertKernel::packed : ExpertKernel::masked,
           .overlap = overlap,
           .replays_graph = !has_prompts,
-          .drafts = has_decodes ? layout.mtp.draft_tokens : 0};
+          .drafts = drafts,
+          // A draft model must read the prompts, even when nothing decodes.
+          .draft_passes = drafting == Drafting::ngram
+                              ? 0
+                              : std::max(drafts, drafting == Drafting::model ? 1 : 0)};
 }
 
 }  // namespace epsim

@@ -43,6 +43,17 @@ struct SnapshotMemory {
   double per_request = 0;  // what a running request holds of `own_pool`
 };
 
+/// What a request whose context is shorter than the window has yet to take of `state_tokens`.
+struct UnfilledWindow {
+  double window = 0;
+  double per_token = 0;  // 0 if windows are not in the KV's memory
+  int knee = 0;          // the model's that is at `window`
+
+  double at(double context) const {
+    return std::floor(per_token * std::max(0.0, window - context));
+  }
+};
+
 /// How one GPU's HBM is divided.
 struct MemoryBudget {
   Bytes total;          // that the engine sees
@@ -54,6 +65,7 @@ struct MemoryBudget {
   CacheSize cache;          // a request's whole cache, as it moves between instances
   CacheSize cache_on_gpu;   // what each GPU of its rank holds, the drafting layer's included
   double state_tokens = 0;  // the KV blocks that a request's windows and states take, in tokens
+  UnfilledWindow unfilled;
   double kv_tokens_per_rank = 0;  // in whole blocks; below 1 if the weights do not fit
   SnapshotMemory snapshots;
   double most_requests = RankLimits::none;  // that `snapshots.own_pool` lets a rank run
@@ -68,6 +80,8 @@ struct MemoryBudget {
   /// The KV tokens that `exchange_per_request` displaces.
   double exchange_tokens() const { return exchange_per_request / cache_on_gpu.per_token; }
   double longest_context() const { return kv_tokens_per_rank - state_tokens; }
+  /// What the windows and states of a request take of the KV's memory.
+  double state_tokens_at(double context) const { return state_tokens - unfilled.at(context); }
   Bytes own_pool_size() const { return snapshots.own_pool * cache_on_gpu.per_token; }
   /// What `snapshots.own_pool` holds, as a message names it.
   const char* own_pool_name() const { return snapshots.has_states ? "states" : "windows"; }

@@ -29,23 +29,26 @@ Processor::Processor(const Gpu& gpu, int sms_taken, double tensor_share, double 
     : sms(gpu.sms - sms_taken),
       sm_share(static_cast<double>(sms) / gpu.sms),
       tile_rows(gpu.tile_rows),
-      fp8(gpu.fp8 * sm_share * tensor_share),
       bf16(gpu.bf16 * sm_share * tensor_share),
+      fp8(gpu.fp8.value_or(FlopRate{}) * sm_share * tensor_share),
+      int8(gpu.int8 ? *gpu.int8 * sm_share * tensor_share : fp8),
       fp4(gpu.fp4.value_or(FlopRate{}) * sm_share * tensor_share),
       memory_bandwidth(gpu.memory_bandwidth * memory_share) {}
 
 MatrixFormat Processor::computed(MatrixFormat format) const {
   const bool has_integers =
       format.weights == Precision::int4 || format.activations == Precision::int4;
-  if (has_integers || (is_four_bit(format.weights) && fp4 == FlopRate{}))
+  if (has_integers || rate(format.weights) == FlopRate{} || rate(format.activations) == FlopRate{})
     format.activations = Precision::bf16;
   // FP8's scales are too few to take any time to read.
-  if (format.weights == Precision::fp8) format.weight_size = element_size(Precision::fp8);
+  if (format.weights == Precision::fp8)
+    format.weight_size -= Bytes{format_of(Precision::fp8).weight_scales};
   return format;
 }
 
 FlopRate Processor::rate(Precision activations) const {
   if (is_four_bit(activations)) return fp4;
+  if (activations == Precision::int8) return int8;
   return activations == Precision::fp8 ? fp8 : bf16;
 }
 
@@ -62,7 +65,10 @@ GemmShape batched_gemm(double heads, double rows_each, double n, double k, Matri
 
 KernelFamily gemm_family(const MatrixFormat& format) {
   if (is_four_bit(format.activations)) return KernelFamily::gemm_fp4;
-  if (format.activations == Precision::bf16) return KernelFamily::gemm_bf16;
+  if (format.activations == Precision::int8) return KernelFamily::gemm_int8;
+  if (format.activations == Precision::bf16)
+    return format.weights == Precision::bf16 ? KernelFamily::gemm_bf16
+                                             : KernelFamily::gemm_unpacked;
   return format.has_tensor_scales ? KernelFamily::gemm_fp8_tensor : KernelFamily::gemm;
 }
 
@@ -85,10 +91,11 @@ KernelTime gemm_time(const KernelFit& fit, const Processor& processor, const Gem
 
 KernelTime fused_experts_time(const KernelFit& fit, const Processor& processor,
                               FusedExpertsShape shape) {
-  shape.width = in_whole_tiles(shape.width, k_block);  // the weights are padded when loaded
+  // Quantised weights are padded to whole blocks when they are loaded.
+  if (shape.format.weights != Precision::bf16) shape.width = in_whole_tiles(shape.width, k_block);
   const Seconds per_byte = Bytes{1} / processor.memory_bandwidth;
   // Each row is gathered, goes through the activation, and is written and summed.
-  const Bytes own = shape.rows * (2 * shape.hidden + 3 * shape.width) * bf16_size;
+  const Bytes own = shape.rows * (2 * shape.hidden + (shape.ups + 1) * shape.width) * bf16_size;
   const Bytes seen = shape.rows_seen * (shape.hidden + shape.width) * bf16_size;
   const Seconds moving = (own * fit.epilogue + seen * fit.sweep).value * per_byte;
   const Seconds walk =

@@ -19,16 +19,18 @@ inline Seconds smooth_max(Seconds a, Seconds b, double contention) {
 struct Processor {
   Processor(const Gpu& gpu, int sms_taken = 0, double tensor_share = 1, double memory_share = 1);
 
-  /// The format as this GPU computes it. Without FP4 units, 4-bit weights are unpacked to BF16.
+  /// The format as this GPU computes it. Weights that it has no units for are unpacked to BF16.
   MatrixFormat computed(MatrixFormat format) const;
   FlopRate rate(Precision activations) const;
 
   int sms;
   double sm_share;
   double tile_rows;
-  FlopRate fp8;
   FlopRate bf16;
-  FlopRate fp4;  // 0 if it has none
+  // Each is 0 if it has no such units.
+  FlopRate fp8;
+  FlopRate int8;
+  FlopRate fp4;
   Bandwidth memory_bandwidth;
 };
 
@@ -71,9 +73,10 @@ struct FusedExpertsShape {
   double hidden = 0;
   double width = 0;  // of its part of an expert
   MatrixFormat format;
+  int ups = 2;  // the matrices that lead into an expert
 
-  Flops flops() const { return {6 * rows * hidden * width}; }
-  Bytes weights() const { return 3 * active * hidden * width * format.weight_size; }
+  Flops flops() const { return {2 * (ups + 1) * rows * hidden * width}; }
+  Bytes weights() const { return (ups + 1) * active * hidden * width * format.weight_size; }
 };
 KernelTime fused_experts_time(const KernelFit& fit, const Processor& processor,
                               FusedExpertsShape shape);

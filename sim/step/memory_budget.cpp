@@ -18,8 +18,9 @@ Bytes ffn_activations(const Model& model, const Layout& layout, double token_bud
       is_dense ? model.dense_width / layout.dense_tp() : model.experts.width / layout.expert_tp();
   const MatrixFormat format =
       model.formats.of(is_dense ? WeightPart::dense_ffn : WeightPart::experts);
-  return rows * (hidden_state_size(model.hidden, format.activations) +
-                 (2 * width + model.hidden) * element_size(Precision::bf16));
+  const int hidden = model.expert_hidden();
+  return rows * (hidden_state_size(hidden, format.activations) +
+                 (up_matrices(model.gated_ffn) * width + hidden) * element_size(Precision::bf16));
 }
 
 Bytes exchange_per_request(const Model& model, const Layout& layout) {
@@ -50,11 +51,13 @@ Bytes mxfp4_overhead(const InstanceDesign& design) {
            in_whole_tiles(inputs, engine.mxfp4_tile.inputs);
   };
   const double width = 1.0 * model.experts.width / layout.expert_tp();
-  const double values = padded(2 * width, model.hidden) + padded(model.hidden, width);
-  Bytes each = (values - 3 * width * model.hidden) * format.weight_size;
+  const int hidden = model.expert_hidden();
+  const int ups = up_matrices(model.gated_ffn);
+  const double values = padded(ups * width, hidden) + padded(hidden, width);
+  Bytes each = (values - (ups + 1) * width * hidden) * format.weight_size;
   if (!design.gpu.fp4 && model.formats.of(WeightPart::attention).weights == Precision::fp8)
     each += values * format_of(Precision::mxfp4).weight_scales * engine.mxfp4_scale_copy;
-  const bool drafts = layout.mtp.draft_tokens > 0 && !model.drafts_densely();
+  const bool drafts = layout.mtp.runs_layers() && !model.drafts_densely();
   return (model.moe_layers() + (drafts ? 1 : 0)) * each * layout.slots_per_gpu;
 }
 
@@ -130,7 +133,7 @@ Bytes kv_capacity(const MemoryBudget& memory, double fraction,
 // Published: a send and a receive buffer, both doubled, in each of which every token has room for a
 // BF16 copy and a header for every expert slot.
 Bytes low_latency_buffer(const Model& model, const Layout& layout, double tokens) {
-  const Bytes copy = hidden_state_size(model.hidden, Precision::bf16) + Bytes{16};
+  const Bytes copy = hidden_state_size(model.expert_hidden(), Precision::bf16) + Bytes{16};
   return 4 * tokens * layout.ep * layout.slots_per_gpu * copy;
 }
 
@@ -142,7 +145,7 @@ MemoryBudget memory_budget(const InstanceDesign& design) {
                       .activations = ffn_activations(model, layout, design.limits.token_budget),
                       .cache = cache_size(model, layout.kv),
                       .cache_on_gpu = cache_size(model, layout.kv, layout.attention_tp,
-                                                 layout.mtp.draft_tokens > 0, rules.frees_windows),
+                                                 layout.mtp.runs_layers(), rules.frees_windows),
                       .exchange_per_request = exchange_per_request(model, layout),
                       .host_copies = host_copies(model, layout, rules.host_copies)};
   take_overheads(design, memory);

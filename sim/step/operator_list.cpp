@@ -13,13 +13,12 @@ const char* category_name(Category category) {
 
 OperatorList::OperatorList(const InstanceDesign& design, const KernelFits& fits,
                            const Processor& processor)
-    : design_(design), fits_(fits), processor_(processor) {
+    : formats(&design.model.formats), design_(design), fits_(fits), processor_(processor) {
   operators_.reserve(8);
 }
 
 MatrixFormat OperatorList::format(WeightPart part) const {
-  return processor_.computed(
-      design_.model.formats.of(is_unquantised ? WeightPart::unquantised : part));
+  return processor_.computed(formats->of(part));
 }
 
 KernelFit OperatorList::fit(KernelFamily family) const {
@@ -90,17 +89,22 @@ void OperatorList::up_projection(const char* name, double rows, double n, double
 void OperatorList::cast(double values, WeightPart part) {
   const Precision target = format(part).activations;
   if (target == Precision::bf16) return;
-  small(target == Precision::fp8 ? "cast to FP8" : "cast to FP4",
+  small(is_four_bit(target)        ? "cast to FP4"
+        : target == Precision::fp8 ? "cast to FP8"
+                                   : "cast to INT8",
         values * (bf16_size + element_size(target)));
   last().kind = Operator::Kind::cast;
 }
 
-// So few bytes put no load on a link, which leaves only the all-reduce's latency.
-void OperatorList::sum_over_heads(const char* name) {
+void OperatorList::all_reduce(const char* name, double tokens, int hidden) {
   const Software& software = design_.software;
-  const Collective sum =
-      reduction(software, design_.gpu, design_.layout.attention_tp, StageKind::all_reduce, 1);
-  add(name, Category::communication, {sum.latency / software.slowdown});
+  const int gpus = design_.layout.attention_tp;
+  const Collective sum = reduction(software, design_.gpu, gpus, StageKind::all_reduce, hidden);
+  const Bandwidth rate = sum.rate({FabricLink::Kind::nvlink, design_.gpu.port_bandwidth()});
+  const double own = tokens / gpus;
+  const Seconds time =
+      sum.latency + sum.added_latency.at(own) + 2 * (gpus - 1) * own * sum.copy_size / rate;
+  add(name, Category::communication, {time / software.slowdown});
 }
 
 }  // namespace epsim

@@ -47,8 +47,8 @@ class OperatorList : public KernelList {
   double calls = 1;
   /// How much of its launch shows.
   double launch_share = 1;
-  /// Whether all weights are BF16, whatever the model's are.
-  bool is_unquantised = false;
+  /// The model's, unless these kernels are a drafter's.
+  const WeightFormats* formats;
 
   MatrixFormat format(WeightPart part) const;
   /// As in a running model.
@@ -58,6 +58,8 @@ class OperatorList : public KernelList {
   Operator& add(const char* name, Category category, const KernelTime& time);
   Operator& last() { return operators_.back(); }
   void gemm(const char* name, Category category, const KernelFit& fit, const GemmShape& shape);
+  /// Among a rank's GPUs, timed on their ports alone: for one that is not a stage of its own.
+  void all_reduce(const char* name, double tokens, int hidden);
 
   void projection(const char* name, double rows, double n, double k, WeightPart part) override;
   void per_group(const char* name, double groups, double rows, double n, double k,
@@ -66,7 +68,7 @@ class OperatorList : public KernelList {
   void norm(const char* name, Bytes traffic) override;
   void up_projection(const char* name, double rows, double n, double k, WeightPart part) override;
   void cast(double values, WeightPart part) override;
-  void sum_over_heads(const char* name) override;
+  void sum_over_heads(const char* name) override { all_reduce(name, 0, 1); }
 
  private:
   const InstanceDesign& design_;

@@ -32,15 +32,18 @@ class StageCosts::StageKernels : public OperatorList {
         model_(costs.design_.model),
         layout_(costs.design_.layout),
         software_(costs.design_.software),
-        site_(model_.site(layout_.attention_tp, layout_.kv)),
-        hidden_(model_.hidden) {
+        drafter_(stage.draft > 0 && model_.drafter ? &*model_.drafter : nullptr),
+        site_{drafter_ != nullptr ? drafter_->hidden : model_.hidden, layout_.attention_tp,
+              layout_.kv, model_.state_cache},
+        hidden_(site_.hidden),
+        layers_(drafter_ != nullptr ? drafter_->layers : 1) {
     RankBatch padded = rank;
     if (costs.execution_.replays_graph)
       padded.decode.requests = software_.rules.graphs.padded(rank.decode.requests);
     tokens_ = costs.pass_tokens(stage, padded) * batch_share(stage);
     decode_tokens_ = padded.decode.requests * costs.queries_per_request(stage) * batch_share(stage);
     ffn_tokens_ = layout_.all_to_all ? tokens_ / layout_.attention_tp : tokens_;
-    is_unquantised = stage.draft > 0 && model_.eagle;
+    if (drafter_ != nullptr) formats = &drafter_->formats;
   }
 
   void input() {
@@ -49,9 +52,12 @@ class StageCosts::StageKernels : public OperatorList {
     add("scheduler", Category::overhead,
         {fixed + rank_.requests() * software_.costs.request_overhead});
     small("embedding", tokens_ * hidden_ * 2 * bf16_size);
+    // Assumed: looking n-grams up keeps the GPUs waiting as long as preparing a drafting pass does.
+    if (costs_.execution_.drafts > costs_.execution_.draft_passes) drafting_gap();
   }
 
   void attention_in() {
+    calls = layers_;
     add_and_norm(tokens_, layout_.dense_tp() > 1);
     for_each_kind([&](const Attention& kind) { kind.before_core(*this, site_, batch()); });
   }
@@ -85,12 +91,15 @@ class StageCosts::StageKernels : public OperatorList {
 
   void attention_out() {
     for_each_kind([&](const Attention& kind) { kind.after_core(*this, site_, batch()); });
+    if (layout_.attention_tp > 1) draft_model_all_reduce();
   }
 
   void dense_ffn() {
+    calls = layers_;
     add_and_norm(ffn_tokens_, layout_.attention_tp > 1);
     ffn("dense up and gate", "dense down",
-        is_unquantised ? model_.eagle->width : model_.dense_width, WeightPart::dense_ffn);
+        drafter_ != nullptr ? drafter_->width : model_.dense_width, WeightPart::dense_ffn);
+    if (layout_.dense_tp() > 1) draft_model_all_reduce();
   }
 
   void gate() {
@@ -98,9 +107,11 @@ class StageCosts::StageKernels : public OperatorList {
     add_and_norm(ffn_tokens_, layout_.attention_tp > 1);
     projection("gate", ffn_tokens_, experts, hidden_, WeightPart::unquantised);
     last().category = Category::small_kernels;
+    if (const int latent = model_.experts.latent; latent > 0)
+      projection("latent down", ffn_tokens_, latent, hidden_, WeightPart::shared_experts);
     if (costs_.fused_experts_) {
       // Fused kernels pick the experts themselves, unless the tokens must first be sent to them.
-      cast(ffn_tokens_ * hidden_, WeightPart::experts);
+      cast(ffn_tokens_ * model_.expert_hidden(), WeightPart::experts);
       if (layout_.ranks() == 1 && !layout_.all_to_all) return;
     } else {
       small("scores", ffn_tokens_ * experts * 2 * fp32_size);
@@ -111,8 +122,7 @@ class StageCosts::StageKernels : public OperatorList {
   void shared_expert() {
     if (costs_.execution_.replays_graph) launch_share = 1 - software_.costs.in_service.side_stream;
     cast(ffn_tokens_ * hidden_, WeightPart::shared_experts);
-    ffn("shared up and gate", "shared down",
-        static_cast<double>(model_.experts.shared) * model_.experts.width,
+    ffn("shared up and gate", "shared down", model_.experts.all_shared_width(),
         WeightPart::shared_experts);
   }
 
@@ -129,15 +139,16 @@ class StageCosts::StageKernels : public OperatorList {
       gemm(name, Category::experts, products,
            {work.rows, work.padded, work.active, n, k, operands});
     };
+    const int hidden = model_.expert_hidden();
     if (permutes) {
-      small("permute", work.rows * (hidden_state_size(model_.hidden, layout_.dispatch) +
-                                    hidden_state_size(model_.hidden, operands.activations)));
+      small("permute", work.rows * (hidden_state_size(hidden, layout_.dispatch) +
+                                    hidden_state_size(hidden, operands.activations)));
     }
-    product("routed up and gate", 2 * width, hidden_);
-    swiglu(work.rows * width, WeightPart::experts);
+    product("routed up and gate", ups() * width, hidden);
+    activation(work.rows * width, WeightPart::experts);
     last().category = Category::experts;
-    product("routed down", hidden_, width);
-    if (permutes) small("local reduction", work.rows * hidden_ * 1.5 * bf16_size);
+    product("routed down", hidden, width);
+    if (permutes) small("local reduction", work.rows * hidden * 1.5 * bf16_size);
   }
 
   void message_kernel(const char* name, StageKind exchange, double copies) {
@@ -153,6 +164,8 @@ class StageCosts::StageKernels : public OperatorList {
 
   void combine_receive() {
     message_kernel("combine receive", StageKind::combine, own_copies());
+    if (const int latent = model_.experts.latent; latent > 0)
+      projection("latent up", ffn_tokens_, hidden_, latent, WeightPart::shared_experts);
     if (model_.experts.shared > 0)
       small("add shared and routed", ffn_tokens_ * hidden_ * 3 * bf16_size);
   }
@@ -161,9 +174,9 @@ class StageCosts::StageKernels : public OperatorList {
   void head() {
     const double rows =
         stage_.draft > 0 ? rank_.decode.requests : rank_.prefill.chunks + decode_tokens_;
-    const double vocabulary = is_unquantised ? model_.eagle->vocabulary : model_.vocabulary;
+    const double vocabulary = drafter_ != nullptr ? drafter_->vocabulary : model_.vocabulary;
     const double columns = std::ceil(vocabulary / layout_.attention_tp);
-    projection("LM head", rows, columns, hidden_, WeightPart::unquantised);
+    projection("LM head", rows, columns, hidden_, WeightPart::head);
     last().category = Category::head;
     // Scaling, softmax and the draw each pass over the logits.
     small("sampling", rows * columns * 5 * fp32_size);
@@ -172,20 +185,31 @@ class StageCosts::StageKernels : public OperatorList {
 
   void draft_input() {
     const double inputs = draft_inputs(model_) * hidden_;
-    const InService& service = software_.costs.in_service;
-    const Seconds gap = service.draft_gap + rank_.decode.requests * service.draft_request_gap;
-    if (gap > Seconds{}) add("scheduler", Category::overhead, {gap});
+    drafting_gap();
+    if (inputs == 0) return small("embedding", tokens_ * hidden_ * 2 * bf16_size);
     norm("embedding and norms", tokens_ * inputs * 2 * bf16_size);
     projection("draft projection", tokens_, hidden_, inputs, WeightPart::unquantised);
   }
 
  private:
+  void drafting_gap() {
+    const InService& service = software_.costs.in_service;
+    const Seconds gap = service.draft_gap + rank_.decode.requests * service.draft_request_gap;
+    if (gap > Seconds{}) add("scheduler", Category::overhead, {gap});
+  }
+
+  void draft_model_all_reduce() {
+    if (drafter_ == nullptr || !model_.has_draft_model()) return;
+    calls = layers_;
+    all_reduce("all-reduce", tokens_, site_.hidden);
+  }
+
   /// The stage's own attention, or else each kind in the share of the layers that have it.
   template <class Visit>
   void for_each_kind(const Visit& visit) {
     const int own = stage_.draft > 0 ? model_.layer_attention.back() : stage_.attention;
     for (int kind = 0; kind < std::ssize(model_.attentions); ++kind) {
-      calls = own == mean_attention ? costs_.attention_shares_[kind] : kind == own ? 1 : 0;
+      calls = own == mean_attention ? costs_.attention_shares_[kind] : kind == own ? layers_ : 0;
       if (calls > 0) visit(*model_.attentions[kind].shapes);
     }
     calls = 1;
@@ -211,9 +235,10 @@ class StageCosts::StageKernels : public OperatorList {
                                   .active = work.active,
                                   .held = 1.0 * layout_.slots_per_gpu,
                                   .rows_seen = work.rows * (layout_.all_to_all ? 1 : layout_.ep),
-                                  .hidden = hidden_,
+                                  .hidden = 1.0 * model_.expert_hidden(),
                                   .width = width,
-                                  .format = format(WeightPart::experts)};
+                                  .format = format(WeightPart::experts),
+                                  .ups = ups()};
     kernels.launch = kernels.launch * service.launch;
     KernelTime time = fused_experts_time(kernels, processor(), shape);
     time.total = time.total * service.experts;
@@ -223,12 +248,17 @@ class StageCosts::StageKernels : public OperatorList {
   }
 
   void add_and_norm(double rows, bool follows_all_reduce) {
-    if (model_.residual_streams > 1 && !is_unquantised) {
+    if (model_.residual_streams > 1 && drafter_ == nullptr) {
       const Bytes traffic = residual_mix_traffic(rows, model_.hidden, model_.residual_streams);
       add("residual mixing", Category::small_kernels,
           residual_mix_time(fit(KernelFamily::residual_mix), processor(), traffic))
           .bytes = traffic;
       return;
+    }
+    if (model_.residual_block > 0 && drafter_ == nullptr) {
+      // A layer also reads the sums of the blocks before it, which are half of all on average.
+      const double blocks = (1 + 1.0 * model_.layers / model_.residual_block) / 2;
+      return norm("attention over residuals", rows * hidden_ * (3 + blocks) * bf16_size);
     }
     // Engines fuse only the all-reduces that are small enough to be bound by latency.
     constexpr double most_fused_rows = 2048;
@@ -236,15 +266,20 @@ class StageCosts::StageKernels : public OperatorList {
     norm("add and norm", rows * hidden_ * 3 * bf16_size);
   }
 
-  void swiglu(double values, WeightPart part) {
-    small("SwiGLU", values * (2 * bf16_size + element_size(format(part).activations)));
+  int ups() const {
+    return up_matrices(drafter_ != nullptr ? drafter_->gated_ffn : model_.gated_ffn);
+  }
+
+  void activation(double values, WeightPart part) {
+    small(ups() > 1 ? "SwiGLU" : "activation",
+          values * (ups() * bf16_size + element_size(format(part).activations)));
     last().kind = Operator::Kind::activation;
   }
 
   void ffn(const char* up, const char* down, double whole_width, WeightPart part) {
     const double width = whole_width / layout_.dense_tp();
-    projection(up, ffn_tokens_, 2 * width, hidden_, part);
-    swiglu(ffn_tokens_ * width, part);
+    projection(up, ffn_tokens_, ups() * width, hidden_, part);
+    activation(ffn_tokens_ * width, part);
     projection(down, ffn_tokens_, hidden_, width, part);
   }
 
@@ -254,8 +289,10 @@ class StageCosts::StageKernels : public OperatorList {
   const Model& model_;
   const Layout& layout_;
   const Software& software_;
+  const Drafter* drafter_;  // if the stage is of one
   AttentionSite site_;
   double hidden_;
+  double layers_;  // that a stage of one layer stands for
   double tokens_;  // of the rank: attention sees them all
   double decode_tokens_;
   double ffn_tokens_;  // beside an all-to-all, only this GPU's part of them
@@ -274,9 +311,9 @@ ExpertWork expert_work(std::span<const double> copies_per_slot, double tile_rows
 StageCosts::StageCosts(InstanceDesign design, Execution execution)
     : design_(std::move(design)),
       execution_(execution),
-      fits_(design_.software.kernels_on(design_.gpu.name)),
+      fits_(design_.software.kernels_on(design_.gpu)),
       fused_experts_(design_.software.fused_experts_on(
-          design_.gpu.name, design_.model.formats.of(WeightPart::experts).weights,
+          design_.gpu, design_.model.formats.of(WeightPart::experts).weights,
           design_.layout.ranks() > 1)) {
   const Model& model = design_.model;
   for (int kind = 0; kind < std::ssize(model.attentions); ++kind)

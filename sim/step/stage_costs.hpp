@@ -44,9 +44,9 @@ class StageCosts {
   int queries_per_request(const Stage& stage) const {
     return stage.draft > 1 ? 1 : 1 + execution_.drafts;
   }
-  /// MTP's passes follow only the decoding requests.
+  /// MTP's passes follow only the decoding requests. A draft model's first also reads the prompts.
   bool sees_prompts(const Stage& stage) const {
-    return !execution_.replays_graph && stage.draft == 0;
+    return !execution_.replays_graph && stage.draft <= (design_.model.has_draft_model() ? 1 : 0);
   }
   /// The rank's tokens in the stage's pass, over both microbatches.
   double pass_tokens(const Stage& stage, const RankBatch& rank) const {

@@ -20,7 +20,8 @@ class ScheduleBuilder {
         low_latency_(execution.movement == TokenMovement::low_latency),
         has_shared_(model.experts.shared > 0),
         has_tp_(layout.attention_tp > 1),
-        splits_ffn_(layout.dense_tp() > 1) {}
+        splits_ffn_(layout.dense_tp() > 1),
+        has_draft_model_(model.has_draft_model()) {}
 
   /// One microbatch's pass through one layer.
   struct Pass {
@@ -45,13 +46,13 @@ class ScheduleBuilder {
   void finish_attention(const Pass& pass) {
     compute(Kind::attention_core, pass);
     compute(Kind::attention_out, pass);
-    if (has_tp_) compute(Kind::all_reduce, pass);
+    if (has_tp_) all_reduce(pass);
   }
 
   void dense_layer(const Pass& pass) {
     attention(pass);
     compute(Kind::dense_ffn, pass);
-    if (splits_ffn_) compute(Kind::all_reduce, pass);
+    if (splits_ffn_) all_reduce(pass);
   }
 
   /// An MoE layer that runs the whole batch at once.
@@ -114,6 +115,11 @@ class ScheduleBuilder {
   }
 
  private:
+  /// A draft model's stages each stand for all its layers, and count their all-reduces as kernels.
+  void all_reduce(const Pass& pass) {
+    if (pass.draft == 0 || !has_draft_model_) compute(Kind::all_reduce, pass);
+  }
+
   int add(Kind kind, const Pass& pass, int& last_on_stream) {
     const int stage = static_cast<int>(
         boost::add_vertex(Stage{kind, pass.layer, pass.microbatch, pass.draft}, graph_));
@@ -127,6 +133,7 @@ class ScheduleBuilder {
   bool has_shared_;
   bool has_tp_;
   bool splits_ffn_;
+  bool has_draft_model_;
   int last_compute_ = -1;
   int last_network_ = -1;
   int awaited_ = -1;
@@ -174,7 +181,7 @@ void add_low_latency_microbatches(ScheduleBuilder& step, int first, int end) {
   }
 }
 
-/// The stages of a model that has just `leading` dense layers and then `main` others.
+/// The stages of a model that has just `leading` layers and then `main` ones.
 std::vector<Stage> stages_of(const Model& model, const Layout& layout, const Execution& execution,
                              int leading, int main) {
   ScheduleBuilder step(model, layout, execution);
@@ -184,7 +191,8 @@ std::vector<Stage> stages_of(const Model& model, const Layout& layout, const Exe
     is_dense ? step.dense_layer(pass) : step.moe_layer(pass, overlap_shared);
   };
   step.compute(Kind::input, {.layer = -1});
-  for (int layer = 0; layer < leading; ++layer) step.dense_layer({layer});
+  for (int layer = 0; layer < leading; ++layer)
+    model.bare_layers > 0 ? step.attention({layer}) : step.dense_layer({layer});
   if (execution.overlap != Overlap::two_microbatches) {
     for (int layer = leading; layer < end; ++layer)
       whole_layer({layer}, execution.overlap == Overlap::shared_expert);
@@ -194,7 +202,7 @@ std::vector<Stage> stages_of(const Model& model, const Layout& layout, const Exe
     add_low_latency_microbatches(step, leading, end);
   }
   step.compute(Kind::head, {end});
-  for (int draft = 1; draft <= execution.drafts; ++draft) {
+  for (int draft = 1; draft <= execution.draft_passes; ++draft) {
     const Pass pass{end, whole_batch, draft};
     step.compute(Kind::draft_input, pass);
     whole_layer(pass, execution.overlap != Overlap::none);

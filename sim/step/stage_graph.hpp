@@ -84,7 +84,7 @@ struct StageGraph {
 /// Which layers a graph holds. Left empty, all of them.
 struct LayerSample {
   std::optional<int> main;     // at least 2, evenly spaced through the model
-  std::optional<int> leading;  // of the dense layers that come before those with experts
+  std::optional<int> leading;  // of the layers that come before those
   double offset = 0;           // from 0 to below 1: shifts the main layers within their spacing
   /// Whether a graph that holds every layer gives each its own attention, and not the mean.
   bool tells_layers_apart = false;

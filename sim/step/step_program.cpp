@@ -299,7 +299,9 @@ StepTrace StepProgram::trace(const StepLoad& load) {
     if (stage.kind == StageKind::experts && tokens > 0)
       trace.expert_imbalance = bands_->busiest_gpu(tokens).rows / bands_->mean_gpu(tokens).rows;
     if (stage.kind != StageKind::combine) continue;
-    constexpr std::array links{"NVLink bandwidth", "NIC bandwidth", "the spine's bandwidth"};
+    const std::array links{
+        costs_.design().gpu.nvlink_bandwidth ? "NVLink bandwidth" : "PCIe bandwidth",
+        "NIC bandwidth", "the spine's bandwidth"};
     const CollectiveRates& rates = rates_[index_of(stage.kind)];
     trace.network_bound =
         2 * rates.latency > transfer ? "latency" : links[static_cast<int>(rates.bottleneck)];

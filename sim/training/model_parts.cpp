@@ -29,7 +29,7 @@ class TrainingKernels {
         tokens_(static_cast<double>(settings.microbatch) * settings.sequence),
         batch_(prefill_batch(design.model, (is_overlapped ? 2 : 1) * tokens_, settings.sequence)),
         costs_(design, execution_for(design.layout, true, false, Overlap::none)),
-        fits_(design.software.kernels_on(design.gpu.name)),
+        fits_(design.software.kernels_on(design.gpu)),
         processor_(design.gpu, is_overlapped ? design.software.fits.normal.sms : 0,
                    fits_.sustained) {}
 
@@ -177,7 +177,7 @@ std::vector<ModelPart> layer_parts(const InstanceDesign& design, const TrainingS
   const TrainingKernels alone(design, settings, experts, false);
   const TrainingKernels overlapped(design, settings, experts, true);
   Execution execution = execution_for(design.layout, true, false, Overlap::none);
-  execution.drafts = settings.mtp ? model.mtp_layers : 0;
+  execution.drafts = execution.draft_passes = settings.mtp ? model.mtp_layers : 0;
   const StageGraph graph =
       build_stage_graph(model, design.layout, execution, {.tells_layers_apart = true});
   std::vector<ModelPart> parts(model.layers + 1, {.layers = 1});

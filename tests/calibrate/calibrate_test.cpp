@@ -18,8 +18,7 @@ Software profile_named(const std::string& name) {
 Calibration fit_table(const std::string& table, const std::string& gpu_name, const Software& base) {
   const testing::TempDir dir;
   const Gpu gpu = gpu_named(gpu_name);
-  return calibrate(read_measurements(dir.write("m.csv", table), gpu, base.kernels_on(gpu_name)),
-                   gpu, base);
+  return calibrate(read_timings({dir.write("m.csv", table)}, {gpu}).by_gpu.at(gpu.name), gpu, base);
 }
 
 /// Each family's held-out error, and how far a refit lies from the shipped profile.
@@ -67,10 +66,10 @@ TEST_CASE("a fit recovers a known rate and ignores every fourth row") {
   const testing::TempDir dir;
   const Calibration result = fit_table(table, "h100", profile_named("ideal"));
   CHECK(result.families.at(0).held_out.median == Approx(0.5).margin(0.01));
-  const Software written = load_software(dir.write("p.yaml", profile_text(result, "ideal")));
-  CHECK(written.kernels_on("h100")[KernelFamily::prefill_attention].compute ==
+  const Software written = load_software(dir.write("p.yaml", profile_text({result}, "ideal")));
+  CHECK(written.kernels_on(gpu_named("h100"))[KernelFamily::prefill_attention].compute ==
         Approx(0.4).margin(0.005));
-  CHECK((written.kernels_on("h800") == profile_named("ideal").fits.kernels));
+  CHECK((written.kernels_on(gpu_named("h800")) == profile_named("ideal").fits.kernels));
 
   const Json all =
       testing::epsim_json({"calibrate", dir.write("m.csv", table).string(), "--gpu", "h100",
@@ -105,8 +104,8 @@ TEST_CASE("each kind of row is fitted to the rate that made its times") {
   const Calibration result = fit_table(table, "b200", profile_named("ideal"));
   REQUIRE(result.families.size() == 6);
   for (const FamilyFit& fit : result.families) CHECK(fit.held_out.median < 0.02);
-  const KernelFits fits =
-      load_software(dir.write("p.yaml", profile_text(result, "ideal"))).kernels_on("b200");
+  const KernelFits fits = load_software(dir.write("p.yaml", profile_text({result}, "ideal")))
+                              .kernels_on(gpu_named("b200"));
   CHECK(fits[KernelFamily::gemm_fp4].compute == Approx(0.5).epsilon(0.05));
   // With one shape of heads, some of this time may be put down to arithmetic.
   CHECK(fits[KernelFamily::gqa_decode].memory == Approx(0.6).epsilon(0.2));
@@ -128,8 +127,9 @@ TEST_CASE("rows of whole blocks tell the indexer from core attention") {
   const Calibration result = fit_table(table, "b200", profile_named("ideal"));
   CHECK(result.families.at(0).held_out.median < 0.02);
   const testing::TempDir dir;
-  const KernelFit index = load_software(dir.write("p.yaml", profile_text(result, "ideal")))
-                              .kernels_on("b200")[KernelFamily::compressed_prefill_index];
+  const KernelFit index =
+      load_software(dir.write("p.yaml", profile_text({result}, "ideal")))
+          .kernels_on(gpu_named("b200"))[KernelFamily::compressed_prefill_index];
   CHECK(index.compute / (1 + index.score_flops / (2 * 64 * 128)) == Approx(0.25).epsilon(0.05));
 
   const auto why = [](const std::string& row) {
@@ -150,11 +150,9 @@ TEST_CASE("times in the wrong unit and cells with no effect get warnings") {
 }
 
 TEST_CASE("bad measurements are refused with their line") {
-  const testing::TempDir dir;
   const auto why = [&](const std::string& rows) {
-    return testing::refusal([&] {
-      read_measurements(dir.write("m.csv", "kernel,time_us,m,n,k\n" + rows), gpu_named("h800"), {});
-    });
+    return testing::refusal(
+        [&] { fit_table("kernel,time_us,m,n,k\n" + rows, "h800", profile_named("ideal")); });
   };
   CHECK_THAT(why(""), Catch::Contains("no measurements"));
   CHECK_THAT(why("gem,1,1,1,1\n"), Catch::Contains("m.csv:2") && Catch::Contains("gemm"));

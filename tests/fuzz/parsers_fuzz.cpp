@@ -75,8 +75,9 @@ void fuzz_model(const std::string& text) {
 
 void fuzz_software(const std::string& text) {
   const Software software = load_software(file_with("profile.yaml", text));
-  software.fused_experts_on("h200", Precision::fp8, true);
-  software.kernels_on("h200").exchange(ExchangeKind::nvlink, true);
+  static const Gpu gpu = load_gpu(find_builtin_or_file(gpu_folder, "l4"));
+  software.fused_experts_on(gpu, Precision::fp8, true);
+  software.collectives_on(gpu).exchange(ExchangeKind::nvlink, true);
 }
 
 void fuzz_trace(const std::string& text) { read_whole_trace(file_with("trace", text), 1024); }
@@ -127,7 +128,8 @@ void fuzz_kernels(const std::string& text) {
   static const Gpu gpu = load_gpu(find_builtin_or_file(gpu_folder, "b200"));
   static const Software software = load_software(find_builtin_or_file(software_folder, "sglang"));
   for (const Measurement& row :
-       read_measurements(file_with("kernels.csv", text), gpu, software.fits.kernels)) {
+       measurements_of(read_timings({file_with("kernels.csv", text)}, {gpu}).by_gpu.at(gpu.name),
+                       gpu, software.fits.kernels)) {
     const Seconds time = row.predict(software);
     expect(time >= Seconds{} && time < Seconds::infinite());
   }

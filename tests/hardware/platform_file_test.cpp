@@ -59,7 +59,7 @@ TEST_CASE("a platform takes SimGrid's units") {
                                            {"4e11bps", 4e11 / 8},
                                            {"5e10", 5e10}}));
   CHECK(edited("400Gbps", spelling).groups[0].gpu.nic_bandwidth.value == bytes_per_second);
-  CHECK(edited("200GBps", spelling).groups[0].gpu.nvlink_bandwidth.value == bytes_per_second);
+  CHECK(edited("200GBps", spelling).groups[0].gpu.port_bandwidth().value == bytes_per_second);
   CHECK_THAT(edited("1.4us", "1e12ps").xml, Catch::Contains("lat=\"1s\""));
   CHECK_THAT(edited("1.4us", "0.25").xml, Catch::Contains("lat=\"0.25s\""));
   CHECK(edited("0.45us", "450000ps").spine_latency.value == Approx(0.45e-6));

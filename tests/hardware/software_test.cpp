@@ -6,6 +6,12 @@
 #include "support/support.hpp"
 
 namespace epsim {
+namespace {
+
+/// Of a generation that no profile here has fits for.
+Gpu sheet_named(const std::string& name) { return {.name = name}; }
+
+}  // namespace
 
 TEST_CASE("a profile gives only what differs from its base") {
   const testing::TempDir dir;
@@ -16,11 +22,12 @@ TEST_CASE("a profile gives only what differs from its base") {
   constexpr KernelFamily gemm = KernelFamily::gemm;
   CHECK(own.name == "own");
   CHECK((own.fits.normal == base.fits.normal));
-  CHECK(own.kernels_on("b200")[gemm].compute == 0.5);
-  CHECK(own.kernels_on("b200")[gemm].memory == 0.25);
-  CHECK(own.kernels_on("other")[gemm].compute == base.fits.kernels[gemm].compute);
-  CHECK(own.kernels_on("h20")[gemm].compute == base.kernels_on("h20")[gemm].compute);
-  CHECK(own.kernels_on("h20")[gemm].memory == 0.25);
+  CHECK(own.kernels_on(sheet_named("b200"))[gemm].compute == 0.5);
+  CHECK(own.kernels_on(sheet_named("b200"))[gemm].memory == 0.25);
+  CHECK(own.kernels_on(sheet_named("other"))[gemm].compute == base.fits.kernels[gemm].compute);
+  CHECK(own.kernels_on(sheet_named("h20"))[gemm].compute ==
+        base.kernels_on(sheet_named("h20"))[gemm].compute);
+  CHECK(own.kernels_on(sheet_named("h20"))[gemm].memory == 0.25);
 }
 
 TEST_CASE("a GPU takes the fits of the one that it is like") {
@@ -33,12 +40,14 @@ gpus:
   second: {like: first, gemm: {memory: 0.3}}
   third: {like: second}
 )"));
-  const auto gemm = [&](const char* gpu) { return own.kernels_on(gpu)[KernelFamily::gemm]; };
+  const auto gemm = [&](const char* gpu) {
+    return own.kernels_on(sheet_named(gpu))[KernelFamily::gemm];
+  };
   CHECK(gemm("third").compute == 0.5);
   CHECK(gemm("third").memory == 0.3);
   CHECK(gemm("unknown").memory == 0.4);
-  CHECK(own.kernels_on("third").is_borrowed);
-  CHECK(!own.kernels_on("second").is_borrowed);
+  CHECK(own.kernels_on(sheet_named("third")).is_borrowed);
+  CHECK(!own.kernels_on(sheet_named("second")).is_borrowed);
   CHECK_THAT(testing::refusal(
                  [&] { load_software(dir.write("p.yaml", "gpus: {a: {like: b}, b: {like: a}}")); }),
              Catch::Contains("leads to no GPU"));
@@ -51,9 +60,9 @@ kernels: {normal_dispatch: {nic: 0.5, nvlink: 0.4}}
 gpus: {h20: {normal_dispatch: {nic: 0.3}}}
 )"));
   for (const ExchangeKind kind : {ExchangeKind::normal, ExchangeKind::nvlink}) {
-    CHECK(own.kernels_on("h20").exchange(kind, true).nic == 0.3);
-    CHECK(own.kernels_on("h20").exchange(kind, true).nvlink == 0.4);
-    CHECK(own.kernels_on("h100").exchange(kind, true).nic == 0.5);
+    CHECK(own.kernels_on(sheet_named("h20")).exchange(kind, true).nic == 0.3);
+    CHECK(own.kernels_on(sheet_named("h20")).exchange(kind, true).nvlink == 0.4);
+    CHECK(own.kernels_on(sheet_named("h100")).exchange(kind, true).nic == 0.5);
   }
 }
 

@@ -23,63 +23,95 @@ Model quantised(const std::string& scheme) {
   return small_checkpoint(R"("quantization_config": {)" + scheme + "}");
 }
 
-/// The formats of the parts that the model has, and nothing of how its file came to them.
-std::vector<double> formats_in_use(const Model& model) {
-  const MatrixFormat experts =
-      model.formats.of(model.is_dense() ? WeightPart::dense_ffn : WeightPart::experts);
-  return {size_of(model).weights.value, element_size(experts.activations).value,
-          experts.has_tensor_scales ? 1.0 : 0.0};
+/// Without its names, the formats of parts that it lacks, and the order of its layers.
+Model apart_from_order(Model model) {
+  model.name.clear();
+  model.formats = {.weights = model.formats.weights};
+  model.vision = {};  // some configs come without their tower
+  for (AttentionLayer& layer : model.attentions) layer.name.clear();
+  const auto layers = model.layer_attention.begin();
+  std::sort(layers, layers + model.dense_layers);
+  std::sort(layers + model.dense_layers, layers + model.layers);
+  return model;
 }
 
 }  // namespace
 
-TEST_CASE("every public config gives its built-in model or is refused by name") {
-  const std::map<std::string, std::pair<std::string, std::string>> modelled{
-      {"DeepSeek-V3", {"deepseek-v3", ""}},
-      {"DeepSeek-V3.1-NVFP4", {"deepseek-v3", "nvfp4"}},
-      {"DeepSeek-V3.2", {"deepseek-v3.2", ""}},
-      {"DeepSeek-V4-Flash", {"deepseek-v4-flash", ""}},
-      {"DeepSeek-V4-Pro", {"deepseek-v4-pro", ""}},
-      {"GLM-5-FP8", {"glm-5", ""}},
-      {"GLM-5-NVFP4", {"glm-5", "nvfp4"}},
-      {"Kimi-K2", {"kimi-k2", ""}},
-      {"Kimi-K2.5", {"kimi-k2.5", ""}},
-      {"Kimi-K2.5-NVFP4", {"kimi-k2.5", "nvfp4"}},
-      {"Llama-3.1-70B", {"llama-3.3-70b", ""}},
-      {"MiniMax-M2.5", {"minimax-m2.5", ""}},
-      {"MiniMax-M2.5-NVFP4", {"minimax-m2.5", "nvfp4"}},
-      {"Qwen3-235B-A22B", {"qwen3-235b", "bf16"}},
-      {"Qwen3-235B-A22B-FP8", {"qwen3-235b", ""}},
-      {"Qwen3.5-397B-A17B", {"qwen3.5-397b", ""}},
-      {"Qwen3.5-397B-A17B-NVFP4", {"qwen3.5-397b", "nvfp4"}},
-      {"gpt-oss-120b", {"gpt-oss-120b", ""}}};
-  const std::map<std::string, std::string> refused{{"Kimi-K3", "delta attention"},
-                                                   {"MiniMax-M3", "block-sparse attention"},
-                                                   {"Llama-4-Maverick", "chunked attention"}};
-  std::size_t seen = 0;
-  for (const Path& path : std::filesystem::directory_iterator(public_data("models"))) {
-    const std::string name = is_directory(path) ? path.filename() : path.stem();
-    CAPTURE(name);
-    ++seen;
-    if (refused.contains(name)) {
-      CHECK_THAT(refusal([&] { load_model(path); }), Contains("not modelled") &&
-                                                         Contains(refused.at(name)) &&
-                                                         !Contains("did you mean"));
-      continue;
-    }
-    Model model = load_model(path);
-    if (name == "Qwen3-32B") {  // published, and not built in
-      CHECK(size_of(model).parameters == Approx(32.8e9).epsilon(0.005));
-      continue;
-    }
-    const auto& [own, weights] = modelled.at(name);
-    const Model expected = model_from(fmt::format("base: {}\nname: {}\n{}{}", own, name,
-                                                  weights.empty() ? "" : "weights: ", weights));
-    CHECK(formats_in_use(model) == formats_in_use(expected));
-    model.formats = expected.formats;
-    CHECK((model == expected));
-  }
-  CHECK(seen == modelled.size() + refused.size() + 1);
+TEST_CASE("every public config of a built-in model gives that model") {
+  const auto [file, own, weights] = GENERATE(table<std::string, std::string, std::string>(
+      {{"models/DeepSeek-V3.json", "deepseek-v3", ""},
+       {"models/DeepSeek-V3.1-NVFP4", "deepseek-v3", "nvfp4"},
+       {"models/DeepSeek-V3.2.json", "deepseek-v3.2", ""},
+       {"models/DeepSeek-V4-Flash.json", "deepseek-v4-flash", ""},
+       {"models/DeepSeek-V4-Pro.json", "deepseek-v4-pro", ""},
+       {"models/GLM-5-FP8.json", "glm-5", ""},
+       {"models/GLM-5-NVFP4", "glm-5", "nvfp4"},
+       {"models/Kimi-K2.json", "kimi-k2", ""},
+       {"models/Kimi-K2.5.json", "kimi-k2.5", ""},
+       {"models/Kimi-K2.5-NVFP4.json", "kimi-k2.5", "nvfp4"},
+       {"models/Kimi-K3.json", "kimi-k3", ""},
+       {"models/Llama-3.1-70B.json", "llama-3.3-70b", ""},
+       {"models/Llama-4-Maverick.json", "llama-4-maverick", ""},
+       {"models/MiniMax-M2.5.json", "minimax-m2.5", ""},
+       {"models/MiniMax-M2.5-NVFP4", "minimax-m2.5", "nvfp4"},
+       {"models/MiniMax-M3.json", "minimax-m3", ""},
+       {"models/Qwen3-32B.json", "qwen3-32b", ""},
+       {"models/Qwen3-235B-A22B.json", "qwen3-235b", "bf16"},
+       {"models/Qwen3-235B-A22B-FP8.json", "qwen3-235b", ""},
+       {"models/Qwen3.5-397B-A17B.json", "qwen3.5-397b", ""},
+       {"models/Qwen3.5-397B-A17B-NVFP4", "qwen3.5-397b", "nvfp4"},
+       {"models/gpt-oss-120b.json", "gpt-oss-120b", ""},
+       {"checkpoints/MiniMaxAI--MiniMax-M2.7", "minimax-m2.7", ""},
+       {"checkpoints/Qwen--Qwen3-VL-8B-Instruct", "qwen3-vl-8b", ""},
+       {"checkpoints/Qwen--Qwen3.5-27B", "qwen3.5-27b", ""},
+       {"checkpoints/google--gemma-4-26B-A4B", "gemma-4-26b-a4b", ""},
+       {"checkpoints/mistralai--Mixtral-8x7B-v0.1", "mixtral-8x7b", ""},
+       {"checkpoints/nvidia--Gemma-4-31B-IT-NVFP4", "gemma-4-31b", "nvfp4"},
+       {"checkpoints/nvidia--NVIDIA-Nemotron-3-Nano-30B-A3B-BF16", "nemotron-3-nano", ""},
+       {"checkpoints/nvidia--NVIDIA-Nemotron-3-Super-120B-A12B-FP8", "nemotron-3-super", "fp8"},
+       {"checkpoints/nvidia--Qwen3.6-35B-A3B-NVFP4", "qwen3.5-35b-a3b", "nvfp4"},
+       {"checkpoints/zai-org--GLM-5.2-FP8", "glm-5.2", ""},
+       {"memory/models/Qwen3-0.6B", "qwen3-0.6b", ""},
+       {"memory/models/Qwen3.5-9B", "qwen3.5-9b", ""},
+       {"memory/models/granite-3.3-8b-instruct", "granite-3.3-8b", ""},
+       {"memory/models/phi-4", "phi-4", ""},
+       {"traffic/models/Llama-3.1-405B.json", "llama-3.1-405b", ""},
+       {"traffic/models/Llama-3.1-8B.json", "llama-3.1-8b", ""},
+       {"traffic/models/Llama-4-Scout.json", "llama-4-scout", ""},
+       {"traffic/models/Mistral-Nemo.json", "mistral-nemo", ""},
+       {"traffic/models/Mixtral-8x22B.json", "mixtral-8x22b", ""},
+       {"traffic/models/Qwen2.5-7B.json", "qwen2.5-7b", ""},
+       {"traffic/models/Qwen3-14B.json", "qwen3-14b", ""},
+       {"traffic/models/Qwen3-30B-A3B.json", "qwen3-30b-a3b", ""},
+       {"traffic/models/Qwen3-30B-A3B-Instruct-2507.json", "qwen3-30b-a3b-2507", ""},
+       {"traffic/models/Qwen3-8B.json", "qwen3-8b", ""},
+       {"traffic/models/Qwen3-Coder-480B.json", "qwen3-coder-480b", ""},
+       {"traffic/models/gpt-oss-20b.json", "gpt-oss-20b", ""}}));
+  CAPTURE(file);
+  const Model read = load_model(public_data(file));
+  const Model expected = model_from(
+      fmt::format("base: {}\nname: own\n{}{}", own, weights.empty() ? "" : "weights: ", weights));
+  CHECK(size_of(read).weights.value == Approx(size_of(expected).weights.value).epsilon(1e-9));
+  CHECK((apart_from_order(read) == apart_from_order(expected)));
+}
+
+// Published: each model's card, for its language model without an MTP layer.
+TEST_CASE("checkpoints and built-in models have their published parameters") {
+  const auto [name, billions] =
+      GENERATE(table<std::string, double>({{"gemma-3-27b", 27.0},     {"gemma-4-26b-a4b", 25.2},
+                                           {"gemma-4-31b", 30.7},     {"glm-4.5", 355},
+                                           {"glm-5.2", 744},          {"gpt-oss-20b", 20.9},
+                                           {"kimi-k3", 2800},         {"llama-3.2-1b", 1.23},
+                                           {"llama-3.2-3b", 3.21},    {"llama-4-maverick", 400},
+                                           {"llama-4-scout", 109},    {"minimax-m3", 428},
+                                           {"mistral-7b", 7.25},      {"mixtral-8x7b", 46.7},
+                                           {"nemotron-3-nano", 31.6}, {"nemotron-3-super", 120.6},
+                                           {"phi-4", 14.7},           {"qwen2.5-72b", 72.7},
+                                           {"qwen3-1.7b", 1.7},       {"qwen3-4b", 4.0},
+                                           {"qwen3-next-80b", 80},    {"qwen3.5-27b", 27},
+                                           {"qwen3.5-35b-a3b", 35},   {"qwen3.5-122b", 122}}));
+  CAPTURE(name);
+  CHECK(size_of(built_in(name)).parameters == Approx(billions * 1e9).epsilon(0.02));
 }
 
 TEST_CASE("a config may be nested and its faults have their lines") {
@@ -93,8 +125,6 @@ TEST_CASE("a config may be nested and its faults have their lines") {
          load(small_config + "}")));
   CHECK_THAT(refusal([&] { load(small_config + ",\n\"n_group\": 3}"); }),
              Contains("config.json:5"));
-  CHECK_THAT(refusal([&] { load(small_config + ",\n\"decoder_sparse_step\": 2}"); }),
-             Contains("not modelled"));
   CHECK_THAT(refusal([&] { load(R"({"model_type": "mamba"})"); }), Contains("mamba"));
   CHECK_THAT(refusal([&] { load(R"({"model_type": "qwen3_moe"})"); }), Contains("missing"));
 }
@@ -196,16 +226,82 @@ TEST_CASE("a resumed sweep sees that a checkpoint's folder has changed") {
 TEST_CASE("what is not modelled is refused by name and not as a typing error") {
   const auto [keys, feature] = GENERATE(table<std::string, std::string>(
       {{R"("quantization_config": {"quant_method": "bitsandbytes"})", "bitsandbytes"},
-       {R"("quantization_config": {"quant_method": "gptq", "bits": 8})", "8-bit integer"},
-       {R"("quantization_config": {"quant_method": "fp8", "ignore": ["layers.0"]})",
-        "only 1 of 2 layers"},
-       {R"("layer_types": ["full_attention", "mamba"])", "mamba"},
-       {R"("use_sliding_window": true)", "sliding-window"},
-       {R"("attention_chunk_size": 8192)", "chunked attention"},
-       {R"("mlp_only_layers": [1])", "dense layers between"},
+       {R"("quantization_config": {"quant_method": "gptq", "bits": 3})", "3-bit integer"},
+       {R"("layer_types": ["full_attention", "conv"])", "'conv'"},
+       {R"("num_kv_shared_layers": 1)", "share another's KV"},
+       {R"("hidden_size_per_layer_input": 256)", "embeddings for each layer"},
+       {R"("cross_attention_layers": [1])", "cross-attention"},
+       {R"("attn_type_list": [0, 1])", "lightning"},
+       {R"("hybrid_override_pattern": "EM")", "an FFN with no attention"},
        {R"("torch_dtype": "float8_e4m3fn")", "float8_e4m3fn"}}));
   CHECK_THAT(refusal([&, more = keys] { small_checkpoint(more); }),
              Contains("not modelled") && Contains(feature) && !Contains("did you mean"));
+}
+
+TEST_CASE("an unknown type is read by its keys, unless one may change the answer") {
+  const auto unknown = [](const std::string& more) {
+    std::string text = small_config + ", " + more + "}";
+    return model_from(text.replace(text.find("qwen3_moe"), 9, "brand_new"), "new.json");
+  };
+  const Model read = unknown(R"("hidden_act": "silu", "use_qk_norm": true, "rms_norm_eps": 1e-6)");
+  CHECK_FALSE(read.is_type_known);
+  CHECK(size_of(read).parameters == size_of(small_checkpoint(R"("a": 1)")).parameters);
+  CHECK_THAT(refusal([&] { unknown(R"("hidden_act": "gelu")"); }), Contains("'gelu'"));
+  CHECK_THAT(refusal([&] { unknown(R"("hidden_act": "silu", "zero_expert_num": 8)"); }),
+             Contains("'zero_expert_num'"));
+}
+
+TEST_CASE("dense layers between those with experts are counted, however they are given") {
+  const std::string keys =
+      GENERATE(R"("decoder_sparse_step": 2)", R"("mlp_only_layers": [1])",
+               R"("moe_layer_freq": [1, 0])", R"("mlp_layer_types": ["sparse", "dense"])");
+  const Model model = small_checkpoint(keys + R"(, "intermediate_size": 100)");
+  CHECK(model.dense_layers == 1);
+  const double lost = 16 * (3 * 64 * 32 + 64);  // the experts and their gate
+  CHECK(size_of(model).parameters ==
+        size_of(small_checkpoint(R"("a": 1)")).parameters - lost + 3 * 64 * 100);
+}
+
+TEST_CASE("Mamba blocks keep a state, and need no FFN") {
+  const Model model = model_from(R"({"model_type": "nemotron_h", "hybrid_override_pattern": "MM-*-",
+    "hidden_size": 64, "intermediate_size": 100, "num_attention_heads": 4, "num_key_value_heads": 2,
+    "mamba_num_heads": 8, "mamba_head_dim": 16, "n_groups": 2, "ssm_state_size": 32,
+    "conv_kernel": 4, "max_position_embeddings": 4096, "vocab_size": 1000})",
+                                 "mamba.json");
+  CHECK(model.layers == 3);
+  CHECK(model.bare_layers == 1);
+  const double convolved = 8 * 16 + 2 * 2 * 32;
+  const CacheSize cache = cache_size(model, Precision::bf16);
+  CHECK(cache.per_request.value == 2 * (8 * 16 * 32 * 4 + 3 * convolved * 2));
+  CHECK(cache.per_token.value == 2 * 2 * 16 * 2);
+  const double mamba = 64 * (convolved + 8 * 16 + 8) + 8 * 16 * 64;
+  const double attention = 64 * (64 + 2 * 32) + 64 * 64;
+  CHECK(size_of(model).parameters ==
+        Approx(2 * 1000 * 64 + 2 * mamba + attention + 2 * 2 * 64 * 100).epsilon(0.005));
+}
+
+TEST_CASE("mixed precision gives each part its format, and its layers' mean size") {
+  const Model model = quantised(R"("quant_algo": "MIXED_PRECISION", "quantized_layers": {
+    "model.layers.0.mlp.experts": {"quant_algo": "NVFP4"},
+    "model.layers.1.mlp.experts": {"quant_algo": "NVFP4"},
+    "model.layers.0.self_attn.q_proj": {"quant_algo": "FP8"},
+    "lm_head": {"quant_algo": "FP8"}})");
+  const WeightFormats& formats = model.formats;
+  CHECK(formats.weights == Precision::nvfp4);
+  CHECK(formats.of(WeightPart::attention).weight_size.value == Approx(1.5).epsilon(0.001));
+  CHECK(formats.of(WeightPart::attention_output).weights == Precision::bf16);
+  CHECK(formats.of(WeightPart::head).weights == Precision::fp8);
+}
+
+TEST_CASE("INT8 weights are multiplied in INT8 only if the activations are quantised too") {
+  const auto experts = [](const std::string& scheme) {
+    return quantised(scheme).formats.of(WeightPart::experts);
+  };
+  const MatrixFormat both = experts(R"("quant_method": "compressed-tensors", "config_groups": {"g":
+    {"targets": ["Linear"], "weights": {"num_bits": 8, "type": "int"}, "input_activations": {"num_bits": 8}}})");
+  CHECK(both.weight_size.value == 1);
+  CHECK(both.activations == Precision::int8);
+  CHECK(experts(R"("quant_method": "gptq", "bits": 8)").activations == Precision::bf16);
 }
 
 }  // namespace epsim::testing

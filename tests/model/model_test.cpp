@@ -137,7 +137,7 @@ TEST_CASE("a model file's faults are refused with their cause") {
     CHECK_THAT(why(fmt::format("{{{}, {}}}", heads, keys)),
                Contains("belongs to") && !Contains("did you mean"));
   CHECK_THAT(why("{kind: sparse, kv_rank: 8, " + heads + "}"), Contains("index_heads"));
-  CHECK_THAT(why(window("16")), Contains("only windows"));
+  CHECK_THAT(why("{kind: linear, key_heads: 2, " + heads + "}"), Contains("only recurrent states"));
   CHECK_THAT(why("[" + full + ", " + window("16") + "]", "layer_pattern: [gqa]"),
              Contains("no layer has"));
   CHECK_THAT(why(full, "layer_pattern: [mla]"), Contains("no attention is named"));
@@ -166,7 +166,6 @@ TEST_CASE("impossible layouts name a remedy") {
   CHECK_THAT(why("deepseek-v3", "ep: 36"), Contains("whole nodes"));
   CHECK_THAT(why("deepseek-v3", "attention_tp: 3"), Contains("divisor"));
   CHECK_THAT(why("deepseek-v3", "eplb_policy: hierarchical"), Contains("global"));
-  CHECK_THAT(why("kimi-k2", "mtp: {draft_tokens: 1}"), Contains("no MTP layer"));
   CHECK_THAT(why("qwen3-235b", "overlap: shared_expert"), Contains("no shared expert"));
 }
 

@@ -165,8 +165,8 @@ TEST_CASE("a GPU that borrows another's kernel fits says so") {
   };
   using Catch::Contains;
   CHECK_THAT(warnings("h200", "deepseek-2025-02"), Contains("no kernel fit of its own"));
-  CHECK_THAT(warnings("h100", "vllm"), Contains("that of h200"));
-  CHECK_THAT(warnings("mi355x", "vllm"), Contains("that of b200"));
+  CHECK_THAT(warnings("h800", "vllm"), Contains("that of h100"));
+  CHECK_THAT(warnings("mi355x", "vllm"), Contains("that of gb300"));
   CHECK_THAT(warnings("h200", "vllm"), !Contains("kernel fit"));
 }
 

@@ -16,6 +16,7 @@ kernels:
   mla_decode: {launch: 25.538us, compute: 0.618, memory: 0.948, contention: 0.22}
   gqa_decode: {launch: 21.428us, compute: 0.62, memory: 0.97, contention: 0.01}
 gpus:
+  h800: {}
   # Fitted likewise.
   h20:
     gemm:

@@ -1,4 +1,5 @@
-# What the engines of 2026 share, beside the fits in kernels-2026-08.yaml.
+# What the engines of 2026 share. kernels-2026-08.yaml is fitted on top of this, to kernel timings of
+# SGLang, TensorRT-LLM and vLLM (NVIDIA's aiconfigurator, Apache-2.0); see docs/calibration.md.
 base: libraries-2025-02.yaml
 kernels:
   # Fitted to DeepEP on the H100, as in sglang-2025-05.
@@ -10,14 +11,17 @@ kernels:
   # about `network` longer over InfiniBand.
   all_reduce: &collective {latency: 10us, nic: 0.89, nvlink: 0.678, network: 20us}
   all_gather: *collective
+  # Assumed: as fitted on the GB200.
+  nvlink_dispatch: {latency: 23.598us, nic: 0.912, nvlink: 0.5, per_gpu: 0.056us, ramp: 2.687us}
+  nvlink_combine: {latency: 11.553us, nic: 0.888, nvlink: 0.475, per_gpu: 0.084us, ramp: 0.246us}
 gpus:
   h200: {}
-  # Assumed: they have the H200's die, and their collectives have the rates above.
-  h100: &hopper
-    like: h200
+  h100: {like: h200}
+  # Assumed: it has the H100's die, and its collectives have the rates above.
+  h800:
+    like: h100
     all_reduce: {nic: 0.89, nvlink: 0.678}
     all_gather: {nic: 0.89, nvlink: 0.678}
-  h800: *hopper
 # Assumed: the least time of a kernel in those timings, which were taken in a graph and so include
 # the gap between kernels.
 small_kernels: {launch: 2us}

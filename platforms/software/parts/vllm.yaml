@@ -2,7 +2,7 @@
 base: kernels-2026-08.yaml
 
 # Assumed: the kernels and graphs that operators commonly run it with.
-moe_backends: [trtllm, triton, marlin]
+moe_backends: [trtllm, triton, marlin, cutlass]
 graphs: {max_batch: 512, max_tokens: 512, padding: 8}
 
 scheduler:  # published unless marked

@@ -17,7 +17,9 @@ class PortClocks {
   /// When the last byte arrives.
   [[gnu::always_inline]] Seconds transfer(int from_gpu, int to_gpu, Bytes bytes, Seconds start) {
     if (platform_.share_nvlink(from_gpu, to_gpu)) [[unlikely]] {
-      const Seconds time = bytes / platform_.type_of(platform_.node_of(to_gpu)).nvlink_bandwidth;
+      const int first = platform_.domain_of(to_gpu);
+      const Seconds time = bytes / platform_.type_of(platform_.node_of(to_gpu))
+                                       .bandwidth_between(from_gpu - first, to_gpu - first);
       return nvlinks_.pass(from_gpu, time, to_gpu, time, start);
     }
     const int from = platform_.nic_owner(from_gpu);

@@ -70,8 +70,11 @@ GpuPort::GpuPort(const Platform& platform, int number)
     : gpu(number), nic(platform.nic_of(number)), domain(platform.domain_of(number)) {}
 
 const Way& way_by_nvlink(GpuPort from, GpuPort to) {
-  return remembered(known_ways.by_nvlink, {from.gpu, to.gpu},
-                    [&] { return way_between(host_of_gpu(from.gpu), host_of_gpu(to.gpu)); });
+  return remembered(known_ways.by_nvlink, {from.gpu, to.gpu}, [&] {
+    const Way direct = way_between(host_of_gpu(from.gpu), host_of_gpu(to.gpu));
+    const std::vector<PlatformLink> links = links_within_domain(from.gpu, to.gpu);
+    return links.size() > 2 ? lay_way(direct.from, direct.to, links) : direct;
+  });
 }
 
 const Way& way_by_nics(GpuPort from, GpuPort to) {

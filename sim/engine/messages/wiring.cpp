@@ -15,23 +15,33 @@ InstancePorts::InstancePorts(const Platform& platform, InstanceGpus of_instance)
 Wiring::Wiring(const InstancePorts& ports, const InstanceFabric& fabric)
     : ports_(ports.gpus), links_(fabric.links.size()), names_(links_.size()) {
   const int together = fabric.gpus_per_domain;
+  const auto are_connected = [&](std::span<const std::uint16_t> hops) {
+    return std::ranges::all_of(hops, [&](int hop) { return links_[hop] != nullptr; });
+  };
   for (int gpu = 0; gpu < fabric.gpus; ++gpu) {
     const Way& own_nic = way_by_nics(ports_[gpu], ports_[gpu]);
     const auto loop = fabric.rdma(gpu, gpu).links();
     connect(loop.front(), own_nic.links.front(), fmt::format("NIC of GPU {}, out", gpu));
     connect(loop.back(), own_nic.links.back(), fmt::format("NIC of GPU {}, in", gpu));
-    const int next = gpu - gpu % together + (gpu + 1) % together;
-    if (next == gpu) continue;
-    const Way& nvlink = way_by_nvlink(ports_[gpu], ports_[next]);
-    const auto hops = fabric.nvlink(gpu, next).links();
-    connect(hops.front(), nvlink.links.front(), fmt::format("NVLink of GPU {}, out", gpu));
-    connect(hops.back(), nvlink.links.back(), fmt::format("NVLink of GPU {}, in", next));
+  }
+  for (int from = 0; from < fabric.gpus; ++from) {
+    const char* const port = port_name_of(ports_[from].gpu);
+    for (int to = from - from % together; to < from - from % together + together; ++to) {
+      const auto hops = fabric.nvlink(from, to).links();
+      if (are_connected(hops)) continue;
+      const Way& way = way_by_nvlink(ports_[from], ports_[to]);
+      connect(hops.front(), way.links.front(), fmt::format("{} of GPU {}, out", port, from));
+      connect(hops.back(), way.links.back(), fmt::format("{} of GPU {}, in", port, to));
+      for (std::size_t hop = 1; hop + 1 < hops.size(); ++hop) {
+        connect(hops[hop], way.links[hop],
+                fmt::format("{}, hop {} from GPU {} to {}", port, hop, from, to));
+      }
+    }
   }
   for (int from = 0; from < fabric.gpus; ++from) {
     for (int to = 0; to < fabric.gpus; ++to) {
       const auto hops = fabric.rdma(from, to).links();
-      if (std::all_of(hops.begin(), hops.end(), [&](int hop) { return links_[hop] != nullptr; }))
-        continue;
+      if (are_connected(hops)) continue;
       const Way& crossing = way_by_nics(ports_[from], ports_[to]);
       for (std::size_t hop = 0; hop < hops.size(); ++hop) {
         connect(hops[hop], crossing.links[hop],

@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 #include <csignal>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -45,22 +46,63 @@ void start_engine() {
   sigaction(SIGINT, &on_interrupt, nullptr);
 }
 
-/// SimGrid adds no host once a platform is loaded.
-std::string with_link_ends(const PlatformFile& file) {
-  double ports = file.nics;
-  for (const NodeGroup& group : file.groups) ports += group.nodes * group.gpu.gpus_per_node;
+std::string inner_link_name(int node, int number) {
+  return fmt::format("inner-{}-{}", node, number);
+}
+
+/// The links within nodes that the GPUs' data sheets describe, and the link ends. SimGrid adds
+/// neither once a platform is loaded.
+std::string with_implied_parts(const PlatformFile& file) {
+  std::string added;
   // A NIC has a loop, and in both directions its own link and up to two on each of two levels.
-  const auto last = static_cast<int>(std::sqrt(11 * ports)) + 1;
+  double links = 11.0 * file.nics;
+  int node = 0;
+  for (const auto& [gpu, nodes] : file.groups) {
+    std::map<int, Bandwidth> inner;
+    for (int from = 0; from < gpu.gpus_per_node; ++from) {
+      for (int to = 0; to < gpu.gpus_per_node; ++to) {
+        for (const InnerLink& link : gpu.inner_links(from, to)) inner[link.number] = link.bandwidth;
+      }
+    }
+    links += nodes * (11.0 * gpu.gpus_per_node + static_cast<double>(inner.size()));
+    for (const int end = node + nodes; node < end; ++node) {
+      for (const auto& [number, bandwidth] : inner) {
+        added += fmt::format(R"(<link id="{}" bandwidth="{}Bps" latency="0s"/>)",
+                             inner_link_name(node, number), bandwidth.value);
+      }
+    }
+  }
+  added += fmt::format(R"(<cluster id="link-ends" prefix="link-end-" suffix="" )"
+                       R"(radical="0-{}" speed="1f" bw="1Bps" lat="1s"/>)",
+                       static_cast<int>(std::sqrt(links)) + 1);
   std::string xml = file.xml;
-  return xml.insert(xml.rfind("</zone>"),
-                    fmt::format(R"(<cluster id="link-ends" prefix="link-end-" suffix="" )"
-                                R"(radical="0-{}" speed="1f" bw="1Bps" lat="1s"/>)",
-                                last));
+  return xml.insert(xml.rfind("</zone>"), added);
+}
+
+// Like SimGrid's own platform, this outlasts a Platform, since steps are replayed after a run.
+std::vector<NodeGroup> loaded_groups;
+
+struct Place {
+  const Gpu* type;
+  int node;
+  int position;  // within the node
+};
+
+Place place_of(int gpu) {
+  int first_node = 0;
+  for (const auto& [type, nodes] : loaded_groups) {
+    if (gpu < nodes * type.gpus_per_node)
+      return {&type, first_node + gpu / type.gpus_per_node, gpu % type.gpus_per_node};
+    gpu -= nodes * type.gpus_per_node;
+    first_node += nodes;
+  }
+  throw std::logic_error("no such GPU in the platform");
 }
 
 void load_xml(const PlatformFile& file) {
   start_engine();
-  const std::string xml = with_link_ends(file);
+  loaded_groups = file.groups;
+  const std::string xml = with_implied_parts(file);
   const int memory_file = memfd_create("platform", MFD_CLOEXEC);
   if (write(memory_file, xml.data(), xml.size()) != static_cast<ssize_t>(xml.size())) {
     throw std::system_error(errno, std::generic_category(), "cannot hand the platform to SimGrid");
@@ -115,8 +157,9 @@ class LinkNumbers {
       const auto [entry, is_new] =
           numbers_.try_emplace(link, static_cast<std::uint16_t>(links_.size()));
       const bool is_end = link == path.links.front() || link == path.links.back();
+      const bool is_spine = at_ends == FabricLink::Kind::nic && !is_end;
       if (is_new)
-        links_.push_back({is_end ? at_ends : FabricLink::Kind::spine, {link->get_bandwidth()}});
+        links_.push_back({is_spine ? FabricLink::Kind::spine : at_ends, {link->get_bandwidth()}});
       route.hops.at(route.length++) = entry->second;
     }
     return route;
@@ -132,6 +175,20 @@ class LinkNumbers {
 std::string gpu_host_name(int gpu) { return "gpu-" + std::to_string(gpu); }
 std::string nic_host_name(int nic) { return "nic-" + std::to_string(nic); }
 std::string link_end_name(int end) { return "link-end-" + std::to_string(end); }
+
+std::vector<s4u::Link*> links_within_domain(int from, int to) {
+  if (from == to) return {};
+  const LinkPath ports =
+      path_between(s4u::Host::by_name(gpu_host_name(from)), s4u::Host::by_name(gpu_host_name(to)));
+  std::vector<s4u::Link*> links{ports.links.front()};
+  const Place place = place_of(from);
+  for (const InnerLink& link : place.type->inner_links(place.position, place.position + to - from))
+    links.push_back(s4u::Link::by_name(inner_link_name(place.node, link.number)));
+  links.push_back(ports.links.back());
+  return links;
+}
+
+const char* port_name_of(int gpu) { return place_of(gpu).type->port_name(); }
 
 Platform::Platform(PlatformFile file) : file_(std::move(file)) {
   if (!file_.path.empty()) try_in_another_process(file_);
@@ -186,11 +243,9 @@ void Platform::shape_spine() {
 InstanceFabric Platform::fabric(InstanceGpus of_instance) const {
   const int together = std::min(of_instance.run, type_of(node_of(of_instance.first)).nvlink_domain);
   InstanceFabric own{.gpus = of_instance.count, .gpus_per_domain = together};
-  std::vector<const s4u::Host*> gpus;
   std::vector<const s4u::Host*> nics;
   for (int index = 0; index < own.gpus; ++index) {
     const int gpu = of_instance[index];
-    gpus.push_back(s4u::Host::by_name(gpu_host_name(gpu)));
     nics.push_back(nic_host(nic_of(gpu)));
     own.gpu_speed.push_back(gpu_speed_[gpu]);
   }
@@ -203,7 +258,8 @@ InstanceFabric Platform::fabric(InstanceGpus of_instance) const {
     }
     for (int position = 0; position < together; ++position) {
       const int to = from - from % together + position;
-      const LinkPath path = to == from ? LinkPath{} : path_between(gpus[from], gpus[to]);
+      LinkPath path{links_within_domain(of_instance[from], of_instance[to])};
+      for (const s4u::Link* link : path.links) path.latency += link->get_latency();
       own.nvlink_routes.push_back(numbers.route(path, FabricLink::Kind::nvlink));
     }
   }

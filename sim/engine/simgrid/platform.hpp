@@ -7,6 +7,10 @@
 #include "hardware/fabric.hpp"
 #include "hardware/platform_file.hpp"
 
+namespace simgrid::s4u {
+class Link;
+}
+
 namespace epsim {
 
 /// A platform file loaded into SimGrid, from which all bandwidths, latencies and routes are read.
@@ -71,6 +75,11 @@ class Platform {
   Bandwidth crossing_bandwidth_ = Bandwidth::infinite();
   Seconds crossing_latency_;
 };
+
+// These two are of the platform that the process has loaded.
+/// From one GPU's port to another's; none from a GPU to itself.
+std::vector<simgrid::s4u::Link*> links_within_domain(int from, int to);
+const char* port_name_of(int gpu);
 
 std::string gpu_host_name(int gpu);
 std::string nic_host_name(int nic);

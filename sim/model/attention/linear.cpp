@@ -4,8 +4,10 @@
 namespace epsim {
 namespace {
 
-/// Linear attention by the gated delta rule (Qwen3.5). Each value head keeps a matrix of keys by
-/// values, which every token updates, so neither memory nor time grows with the context.
+/// Linear attention. Each value head keeps a matrix of keys by values, which every token updates,
+/// so neither memory nor time grows with the context. By default it is the gated delta rule
+/// (Qwen3.5). Kimi's delta attention lets each key channel decay by itself. Mamba-2 has no delta
+/// rule; its groups are the key heads, and its B and C the keys and queries.
 class LinearAttention final : public Attention {
  public:
   void declare_shapes(Settings& settings) override {
@@ -16,6 +18,13 @@ class LinearAttention final : public Attention {
     settings.add("convolution", convolution_, values::integer(1, 64),
                  "Tokens that the convolution before the recurrence spans.");
     settings.add("state", state_, state_format_value(), "The format of the state.");
+    settings.add("delta_rule", has_delta_rule_, values::boolean(),
+                 "Whether a token first takes out what the state holds for its key.");
+    settings.add(
+        "decay_rank", decay_rank_, shape_value(0),
+        "Rank of the projection to a decay for each key channel; 0 for one for each head.");
+    settings.add("gate_rank", gate_rank_, shape_value(0),
+                 "Rank of the output gate's projection; 0 for a direct one.");
   }
 
   int heads() const override { return heads_; }
@@ -28,10 +37,18 @@ class LinearAttention final : public Attention {
   void before_core(KernelList& kernels, const AttentionSite& site,
                    const AttentionBatch& batch) const override {
     const double heads = local_heads(site);
+    const double gate = heads * value_size_;
     kernels.projection("qkv and gate projection", batch.tokens,
-                       convolved_width(site) + heads * value_size_, site.hidden, part);
-    kernels.projection("decay projection", batch.tokens, 2 * heads, site.hidden,
-                       WeightPart::unquantised);
+                       convolved_width(site) + (gate_rank_ > 0 ? gate_rank_ : gate), site.hidden,
+                       part);
+    if (gate_rank_ > 0)
+      kernels.projection("gate up-projection", batch.tokens, gate, gate_rank_, part);
+    const double decays = decay_rank_ > 0 ? decay_rank_ : heads;
+    kernels.projection("decay projection", batch.tokens, decays + (has_delta_rule_ ? heads : 0),
+                       site.hidden, WeightPart::unquantised);
+    if (decay_rank_ > 0)
+      kernels.projection("decay up-projection", batch.tokens, heads * head_size_, decay_rank_,
+                         part);
     kernels.small("convolution", batch.tokens * convolved_width(site) * 2 * bf16_size);
   }
 
@@ -68,7 +85,8 @@ class LinearAttention final : public Attention {
   }
 
   AttentionCore recurrence(KernelFamily family, const AttentionSite& site, int queries) const {
-    constexpr double flops_per_state_value = 7;  // to decay, read, correct and read it again
+    // To decay it, add to it and read it; the delta rule reads it once more.
+    const double flops_per_state_value = has_delta_rule_ ? 7 : 5;
     return {.name = "linear attention",
             .family = family,
             .reach = {},
@@ -82,6 +100,9 @@ class LinearAttention final : public Attention {
   int value_size_ = 0;
   int convolution_ = 4;
   StateFormat state_ = StateFormat::fp32;
+  bool has_delta_rule_ = true;
+  int decay_rank_ = 0;
+  int gate_rank_ = 0;
 };
 
 const RegisteredAttention<LinearAttention> linear_attention("linear");

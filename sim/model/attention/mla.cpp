@@ -31,6 +31,8 @@ void LatentAttention::declare_shapes(Settings& settings) {
                "Rank of the query projection, or 0 for a direct one.");
   settings.require("kv_rank", kv_rank_, shape_value(), "Size of the cached vector.");
   settings.add("rope_size", rope_size_, shape_value(0), "Size of the rotary part of a key.");
+  settings.add("output_gate", output_gate_, values::boolean(),
+               "Whether a gate, projected from the layer's input, scales the output.");
 }
 
 LayerCache LatentAttention::cache(const AttentionSite& site) const {
@@ -59,6 +61,11 @@ void LatentAttention::after_core(KernelList& kernels, const AttentionSite& site,
   if (batch.decode_tokens) {
     kernels.per_group("value absorption", heads, *batch.decode_tokens, value_size_, kv_rank_,
                       WeightPart::attention);
+  }
+  if (output_gate_) {
+    kernels.projection("gate projection", batch.tokens, heads * value_size_, site.hidden,
+                       WeightPart::attention);
+    kernels.small("output gate", batch.tokens * heads * value_size_ * 3 * bf16_size);
   }
   kernels.cast(batch.tokens * heads * value_size_, WeightPart::attention_output);
   kernels.projection("output projection", batch.tokens, site.hidden, heads * value_size_,

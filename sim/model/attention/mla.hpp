@@ -40,6 +40,7 @@ class LatentAttention : public Attention {
   int q_rank_ = 0;
   int kv_rank_ = 0;
   int rope_size_ = 0;
+  bool output_gate_ = false;
 };
 
 }  // namespace epsim

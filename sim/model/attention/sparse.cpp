@@ -1,3 +1,4 @@
+#include "config/values.hpp"
 #include "model/attention/indexer.hpp"
 #include "model/attention/mla.hpp"
 
@@ -11,17 +12,20 @@ class SparseAttention final : public LatentAttention {
   void declare_shapes(Settings& settings) override {
     LatentAttention::declare_shapes(settings);
     indexer_.declare_shapes(settings, 1);
+    settings.add("reuses_index", reuses_index_, values::boolean(),
+                 "Whether it takes the keys that an earlier layer picked, and has no indexer.");
   }
 
   void check() const override { indexer_.check(true); }
 
   LayerCache cache(const AttentionSite& site) const override {
-    return {.per_token = entry_size(site) + indexer_.key_size(site.kv)};
+    return {.per_token = entry_size(site) + (reuses_index_ ? Bytes{} : indexer_.key_size(site.kv))};
   }
 
   void before_core(KernelList& kernels, const AttentionSite& site,
                    const AttentionBatch& batch) const override {
     LatentAttention::before_core(kernels, site, {batch.tokens, batch.tokens});
+    if (reuses_index_) return;
     indexer_.project_queries(kernels, site, batch.tokens, query_input(site));
     kernels.projection("index keys", batch.tokens, indexer_.head_size, site.hidden,
                        WeightPart::attention);
@@ -36,16 +40,20 @@ class SparseAttention final : public LatentAttention {
                     double /*kv_tokens*/) const override {}
 
   std::vector<AttentionCore> prefill_cores(const AttentionSite& site) const override {
-    return {indexer_.core(KernelFamily::sparse_prefill_index, 1, 1, site.kv),
-            picked_core(KernelFamily::sparse_prefill, site, 1)};
+    return cores(KernelFamily::sparse_prefill_index, KernelFamily::sparse_prefill, site, 1);
   }
 
   std::vector<AttentionCore> decode_cores(const AttentionSite& site, int queries) const override {
-    return {indexer_.core(KernelFamily::sparse_decode_index, queries, 1, site.kv),
-            picked_core(KernelFamily::sparse_decode, site, queries)};
+    return cores(KernelFamily::sparse_decode_index, KernelFamily::sparse_decode, site, queries);
   }
 
  private:
+  std::vector<AttentionCore> cores(KernelFamily index, KernelFamily picked,
+                                   const AttentionSite& site, int queries) const {
+    if (reuses_index_) return {picked_core(picked, site, queries)};
+    return {indexer_.core(index, queries, 1, site.kv), picked_core(picked, site, queries)};
+  }
+
   /// FlashMLA's format, which keeps the scales, and the rotary part in BF16.
   Bytes entry_size(const AttentionSite& site) const {
     return kv_rank() * activation_size(site.kv) + rope_size() * bf16_size;
@@ -64,6 +72,7 @@ class SparseAttention final : public LatentAttention {
   }
 
   Indexer indexer_;
+  bool reuses_index_ = false;
 };
 
 const RegisteredAttention<SparseAttention> sparse_attention("sparse");

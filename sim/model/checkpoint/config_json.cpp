@@ -2,20 +2,32 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "config/values.hpp"
 
 namespace epsim {
 
+std::vector<const Node*> ConfigJson::unread() const {
+  std::vector<const Node*> left;
+  for (const Node& child : map_->children) {
+    if (!asked_.contains(child.key)) left.push_back(&child);
+  }
+  return left;
+}
+
 const Node* ConfigJson::find(const std::string& key) const {
+  asked_.insert(key.substr(0, key.find('.')));
   const Node* node = map_->find(key);
   return node != nullptr && node->kind != Node::Kind::empty ? node : nullptr;
 }
 
 std::string ConfigJson::first_of(const std::vector<std::string>& keys) const {
+  std::optional<std::string> first;
   for (const std::string& key : keys) {
-    if (find(key) != nullptr) return key;
+    if (find(key) != nullptr && !first) first = key;
   }
-  return keys.front();
+  return first.value_or(keys.front());
 }
 
 std::string ConfigJson::text(const std::string& key) const {
@@ -35,7 +47,16 @@ int ConfigJson::number(const std::string& key, std::optional<int> absent) const 
   if (const Node* node = find(key)) values::integer(0, 1 << 27).read(*node, key, absent.emplace());
   if (absent) return *absent;
   throw InputError(map_->where, fmt::format("the key '{}' is missing", key),
-                   "use the model's config.json as Hugging Face serves it");
+                   fmt::format("use the model's config.json as Hugging Face serves it; if this is "
+                               "it, {} is not modelled",
+                               title_));
+}
+
+bool ConfigJson::lists(const std::string& key, int number) const {
+  const Node* list = find(key);
+  return list != nullptr && std::ranges::any_of(list->children, [&](const Node& item) {
+           return item.text == std::to_string(number);
+         });
 }
 
 Node ConfigJson::made(const std::string& text) const {

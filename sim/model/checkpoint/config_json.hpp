@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ class ConfigJson {
   ConfigJson(const Node& map, std::string title) : map_(&map), title_(std::move(title)) {}
 
   ConfigJson inner(const Node& map) const { return {map, title_}; }
+  /// Its keys that nothing has asked for so far.
+  std::vector<const Node*> unread() const;
 
   const Node* find(const std::string& key) const;
   /// The first of `keys` that is present. If none is, the first key, for an error to name.
@@ -28,10 +31,17 @@ class ConfigJson {
   /// A whole number as a node that keeps its line, so that a later error points at it.
   Node value(const std::string& key, std::optional<int> absent = {}) const;
   int number(const std::string& key, std::optional<int> absent = {}) const;
+  /// The same of the first of several spellings that is present.
+  Node any(const std::vector<std::string>& keys, std::optional<int> absent = {}) const {
+    return value(first_of(keys), absent);
+  }
+  /// Whether the list `key` has this number.
+  bool lists(const std::string& key, int number) const;
 
   // These build the nodes of the model description that is derived from this config.
   Node made(const std::string& text) const;
   Node made(int number) const { return made(std::to_string(number)); }
+  Node flag(bool is_on) const { return made(is_on ? "true" : "false"); }
   Node map(const Entries& entries) const;
   Node list(std::vector<Node> items) const;
 
@@ -42,6 +52,7 @@ class ConfigJson {
  private:
   const Node* map_;
   std::string title_;
+  mutable std::set<std::string> asked_;
 };
 
 }  // namespace epsim

@@ -1,56 +1,65 @@
 #include "model/checkpoint/hugging_face.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "config/values.hpp"
 #include "config/yaml.hpp"
 #include "core/text.hpp"
-#include "model/checkpoint/layer_kinds.hpp"
+#include "model/checkpoint/attention_shapes.hpp"
+#include "model/checkpoint/model_types.hpp"
 #include "model/checkpoint/quantisation.hpp"
 
 namespace epsim {
 namespace {
 
-// Other types are refused, since one may have the same keys and yet compute something else.
-const std::vector<std::string> modelled_types{"llama",
-                                              "qwen2",
-                                              "qwen3",
-                                              "qwen3_moe",
-                                              "qwen3_vl_moe_text",
-                                              "qwen3_5_moe_text",
-                                              "deepseek_v2",
-                                              "deepseek_v3",
-                                              "kimi_k2",
-                                              "deepseek_v32",
-                                              "deepseek_v4",
-                                              "glm_moe_dsa",
-                                              "minimax_m2",
-                                              "gpt_oss"};
+using Ffn = CheckpointLayer::Ffn;
+
+bool is_off(const Node& value) {
+  return value.children.empty() && (value.text.empty() || value.text == "0" ||
+                                    value.text == "false" || value.kind == Node::Kind::empty);
+}
 
 void refuse_unmodelled(const ConfigJson& config) {
   for (const auto& [key, feature] :
-       {std::pair{"linear_attn_config", "Kimi's delta attention"},
-        {"sparse_attention_config", "block-sparse attention"},
-        {"attention_chunk_size", "chunked attention"},
-        {"index_topk_freq", "layers that reuse another's index"},
-        {"mlp_only_layers.0", "dense layers between its MoE layers"}}) {
-    if (config.find(key) != nullptr) config.refuse(key, feature);
+       {std::pair{"hidden_size_per_layer_input", "embeddings for each layer"},
+        {"num_kv_shared_layers", "layers that share another's KV cache"},
+        {"cross_attention_layers", "cross-attention to images"},
+        {"is_encoder_decoder", "an encoder"},
+        {"block_configs", "other shapes in each layer"}}) {
+    if (const Node* value = config.find(key); value != nullptr && !is_off(*value))
+      config.refuse(key, feature);
   }
-  if (std::count(modelled_types.begin(), modelled_types.end(), config.text("model_type")) == 0) {
-    config.refuse("model_type", "a type that epsim does not know",
-                  fmt::format("it reads {}; describe any other in a .yaml file (docs/models.md)",
-                              fmt::join(modelled_types, ", ")));
+}
+
+/// An unknown type may have the usual keys and yet compute something else. Its config then nearly
+/// always says so in a key that was not read, or by its activation, which tells if FFNs have a
+/// gate.
+void refuse_doubtful(const ConfigJson& config) {
+  const std::string key = config.first_of({"hidden_act", "hidden_activation"});
+  if (const std::string activation = config.text(key);
+      activation != "silu" && !activation.starts_with("swi")) {
+    config.refuse(
+        key, fmt::format(
+                 "a type that epsim does not know, and {}, so its FFNs may or may not have a gate",
+                 activation.empty() ? "no hidden_act" : "the activation " + in_quotes(activation)));
   }
-  if (config.is_true("use_sliding_window") && config.find("layer_types") == nullptr)
-    config.refuse("use_sliding_window", "sliding-window attention without layer_types");
-  for (const char* key : {"moe_layer_freq", "decoder_sparse_step"}) {
-    if (config.number(key, 1) != 1) config.refuse(key, "dense layers between its MoE layers");
-  }
-  for (const Node& type : config.items("attn_type_list")) {
-    if (type.text != "1") config.refuse("attn_type_list", "lightning attention");
+  constexpr std::array shaping{"expert", "moe",          "attn",   "attention", "layer", "head",
+                               "window", "mamba",        "ssm",    "linear",    "rank",  "sparse",
+                               "mlp",    "conv",         "hybrid", "block",     "index", "kv",
+                               "share",  "intermediate", "ffn",    "loop"};
+  constexpr std::array harmless{"norm",    "eps",     "drop",          "bias",       "coef",
+                                "loss",    "rope",    "scal",          "multiplier", "dtype",
+                                "token_i", "softcap", "implementation"};
+  for (const Node* value : config.unread()) {
+    const auto is_in_key = [&](const char* word) {
+      return value->key.find(word) != std::string::npos;
+    };
+    if (!is_off(*value) && std::ranges::any_of(shaping, is_in_key) &&
+        std::ranges::none_of(harmless, is_in_key))
+      config.refuse(value->key,
+                    "a type that epsim does not know, and the key " + in_quotes(value->key));
   }
 }
 
@@ -60,7 +69,9 @@ Node context_limit_of(const ConfigJson& config) {
   const std::string rope = config.first_of({"rope_scaling", "rope_parameters"}) + ".";
   const std::string type = config.text(config.first_of({rope + "rope_type", rope + "type"}));
   const Node* factor = config.find(rope + "factor");
-  if (factor == nullptr || (type != "yarn" && type != "linear" && type != "dynamic")) return stated;
+  if (factor == nullptr || config.is_true("fixed_context") ||
+      (type != "yarn" && type != "linear" && type != "dynamic"))
+    return stated;
   const int length = config.number("max_position_embeddings");
   double stretch = 1;
   values::number(0, 1e4).read(*factor, rope + "factor", stretch);
@@ -71,70 +82,114 @@ Node context_limit_of(const ConfigJson& config) {
 
 Node experts_of(const ConfigJson& config) {
   const std::string width = config.first_of({"moe_intermediate_size", "intermediate_size"});
-  const std::string shared =
-      config.first_of({"shared_expert_intermediate_size", "shared_intermediate_size"});
-  const int each = std::max(1, config.number(width));
-  if (config.number(shared, 0) % each != 0)
-    config.refuse(shared, "a shared expert that is not a whole number of routed ones wide");
-  return config.map({{"routed", config.value(config.first_of(
-                                    {"n_routed_experts", "num_experts", "num_local_experts"}))},
-                     {"per_token", config.value("num_experts_per_tok")},
-                     {"width", config.value(width)},
-                     {"shared", config.value("n_shared_experts", config.number(shared, 0) / each)},
-                     {"groups", config.value("n_group", 1)},
-                     {"groups_per_token", config.value("topk_group", 1)}});
+  // Gemma 4's dense FFN runs beside its experts, and so is a shared one.
+  const int shared_width = config.number(
+      config.is_true("enable_moe_block")
+          ? "intermediate_size"
+          : config.first_of({"shared_expert_intermediate_size", "shared_intermediate_size",
+                             "moe_shared_expert_intermediate_size"}),
+      0);
+  return config.map(
+      {{"routed", config.any(routed_experts_keys)},
+       {"per_token", config.any({"num_experts_per_tok", "num_experts_per_token", "top_k_experts"})},
+       {"width", config.value(width)},
+       {"shared", config.any({"n_shared_experts", "num_shared_experts"}, shared_width > 0 ? 1 : 0)},
+       {"shared_width", config.made(shared_width != config.number(width) ? shared_width : 0)},
+       {"latent", config.any({"moe_latent_size", "routed_expert_hidden_size"}, 0)},
+       {"groups", config.any({"n_group", "num_expert_group"}, 1)},
+       {"groups_per_token", config.value("topk_group", 1)}});
 }
 
-ConfigJson::Entries shapes_of(const ConfigJson& config) {
-  const std::string type = config.text("model_type");
-  const bool is_dense = type == "llama" || type == "qwen2" || type == "qwen3";
-  const bool has_dense = is_dense || config.number("first_k_dense_replace", 0) > 0;
+ConfigJson::Entries shapes_of(const ConfigJson& config, const CheckpointLayers& layers) {
+  const auto count = [&](Ffn ffn) {
+    return static_cast<int>(std::ranges::count(layers, ffn, &CheckpointLayer::ffn));
+  };
+  const std::string dense_width =
+      config.first_of({"intermediate_size_mlp", "dense_intermediate_size", "intermediate_size"});
   ConfigJson::Entries keys = {
-      // Engines run Kimi K2 on DeepSeek-V3's code.
-      {"model_type", config.made(type == "kimi_k2" ? "deepseek_v3" : type)},
+      {"model_type", config.made(config.text(config.first_of({"runs_as", "model_type"})))},
       {"context_limit", context_limit_of(config)},
-      {"layers", config.value("num_hidden_layers")},
-      {"dense_layers", config.value(is_dense ? "num_hidden_layers" : "first_k_dense_replace", 0)},
-      {"dense_width", has_dense ? config.value("intermediate_size") : config.made(0)},
-      {"mtp_layers", config.value(config.first_of({"num_nextn_predict_layers",
-                                                   "mtp_num_hidden_layers", "num_mtp_modules"}),
-                                  0)},
+      {"layers", config.made(static_cast<int>(layers.size()))},
+      {"dense_layers", config.made(count(Ffn::none) + count(Ffn::dense))},
+      {"bare_layers", config.made(count(Ffn::none))},
+      {"dense_width",
+       count(Ffn::dense) > 0
+           ? config.value(config.find(dense_width) != nullptr ? dense_width : "intermediate_size")
+           : config.made(0)},
+      {"gated_ffn", config.flag(!config.is_true("plain_ffn"))},
+      {"mtp_layers",
+       config.any({"num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules"}, 0)},
       {"hidden", config.value("hidden_size")},
       {"residual_streams", config.value("hc_mult", 1)},
+      {"residual_block", config.value("attn_res_block_size", 0)},
       {"vocabulary", config.value("vocab_size")},
-      {"tied_embeddings", config.made(config.is_true("tie_word_embeddings") ? "true" : "false")}};
-  if (!is_dense) keys.emplace_back("experts", experts_of(config));
+      {"tied_embeddings", config.flag(config.is_true("tie_word_embeddings"))}};
+  if (count(Ffn::experts) > 0) keys.emplace_back("experts", experts_of(config));
   return keys;
 }
 
 Node vision_of(const ConfigJson& tower) {
-  const auto any = [&](const std::vector<std::string>& keys) {
-    return tower.value(tower.first_of(keys), 0);
-  };
-  return tower.map({{"layers", any({"depth", "vt_num_hidden_layers", "num_hidden_layers"})},
-                    {"hidden", any({"vt_hidden_size", "hidden_size"})},
-                    {"width", any({"vt_intermediate_size", "intermediate_size"})}});
+  return tower.map(
+      {{"layers", tower.any({"depth", "vt_num_hidden_layers", "num_hidden_layers"}, 0)},
+       {"hidden", tower.any({"vt_hidden_size", "embed_dim", "hidden_size"}, 0)},
+       {"width", tower.any({"vt_intermediate_size", "intermediate_size"}, 0)}});
 }
 
-std::optional<Node> quantisation_of(const Node& root, const Path& file) {
-  for (const char* key : {"text_config.quantization_config", "quantization_config"}) {
-    if (const Node* scheme = ConfigJson(root, "").find(key)) return *scheme;
+/// Adds to `map` those keys of `other` that it lacks.
+void fill_in(Node& map, const Node& other) {
+  for (const Node& value : other.children) {
+    if (map.find(value.key) == nullptr) map.children.push_back(value);
   }
-  const Path beside = checkpoint_files(file).back();
-  if (file.stem() != "config" || !std::filesystem::exists(beside)) return {};
-  const Node other = load_yaml(beside);
-  const Node* scheme = other.find("quantization");
-  return scheme != nullptr ? *scheme : other;
 }
 
-ConfigJson::Entries formats_of(const ConfigJson& config, const std::optional<Node>& scheme) {
-  if (scheme) return describe_formats(config, config.inner(*scheme));
+/// NVIDIA's checkpoints say it in a file of its own, and the newer ones in part in both.
+Node quantisation_of(const Node& root, const Path& file) {
+  Node scheme;
+  const ConfigJson config(root, "");
+  if (const Node* own =
+          config.find(config.first_of({"text_config.quantization_config", "quantization_config"})))
+    scheme = *own;
+  const Path beside = checkpoint_files(file).back();
+  if (file.stem() != "config" || !std::filesystem::exists(beside)) return scheme;
+  const Node other = load_yaml(beside);
+  const Node& keys = other.find("quantization") != nullptr ? *other.find("quantization") : other;
+  if (scheme.kind != Node::Kind::map) return keys;
+  fill_in(scheme, keys);
+  return scheme;
+}
+
+ConfigJson::Entries formats_of(const ConfigJson& config, const CheckpointLayers& layers,
+                               const Node& scheme) {
+  if (scheme.kind != Node::Kind::empty)
+    return describe_formats(config, layers, config.inner(scheme));
   // Engines serve FP32 checkpoints in 16 bits, and FP16 costs what BF16 does.
   const std::string key = config.first_of({"dtype", "torch_dtype"});
   const std::string type = config.text(key);
   if (!type.empty() && type != "bfloat16" && type != "float16" && type != "float32")
     config.refuse(key, "weights in " + in_quotes(type) + " and no quantization_config");
   return {{"weights", config.made("bf16")}};
+}
+
+/// The language model's keys, with those that a multimodal config gives only once for all.
+Node language_model_of(const Node& root) {
+  const ConfigJson config(root, "");
+  const Node* own = config.find(config.first_of({"text_config", "llm_config"}));
+  if (own == nullptr) return root;
+  Node language = *own;
+  for (const char* key : {"model_type", "tie_word_embeddings"}) {
+    if (const Node* shared = config.find(key)) fill_in(language, {.children = {*shared}});
+  }
+  return language;
+}
+
+std::string name_of(const Path& file) {
+  if (file.stem() != "config") return file.stem();
+  const Path folder = resolve_path(file, {}).parent_path();
+  if (folder.parent_path().filename() != "snapshots") return folder.filename();
+  // Hugging Face's cache has models--OWNER--NAME/snapshots/COMMIT.
+  const std::string repository = folder.parent_path().parent_path().filename();
+  const std::size_t dashes = repository.rfind("--");
+  return dashes == std::string::npos ? repository : repository.substr(dashes + 2);
 }
 
 }  // namespace
@@ -151,7 +206,7 @@ std::array<Path, 2> checkpoint_files(const Path& path) {
 Node describe_hugging_face_model(const Path& path) {
   const Path file = checkpoint_files(path).front();
   const Node root = load_yaml(file);  // JSON is YAML, and this reader keeps the lines
-  const Node& language = root.find("text_config") != nullptr ? *root.find("text_config") : root;
+  Node language = language_model_of(root);
   const Node* type = language.find("model_type");
   if (type == nullptr || type->text.empty()) {
     throw InputError(
@@ -159,20 +214,28 @@ Node describe_hugging_face_model(const Path& path) {
         "use the file as Hugging Face serves it, or describe the model in a .yaml file");
   }
   const Node* architecture = root.find("architectures.0");
-  const ConfigJson config(
-      language, fmt::format("the architecture {} (model_type {})",
-                            in_quotes((architecture != nullptr ? architecture : type)->text),
-                            in_quotes(type->text)));
+  const std::string title = fmt::format(
+      "the architecture {} (model_type {})",
+      in_quotes((architecture != nullptr ? architecture : type)->text), in_quotes(type->text));
+  std::optional<Node> implied = implied_keys(type->text);
+  if (implied) {
+    attribute_to(*implied, language.where);
+    fill_in(language, *implied);
+  }
+  const ConfigJson config(language, title);
   refuse_unmodelled(config);
 
-  const Path name =
-      file.stem() == "config" ? resolve_path(file, {}).parent_path().filename() : file.stem();
-  ConfigJson::Entries keys = shapes_of(config);
-  keys.emplace_back("name", config.made(name.empty() ? "config" : name.string()));
+  const CheckpointLayers layers = layers_of(config);
+  const std::string name = name_of(file);
+  ConfigJson::Entries keys = shapes_of(config, layers);
+  keys.emplace_back("name", config.made(name.empty() ? "config" : name));
+  keys.emplace_back("known_type", config.flag(implied.has_value()));
   if (const Node* tower = config.inner(root).find("vision_config"))
     keys.emplace_back("vision", vision_of(config.inner(*tower)));
-  for (const auto& entry : describe_attention(config)) keys.push_back(entry);
-  for (const auto& entry : formats_of(config, quantisation_of(root, file))) keys.push_back(entry);
+  for (const auto& entry : describe_attention(config, layers)) keys.push_back(entry);
+  for (const auto& entry : formats_of(config, layers, quantisation_of(root, file)))
+    keys.push_back(entry);
+  if (!implied) refuse_doubtful(config);
   return config.map(keys);
 }
 

@@ -1,25 +1,26 @@
 #include "model/checkpoint/quantisation.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
-#include <regex>
+#include <map>
 
 #include "core/text.hpp"
-#include "model/checkpoint/layer_kinds.hpp"
+#include "model/checkpoint/module_list.hpp"
 #include "model/formats.hpp"
 
 namespace epsim {
 namespace {
 
+using enum Precision;
+
 constexpr const char* modelled_formats =
-    "epsim models BF16, FP8, NVFP4, MXFP4 and INT4 weights; use the config.json of such a "
+    "epsim models BF16, FP8, NVFP4, MXFP4, INT8 and INT4 weights; use the config.json of such a "
     "checkpoint, with `weights` in the scenario if need be";
 
-/// What the quantised matrices of a checkpoint are.
+/// What a quantised matrix is.
 struct Scheme {
-  std::string weights;
+  Precision weights = bf16;
   bool is_weight_only = false;
   bool has_block_scales = true;
   int group = 32;
@@ -30,28 +31,24 @@ Scheme int4_scheme(const ConfigJson& scheme, const std::string& prefix, bool has
   constexpr int whole_row = 1 << 20;
   const std::string key = prefix + "group_size";
   const bool has_groups = scheme.find(key) != nullptr && scheme.text(key) != "-1";
-  return {.weights = "int4",
+  return {.weights = int4,
           .group = has_groups ? scheme.number(key) : whole_row,
           .has_zero_points = has_zero_points};
 }
 
-Scheme compressed_tensors_scheme(const ConfigJson& scheme) {
-  const std::vector<Node> groups = scheme.items("config_groups");
-  if (groups.size() != 1)
-    scheme.refuse("config_groups", "several groups of quantised layers", modelled_formats);
-  if (!scheme.items("sparsity_config").empty())
-    scheme.refuse("sparsity_config", "sparse weights", modelled_formats);
-  const ConfigJson group = scheme.inner(groups.front());
+/// One of compressed-tensors' `config_groups`.
+Scheme group_scheme(const ConfigJson& group) {
   const int bits = group.number("weights.num_bits");
   const bool is_float = group.text("weights.type") == "float";
   const bool is_weight_only = group.find("input_activations") == nullptr;
+  const std::string strategy = group.text("weights.strategy");
+  if (bits == 8)
+    return {is_float ? fp8 : int8, is_weight_only, strategy == "block" || strategy == "group"};
   if (bits == 4 && !is_float && is_weight_only)
     return int4_scheme(group, "weights.", group.text("weights.symmetric") == "false");
-  if (bits == 8 && is_float)
-    return {"fp8", is_weight_only, group.text("weights.strategy") == "block"};
   if (bits == 4 && is_float) {
     const bool is_mx = group.number("weights.group_size", 16) == 32;
-    return {is_mx ? "mxfp4" : "nvfp4", is_weight_only && !is_mx};
+    return {is_mx ? mxfp4 : nvfp4, is_weight_only && !is_mx};
   }
   group.refuse("weights",
                fmt::format("{}-bit {} weights{}", bits, is_float ? "float" : "integer",
@@ -59,144 +56,181 @@ Scheme compressed_tensors_scheme(const ConfigJson& scheme) {
                modelled_formats);
 }
 
-Scheme scheme_of(const ConfigJson& scheme) {
-  const std::string method =
-      lower_case(scheme.text(scheme.first_of({"quant_algo", "quant_method"})));
+/// By the name of its method, which stands at `key`.
+Scheme named_scheme(const ConfigJson& scheme, const std::string& key) {
+  static const std::map<std::string, Scheme> plain{
+      {"mxfp8", {fp8}},
+      {"fp8_pb_wo", {fp8}},
+      {"fp8_per_channel_per_token", {fp8, false, false}},
+      {"nvfp4", {nvfp4}},
+      {"nvfp4_awq", {nvfp4}},
+      {"w4a16_nvfp4", {nvfp4, true}},
+      {"mxfp4", {mxfp4}},
+      {"w4a8_mxfp4_fp8", {mxfp4}},
+      {"int8", {int8}},
+      {"w8a8_int8", {int8}},
+      {"w8a8_sq_per_channel", {int8}},
+      {"w8a16", {int8, true}}};
+  const std::string method = lower_case(scheme.text(key));
+  if (plain.contains(method)) return plain.at(method);
   if (method == "fp8" || method == "fbgemm_fp8")
-    return {.weights = "fp8", .has_block_scales = scheme.find("weight_block_size") != nullptr};
-  if (method == "nvfp4" || method == "mxfp4") return {method};
-  if (method == "compressed-tensors") return compressed_tensors_scheme(scheme);
-  if (method != "awq" && method != "gptq") {
-    scheme.refuse(scheme.first_of({"quant_algo", "quant_method"}),
-                  "weights quantised by " + in_quotes(method), modelled_formats);
-  }
-  if (const int bits = scheme.number(scheme.first_of({"bits", "w_bit"})); bits != 4)
+    return {.weights = fp8, .has_block_scales = scheme.find("weight_block_size") != nullptr};
+  if (method == "w4a16_awq") return int4_scheme(scheme, "", scheme.is_true("has_zero_point"));
+  if (method != "awq" && method != "gptq")
+    scheme.refuse(key, "weights quantised by " + in_quotes(method), modelled_formats);
+  const int bits = scheme.number(scheme.first_of({"bits", "w_bit"}));
+  if (bits != 4 && bits != 8)
     scheme.refuse("bits", fmt::format("{}-bit integer weights", bits), modelled_formats);
-  return int4_scheme(scheme, "", true);
+  return bits == 8 ? Scheme{int8, true} : int4_scheme(scheme, "", true);
 }
 
-/// Nothing if the pattern is malformed, or could take very long to match. A counted repeat such as
-/// {9} copies what it repeats, and a lookahead starts a match of its own at every letter, so nested
-/// ones multiply.
-std::optional<std::regex> quick_expression(const std::string& pattern) {
-  constexpr double most_copies = 256;
-  constexpr double lookahead_copies = 6;
-  double copies = 1;
-  for (std::size_t at = 0; at < pattern.size(); ++at) {
-    const std::string_view rest = std::string_view(pattern).substr(at);
-    if (rest.starts_with("(?=") || rest.starts_with("(?!")) copies *= lookahead_copies;
-    if (rest[0] != '{') continue;
-    double count = 1;
-    for (const std::string& bound : split(rest.substr(1, rest.find('}') - 1), ','))
-      count = std::max(count, parse_number(bound).value_or(1));
-    copies *= count;
-  }
-  if (copies > most_copies) return std::nullopt;
-  try {
-    // libstdc++ otherwise backtracks, and never finishes with a pattern such as (.*)*x.
-    return std::regex(pattern, std::regex::ECMAScript | std::regex_constants::__polynomial);
-  } catch (const std::regex_error&) {
-    return std::nullopt;
-  }
-}
-
-/// The modules that a checkpoint leaves unquantised. Its tools name them by a regular expression, a
-/// glob, or whole parts of the dotted name.
-class Exclusions {
+/// The scheme of each module.
+class Schemes {
  public:
-  explicit Exclusions(const ConfigJson& scheme)
-      : key_(scheme.first_of(
-            {"exclude_modules", "ignore", "modules_to_not_convert", "ignored_layers"})) {
-    constexpr std::size_t longest = 200;
-    for (const Node& item : scheme.items(key_)) {
-      if (item.text.size() > longest)
-        scheme.refuse(key_, "a very long name of a module", "shorten it to 200 characters");
-      if (!item.text.starts_with("re:")) {
-        // A multimodal checkpoint puts its language model under one more name.
-        std::string name = item.text;
-        if (const auto at = name.find("language_model."); at != std::string::npos)
-          name.erase(at, std::string_view("language_model.").size());
-        (name.find('*') != std::string::npos ? globs_ : names_).push_back("." + name + ".");
-        continue;
-      }
-      std::optional<std::regex> expression = quick_expression(item.text.substr(3));
-      if (!expression)
-        scheme.refuse(key_, "the pattern " + in_quotes(item.text), "list the modules by name");
-      expressions_.push_back(std::move(*expression));
+  explicit Schemes(const ConfigJson& scheme)
+      : excluded_(scheme, scheme.first_of({"exclude_modules", "ignore", "modules_to_not_convert",
+                                           "ignored_layers"})) {
+    const std::string key = scheme.first_of({"quant_algo", "quant_method"});
+    const std::string method = lower_case(scheme.text(key));
+    if (method == "mixed_precision") {
+      read_listed_layers(scheme);
+    } else if (method == "compressed-tensors") {
+      read_groups(scheme);
+    } else {
+      usual_ = named_scheme(scheme, key);
     }
   }
 
-  const std::string& key() const { return key_; }
+  /// One that has been given to modules by name.
+  std::optional<Scheme> named_for(const std::string& module) const {
+    for (const auto& [modules, scheme] : named_) {
+      if (modules.has(module)) return scheme;
+    }
+    return std::nullopt;
+  }
 
-  bool has(const std::string& module) const {
-    const std::string dotted = "." + module + ".";
-    const auto any = [](const auto& list, const auto& matches) {
-      return std::any_of(list.begin(), list.end(), matches);
-    };
-    return any(names_, [&](const auto& name) { return dotted.find(name) != std::string::npos; }) ||
-           any(globs_,
-               [&](const auto& glob) {
-                 return fnmatch((glob + "*").c_str(), dotted.c_str(), 0) == 0;
-               }) ||
-           any(expressions_, [&](const auto& expression) {
-             return std::regex_search(module, expression, std::regex_constants::match_continuous);
-           });
+  Scheme of(const std::string& module) const {
+    return excluded_.has(module) ? untouched_ : named_for(module).value_or(usual_);
+  }
+
+  /// That of most modules, as far as that can be told without looking at any.
+  Scheme typical() const {
+    return usual_.weights == bf16 && !named_.empty() ? named_.front().second : usual_;
   }
 
  private:
-  std::string key_;
-  std::vector<std::string> names_;
-  std::vector<std::string> globs_;
-  std::vector<std::regex> expressions_;
+  /// ModelOpt lists every module that it has quantised. The others are as it found them.
+  void read_listed_layers(const ConfigJson& scheme) {
+    const std::string key = "quantized_layers";
+    if (scheme.items(key).empty())
+      scheme.refuse("quant_algo", "mixed precision with no quantized_layers",
+                    "keep its hf_quant_config.json beside it");
+    std::map<std::string, std::size_t> places;
+    for (const Node& layer : scheme.find(key)->children) {
+      const ConfigJson own = scheme.inner(layer);
+      const auto [place, is_new] = places.try_emplace(own.text("quant_algo"), named_.size());
+      if (is_new) named_.emplace_back(ModuleList(own, "targets"), named_scheme(own, "quant_algo"));
+      named_[place->second].first.add(layer.key, scheme, key);
+    }
+    if (scheme.text("quant_method") == "fp8")
+      usual_ = untouched_ = named_scheme(scheme, "quant_method");
+  }
+
+  void read_groups(const ConfigJson& scheme) {
+    if (!scheme.items("sparsity_config").empty())
+      scheme.refuse("sparsity_config", "sparse weights", modelled_formats);
+    if (scheme.items("config_groups").empty())
+      scheme.refuse("quant_method", "no config_groups", modelled_formats);
+    for (const Node& keys : scheme.items("config_groups")) {
+      const ConfigJson group = scheme.inner(keys);
+      const ModuleList targets(group, "targets");
+      if (group.find("targets") == nullptr || targets.has("Linear")) {
+        usual_ = group_scheme(group);
+      } else {
+        named_.emplace_back(targets, group_scheme(group));
+      }
+    }
+  }
+
+  ModuleList excluded_;
+  std::vector<std::pair<ModuleList, Scheme>> named_;
+  Scheme usual_;
+  Scheme untouched_;
 };
 
-/// The name of the part's largest matrix in a layer, or nothing if the layer has no such part.
-std::string module_of(const ConfigJson& config, WeightPart part, int layer) {
-  const std::string type = config.text("model_type");
-  const bool has_experts = config.find("num_experts_per_tok") != nullptr &&
-                           layer >= config.number("first_k_dense_replace", 0);
-  const bool is_linear = is_linear_layer(config, layer);
-  switch (part) {
-    case WeightPart::attention:
-      if (is_linear) return "";
-      return config.find("q_lora_rank") != nullptr ? "self_attn.q_b_proj" : "self_attn.q_proj";
-    case WeightPart::attention_output:
-      return is_linear ? "" : "self_attn.o_proj";
-    case WeightPart::linear_attention:
-      return is_linear ? "linear_attn.in_proj_qkv" : "";
-    case WeightPart::dense_ffn:
-      return has_experts ? "" : "mlp.down_proj";
-    case WeightPart::shared_experts:
-      if (!has_experts) return "";
-      if (config.number("n_shared_experts", 0) > 0) return "mlp.shared_experts.down_proj";
-      return config.number("shared_expert_intermediate_size", 0) > 0 ? "mlp.shared_expert.down_proj"
-                                                                     : "";
-    default:
-      if (!has_experts) return "";
-      return type == "minimax_m2" ? "block_sparse_moe.experts.0.w2" : "mlp.experts.0.down_proj";
+/// The name of the part's largest matrix in each layer that has the part.
+std::vector<std::string> modules_of(const ConfigJson& config, const CheckpointLayers& layers,
+                                    WeightPart part) {
+  const auto named = [&](const std::string& key, const char* usual) {
+    const std::string own = config.text("modules." + key);
+    return own.empty() ? usual : own;
+  };
+  const auto index = static_cast<std::size_t>(part);
+  const std::array usual{
+      config.find("q_lora_rank") != nullptr ? "self_attn.q_b_proj" : "self_attn.q_proj",
+      "self_attn.o_proj",
+      "linear_attn.in_proj_qkv",
+      "mlp.down_proj",
+      "mlp.shared_experts.down_proj",
+      "mlp.experts.0.down_proj",
+      "lm_head"};
+  const std::string module = named(weight_part_names[index], usual[index]);
+  if (part == WeightPart::head) return {module};
+  const bool is_ffn = part >= WeightPart::dense_ffn;
+  const auto ffn =
+      part == WeightPart::dense_ffn ? CheckpointLayer::Ffn::dense : CheckpointLayer::Ffn::experts;
+  std::vector<std::string> modules;
+  for (const CheckpointLayer& layer : layers) {
+    const bool is_recurrent = layer.mixer == CheckpointLayer::Mixer::recurrent;
+    if (is_ffn ? layer.ffn != ffn : is_recurrent != (part == WeightPart::linear_attention))
+      continue;
+    modules.push_back(fmt::format("{}.{}.{}", named("layers", "model.layers"),
+                                  is_ffn ? layer.ffn_number : layer.mixer_number, module));
   }
+  return modules;
 }
 
-ConfigJson::Entries unquantised_parts(const ConfigJson& config, const ConfigJson& scheme) {
-  const Exclusions exclusions(scheme);
-  ConfigJson::Entries parts;
-  for (std::size_t part = 0; part < weight_part_names.size(); ++part) {
-    int present = 0;
-    int excluded = 0;
-    for (int layer = 0; layer < config.number("num_hidden_layers"); ++layer) {
-      const std::string module = module_of(config, static_cast<WeightPart>(part), layer);
-      if (module.empty()) continue;
-      ++present;
-      excluded += exclusions.has(fmt::format("model.layers.{}.{}", layer, module)) ? 1 : 0;
+/// A part runs in the format of most of its layers, and takes the memory that they all do.
+struct PartScheme {
+  Scheme commonest;
+  std::optional<double> mean_size;  // if they differ
+};
+
+PartScheme summed_up(const std::vector<Scheme>& layers) {
+  const auto share = [&](const Scheme& one) {
+    return std::ranges::count(layers, one.weights, &Scheme::weights);
+  };
+  PartScheme part{*std::ranges::max_element(layers, {}, share)};
+  if (share(part.commonest) == std::ssize(layers)) return part;
+  double size = 0;
+  for (const Scheme& layer : layers) {
+    const WeightFormats alone{.weights = layer.weights,
+                              .int4_group = layer.group,
+                              .int4_zero_points = layer.has_zero_points};
+    size += alone.of(WeightPart::experts).weight_size.value;
+  }
+  part.mean_size = size / static_cast<double>(layers.size());
+  return part;
+}
+
+std::map<WeightPart, PartScheme> parts_of(const ConfigJson& config, const CheckpointLayers& layers,
+                                          const Schemes& schemes) {
+  // DeepSeek-V4 states the format of everything but its experts as the checkpoint's.
+  const std::string experts = config.text("expert_dtype");
+  if (!experts.empty() && experts != "fp4" && experts != "fp8")
+    config.refuse("expert_dtype", "experts in " + in_quotes(experts), modelled_formats);
+  std::map<WeightPart, PartScheme> parts;
+  for (std::size_t index = 0; index < weight_part_names.size(); ++index) {
+    const auto part = static_cast<WeightPart>(index);
+    std::vector<Scheme> found;
+    for (const std::string& module : modules_of(config, layers, part)) {
+      // No tool quantises the head unless it says so.
+      found.push_back(part == WeightPart::head ? schemes.named_for(module).value_or(Scheme{})
+                      : part == WeightPart::experts && experts == "fp4"
+                          ? schemes.named_for(module).value_or(Scheme{mxfp4})
+                          : schemes.of(module));
     }
-    if (excluded == 0) continue;
-    if (excluded < present) {
-      scheme.refuse(exclusions.key(),
-                    fmt::format("its {} quantised in only {} of {} layers", weight_part_names[part],
-                                present - excluded, present),
-                    "list all of those layers or none");
-    }
-    parts.emplace_back(weight_part_names[part], config.made("bf16"));
+    if (!found.empty()) parts[part] = summed_up(found);
   }
   return parts;
 }
@@ -212,26 +246,34 @@ std::string kv_cache_of(const ConfigJson& scheme) {
 
 }  // namespace
 
-ConfigJson::Entries describe_formats(const ConfigJson& config, const ConfigJson& scheme) {
-  Scheme read = scheme_of(scheme);
-  ConfigJson::Entries parts = unquantised_parts(config, scheme);
-  // DeepSeek-V4 states the format of everything but its experts as the checkpoint's.
-  if (const std::string experts = config.text("expert_dtype"); experts == "fp4") {
-    if (read.weights != "fp8") config.refuse("expert_dtype", "two 4-bit formats", modelled_formats);
-    for (const char* part : {"attention", "attention_output", "shared_experts"}) {
-      if (config.map(parts).find(part) == nullptr) parts.emplace_back(part, config.made("fp8"));
-    }
-    read.weights = "mxfp4";
-  } else if (!experts.empty() && experts != read.weights) {
-    config.refuse("expert_dtype", "experts in " + in_quotes(experts), modelled_formats);
+ConfigJson::Entries describe_formats(const ConfigJson& config, const CheckpointLayers& layers,
+                                     const ConfigJson& scheme) {
+  const Schemes schemes(scheme);
+  const std::map<WeightPart, PartScheme> parts = parts_of(config, layers, schemes);
+  // The checkpoint goes by the format of its largest quantised part, which comes last.
+  Scheme main = schemes.typical();
+  bool has_block_scales = true;
+  for (const auto& [part, own] : parts) {
+    if (part == WeightPart::head || own.commonest.weights == bf16) continue;
+    main = own.commonest;
+    if (main.weights == fp8) has_block_scales = main.has_block_scales;
   }
-  parts.emplace_back("kv_cache", config.made(kv_cache_of(scheme)));
-  return {{"weights", config.made(read.weights)},
-          {"activations", config.made(read.is_weight_only ? "bf16" : "auto")},
-          {"formats", config.map({{read.weights, config.map(parts)}})},
-          {"fp8_scales", config.made(read.has_block_scales ? "block" : "tensor")},
-          {"int4_group", config.made(read.group)},
-          {"int4_zero_points", config.made(read.has_zero_points ? "true" : "false")}};
+  ConfigJson::Entries differing{{"kv_cache", config.made(kv_cache_of(scheme))}};
+  ConfigJson::Entries sizes;
+  for (const auto& [part, own] : parts) {
+    const char* const name = weight_part_names[static_cast<std::size_t>(part)];
+    if (own.commonest.weights != (part == WeightPart::head ? bf16 : main.weights))
+      differing.emplace_back(name, config.made(format_of(own.commonest.weights).name));
+    if (own.mean_size) sizes.emplace_back(name, config.made(fmt::to_string(*own.mean_size)));
+  }
+  differing.emplace_back("weight_bytes", config.map(sizes));
+  const char* const weights = format_of(main.weights).name;
+  return {{"weights", config.made(weights)},
+          {"activations", config.made(main.is_weight_only ? "bf16" : "auto")},
+          {"formats", config.map({{weights, config.map(differing)}})},
+          {"fp8_scales", config.made(has_block_scales ? "block" : "tensor")},
+          {"int4_group", config.made(main.group)},
+          {"int4_zero_points", config.flag(main.has_zero_points)}};
 }
 
 }  // namespace epsim

@@ -1,0 +1,12 @@
+# Published: NVIDIA's A100 SXM 80 GB data sheet, in a DGX A100 node.
+name: a100
+sms: 108
+bf16: 312TFLOPS
+int8: 624TFLOPS
+tile_rows: 16
+memory: 80GiB
+driver_memory: 768MiB  # published: PyTorch reports a total of 79.25 GiB
+memory_bandwidth: 2039GB/s
+nvlink_bandwidth: 300GB/s
+nic_bandwidth: 200Gbps
+rent: 1.30  # assumed

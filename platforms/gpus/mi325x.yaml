@@ -1,0 +1,12 @@
+# Published: AMD's figures for one GPU of an eight-GPU Instinct MI325X node. No profile has kernel
+# fits for it: fit one to a few of your own runs with `epsim calibrate --runs`.
+name: mi325x
+vendor: amd
+sms: 304
+fp8: 2615TFLOPS
+bf16: 1307TFLOPS
+memory: 256GiB
+memory_bandwidth: 6000GB/s
+nvlink_bandwidth: 448GB/s  # Infinity Fabric, over all seven links
+mesh: true
+rent: 1.60  # published: SemiAnalysis's InferenceX, rental price of August 2026

@@ -1,0 +1,11 @@
+# Published: the config.json of Qwen/Qwen3-0.6B.
+name: qwen3-0.6b
+model_type: qwen3
+context_limit: 40960
+layers: 28
+dense_width: 3072
+hidden: 1024
+vocabulary: 151936
+tied_embeddings: true
+weights: bf16
+attention: {heads: 16, kv_heads: 8, head_size: 128, value_size: 128}

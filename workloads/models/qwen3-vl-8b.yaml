@@ -1,0 +1,6 @@
+# Published: the config.json of Qwen/Qwen3-VL-8B-Instruct.
+base: qwen3-8b
+name: qwen3-vl-8b
+model_type: qwen3_vl_text
+context_limit: 262144
+vision: {layers: 27, hidden: 1152, width: 4304}
