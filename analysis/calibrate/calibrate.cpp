@@ -15,6 +15,7 @@ namespace {
 
 using Rows = std::vector<const Measurement*>;
 
+constexpr double poor_fit = 0.25;       // a median error
 constexpr double usual_scatter = 0.04;  // between runs of one kernel
 
 /// The weight of a row. A time in whole microseconds has probably been rounded, and is then less
@@ -96,13 +97,13 @@ void add_unfitted(const KernelFits& fitted, const KernelFits& before, Node& prof
 }
 
 void add_warnings(const FamilyFit& fit, std::vector<std::string>& warnings) {
-  constexpr double poor_fit = 0.25;
   const std::string& name = fit.family->name;
   if (fit.fitted.median > poor_fit) {
-    warnings.push_back(fmt::format(
-        "{} cannot be fitted: its median error is {:.0f}%; check that time_us is in microseconds, "
-        "and the shapes and --gpu",
-        name, 100 * fit.fitted.median));
+    warnings.push_back(
+        fmt::format("{} cannot be fitted, and stays as in the base: its median error is {:.0f}%; "
+                    "check that time_us is in microseconds, "
+                    "and the shapes and --gpu",
+                    name, 100 * fit.fitted.median));
   } else if (fit.fitted.rows < 2 * std::ssize(fit.parameters.children)) {
     warnings.push_back(
         fmt::format("{} has few rows for its {} parameters, so its fit stays close to the base "
@@ -173,6 +174,8 @@ Calibration calibrate(const std::vector<TimingRow>& timings, const Gpu& gpu, con
       (holds_out && all.size() % 4 == 0 ? held_out : fitted).push_back(&row);
     }
     if (all.empty()) continue;
+    const KernelFits fits_so_far = software.fits.kernels;
+    const Node profile_so_far = result.fits;
     const std::vector<Parameter> parameters = family.parameters(software.fits.kernels);
     FamilyFit& fit = result.families.emplace_back(
         FamilyFit{.family = &family, .before = errors_of(all, software)});
@@ -184,6 +187,10 @@ Calibration calibrate(const std::vector<TimingRow>& timings, const Gpu& gpu, con
     for (const Measurement* row : all)
       fit.rows.push_back({row->where, row->time, row->predict(software)});
     add_warnings(fit, result.warnings);
+    if (fit.fitted.median > poor_fit) {
+      software.fits.kernels = fits_so_far;
+      result.fits = profile_so_far;
+    }
   }
   add_unfitted(software.fits.kernels, before, result.fits);
   return result;

@@ -10,7 +10,11 @@ std::optional<ModelChoice> identify_checkpoint(const std::string& name) {
   return find_checkpoint(name);
 }
 
-CheckpointName checkpoint_for(const Path& model, Precision weights) {
+CheckpointName checkpoint_for(const Path& model, Precision weights, const std::string& given) {
+  if (const std::optional<ModelChoice> named = find_checkpoint(given);
+      given.find('/') != std::string::npos && named && named->model == model &&
+      named->weights.value_or(load_model(model).formats.weights) == weights)
+    return {given};
   if ((is_directory(model) || model.filename() == "config.json") &&
       load_model(model).formats.weights == weights)
     return {is_directory(model) ? model : model.parent_path()};

@@ -16,6 +16,7 @@ struct CheckpointName {
 };
 
 /// What an engine should load for `model`, whose weights are in the format `weights`.
-CheckpointName checkpoint_for(const Path& model, Precision weights);
+/// That is `given`, if it is a name that stands for both.
+CheckpointName checkpoint_for(const Path& model, Precision weights, const std::string& given = "");
 
 }  // namespace epsim::launch

@@ -70,7 +70,8 @@ class Exporter {
     const std::string format(format_of(weights).name);
     std::string& name = checkpoints_[design.id];
     if (name.empty()) {
-      const CheckpointName known = checkpoint_for(file, weights);
+      const CheckpointName known = checkpoint_for(
+          file, weights, pool.served_name.value_or(scenario_.checkpoint.value_or("")));
       name =
           known.is_real || !pool.is_named() ? known.name : "./" + name_in_path(file) + "-" + format;
       if (!known.is_real) {

@@ -124,6 +124,12 @@ class Importer {
     if (model.empty()) {
       model = is_builtin(named->model) ? named->model.stem() : named->model;
       if (weights.empty() && named->weights) weights = format_of(*named->weights).name;
+      if (named->is_weight_only) set("activations", "bf16", server.where);
+      // Export would otherwise launch another checkpoint of the same shapes.
+      const Precision format = named->weights.value_or(load_model(named->model).formats.weights);
+      if (checkpoint_for(named->model, format).name != name && !name.starts_with('/') &&
+          !name.starts_with('.'))
+        set("checkpoint", name, server.where);
     }
     for (const Process& other : all_.servers) {
       if (Path(other.facts.at("model")).filename() != Path(name).filename())
@@ -147,10 +153,13 @@ class Importer {
     const std::string own = format_of(model_.formats.weights).name;
     std::string weights = of_checkpoint.empty() ? own : of_checkpoint;
     const std::string asked = fact(server.facts, "weights");
+    // No engine widens four bits to FP8, and GPTQ's loader also reads eight.
+    const bool only_names_loader =
+        (asked == "fp8" && weights.ends_with('4')) || (asked == "int4" && weights == "int8");
     if (asked == "w4afp8") {
       weights = "int4";
-    } else if (!asked.empty() && (asked != "fp8" || !weights.ends_with('4'))) {
-      weights = asked;  // no engine widens four bits to FP8: there, the flag only names a loader
+    } else if (!asked.empty() && !only_names_loader) {
+      weights = asked;
     } else if (asked.empty() && choices_.model) {
       fleet_.assumptions.push_back(
           fmt::format("the weights are {}, as in --model; if not, set weights", own));

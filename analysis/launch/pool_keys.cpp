@@ -9,7 +9,7 @@ namespace {
 
 /// A name that stands for no model is kept, for the scenario to refuse with its remedy.
 std::string draft_model_of(const Facts& facts) {
-  const std::string name = fact(facts, "draft_model");
+  std::string name = fact(facts, "draft_model");
   const std::optional<ModelChoice> found = identify_checkpoint(name);
   if (!found || found->weights.value_or(Precision::bf16) != Precision::bf16) return name;
   return is_builtin(found->model) ? found->model.stem() : found->model;

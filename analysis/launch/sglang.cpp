@@ -30,6 +30,20 @@ FlagTable sglang_graph_flags() {
       {"--enable-flashinfer-allreduce-fusion", "software.in_service.fused_all_reduce", turns_on}};
 }
 
+FlagTable sglang_draft_flags() {
+  return {{"--speculative-algorithm",
+           "drafter",
+           {{"EAGLE", "mtp"},
+            {"NEXTN", "mtp"},
+            {"EAGLE3", "eagle"},
+            {"NGRAM", "ngram"},
+            {"STANDALONE", "model"}}},
+          {"--speculative-draft-model-path --speculative-draft-model", "draft_model", any_text},
+          {"--speculative-num-steps", "mtp.draft_tokens"},
+          {"--speculative-eagle-topk", "draft_branches"},
+          {"--speculative-num-draft-tokens", "verified_tokens"}};
+}
+
 FlagTable sglang_flags() {
   FlagTable flags = {
       {"--model-path --model", "model", any_text, read_only},
@@ -99,17 +113,6 @@ FlagTable sglang_flags() {
       {"--disable-overlap-schedule", "software.host.overlaps", turns_off},
       {"--stream-interval", "software.front_end.stream_interval"},
       {"--scheduler-recv-interval", "software.front_end.receive_interval"},
-      {"--speculative-algorithm",
-       "drafter",
-       {{"EAGLE", "mtp"},
-        {"NEXTN", "mtp"},
-        {"EAGLE3", "eagle"},
-        {"NGRAM", "ngram"},
-        {"STANDALONE", "model"}}},
-      {"--speculative-draft-model-path --speculative-draft-model", "draft_model", any_text},
-      {"--speculative-num-steps", "mtp.draft_tokens"},
-      {"--speculative-eagle-topk", "draft_branches"},
-      {"--speculative-num-draft-tokens", "verified_tokens"},
       {"--port", "port", any_text},
       {"--node-rank", "node_rank", any_text},
       dtype_flag(),
@@ -119,7 +122,8 @@ FlagTable sglang_flags() {
        "--dist-init-addr --dist-timeout --watchdog-timeout --log-level --decode-log-interval "
        "--base-gpu-id --disaggregation-ib-device --disaggregation-bootstrap-port",
        ""}};
-  for (Flag& flag : sglang_graph_flags()) flags.push_back(std::move(flag));
+  for (const FlagTable& more : {sglang_draft_flags(), sglang_graph_flags()})
+    flags.insert(flags.end(), more.begin(), more.end());
   return flags;
 }
 

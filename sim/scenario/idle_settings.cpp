@@ -9,6 +9,7 @@
 #include "fleet/fleet.hpp"
 #include "instance/decode_capacity.hpp"
 #include "instance/rank_limits.hpp"
+#include "model/sizes.hpp"
 #include "policy/balancer.hpp"
 #include "policy/batch_policy.hpp"
 #include "scenario/notes.hpp"
@@ -40,6 +41,20 @@ void note_formats(std::optional<Precision> activations, const InstanceDesign& de
         : formats.weights == Precision::fp8 ? "FP8"
                                             : "INT8",
         weights));
+  }
+}
+
+void note_model(const Model& model, std::vector<std::string>& notes) {
+  if (!model.is_type_known) {
+    notes.push_back(fmt::format(
+        "{} has the model_type {}, which epsim does not know, so its layers were read by their "
+        "keys alone; compare its parameters in `epsim check` with the published count",
+        model.name, in_quotes(model.model_type)));
+  }
+  if (has_only_windows(model)) {
+    notes.push_back(fmt::format(
+        "every layer of {} has a window, and its KV beyond that is taken to stay in memory",
+        model.name));
   }
 }
 
@@ -274,6 +289,7 @@ std::vector<std::string> idle_layout_settings(const Scenario& scenario, const Po
                     "(`units`) with fewer `gpus` each",
                     name, design.layout.attention_tp, design.layout.ranks(), design.model.name));
   }
+  note_model(design.model, notes);
   note_drafts(scenario, pool, notes);
   note_engine_limits(scenario, design, notes);
   note_cache_layout(pool, design, notes);

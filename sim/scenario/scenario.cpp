@@ -66,8 +66,10 @@ void declare(Settings& settings, Scenario& scenario) {
                "The title of its results; by default the file's name.");
   settings.add("seed", scenario.seed, values::big_integer(0, (1LL << 53) - 1),
                "The same seed gives the same results.");
-  settings.add("model", scenario.model, model_value(),
-               "A model description, a Hugging Face config.json, or a checkpoint's folder.");
+  settings.add("model", scenario.model, model_value(), "The model to serve.");
+  settings.add("checkpoint", scenario.checkpoint, values::or_word("auto", values::text()),
+               "Its name on Hugging Face, which `export` launches if it stands for this model and "
+               "these weights. A name given as `model` sets it.");
   settings.add("weights", scenario.weights, values::or_word("model", precision_value()),
                "The format of the weights, where it is not the checkpoint's.");
   settings.add(
@@ -151,16 +153,16 @@ Node load_scenario_source(const std::string& name, const std::vector<std::string
 }
 
 Scenario read_scenario(Node source) {
-  resolve_checkpoint(source);
+  const auto resolve = [](Node& map, const char* key) {
+    const std::optional<std::string> name = resolve_checkpoint(map);
+    if (name && (map.find(key) == nullptr || std::string_view(key) == "checkpoint"))
+      set_value(map, key, {.kind = Node::Kind::text, .text = *name, .where = map.where});
+  };
+  resolve(source, "checkpoint");
   for (Node& section : source.children) {
     if (section.key != "pools") continue;
-    for (Node& pool : section.children) {
-      // Clients ask for the model by the name that the engine was given.
-      const std::optional<std::string> name = resolve_checkpoint(pool);
-      if (name && pool.find("served_name") == nullptr)
-        set_value(pool, "served_name",
-                  {.kind = Node::Kind::text, .text = *name, .where = pool.where});
-    }
+    // Clients ask for the model by the name that the engine was given.
+    for (Node& pool : section.children) resolve(pool, "served_name");
   }
   Scenario scenario;
   scenario.name = Path(source.where.file).stem();

@@ -33,6 +33,7 @@ struct Scenario : ServiceSettings {
   Path model = builtin_path("workloads/models/deepseek-v3.yaml");
   std::optional<Precision> weights;
   std::optional<Precision> activations;
+  std::optional<std::string> checkpoint;
   Path platform = builtin_path("platforms/gpus/h800.yaml");
   SoftwareChoice software;  // `read_scenario` gives it a profile
   bool has_default_software = false;

@@ -16,10 +16,10 @@ double tokens_in_a_state(const Model& model, const Layout& layout) {
     if (model.layers_with(index) == 0) continue;
     const LayerCache cache =
         model.attentions[index]->cache(model.site(layout.attention_tp, layout.kv));
-    per_token = std::max(per_token, cache.per_token);
+    per_token = std::max({per_token, cache.per_token, cache.per_window_token});
     if (cache.is_recurrent()) state = std::max(state, cache.state);
   }
-  return state / per_token;
+  return state > Bytes{} ? state / per_token : 0;
 }
 
 void share_one_pool(const InstanceDesign& design, MemoryBudget& memory) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "model/sizes.hpp"
 
 namespace epsim {
 
@@ -41,17 +40,6 @@ std::vector<std::string> calibration_warnings(const InstanceDesign& design, cons
         "{} has no kernel fit of its own for the GPU {}, so that of {} is scaled by the "
         "data sheet (see epsim calibrate)",
         software.name, gpu, fits.like));
-  }
-  if (!design.model.is_type_known) {
-    warnings.push_back(fmt::format(
-        "{} has the model_type {}, which epsim does not know, so its layers were read by their "
-        "keys alone; compare its parameters in `epsim check` with the published count",
-        design.model.name, in_quotes(design.model.model_type)));
-  }
-  if (has_only_windows(design.model)) {
-    warnings.push_back(fmt::format(
-        "every layer of {} has a window, and its KV beyond that is taken to stay in memory",
-        design.model.name));
   }
   for (const AttentionLayer& layer : design.model.attentions) {
     const AttentionCore core = layer->decode_cores({design.model.hidden}, 1).back();

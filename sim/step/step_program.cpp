@@ -232,8 +232,12 @@ void StepProgram::price(Pass& pass, const StepLoad& load, TrackTimes* costs) {
     const Seconds typical = latency + usual * rates.all;
     // An exchange's busiest link depends on the layer, and is added with the experts.
     const Seconds busiest = latency + (Stage{kind}.is_exchange() ? 0 : usual) * rates.busiest;
-    costs[index_of(kind)] = {all_lanes(as_float(typical + (most - usual) * rates.own)),
-                             all_lanes(as_float(busiest)), all_lanes(as_float(typical))};
+    // What the busiest rank has over the mean, the others that share its link have under it.
+    const Seconds sharers =
+        (rates.all - rates.own) / std::max(1, costs_.design().layout.ranks() - 1);
+    const Seconds excess = (most - usual) * std::max(rates.own - sharers, Seconds{});
+    costs[index_of(kind)] = {all_lanes(as_float(typical + excess)), all_lanes(as_float(busiest)),
+                             all_lanes(as_float(typical))};
   }
   if (pass.has_experts) price_experts(pass, load, costs);
 }

@@ -147,6 +147,7 @@ TEST_CASE("times in the wrong unit and cells with no effect get warnings") {
        "--gpu", "h800", "--out", dir / "p.yaml"});
   CHECK_THAT(result.err, Catch::Contains("gemm cannot be fitted") &&
                              Catch::Contains("m.csv:2: batch has no effect"));
+  CHECK_THAT(read_file(dir / "p.yaml"), !Catch::Contains("gemm"));
 }
 
 TEST_CASE("bad measurements are refused with their line") {

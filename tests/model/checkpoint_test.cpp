@@ -243,8 +243,10 @@ TEST_CASE("an unknown type is read by its keys, unless one may change the answer
     std::string text = small_config + ", " + more + "}";
     return model_from(text.replace(text.find("qwen3_moe"), 9, "brand_new"), "new.json");
   };
-  const Model read = unknown(R"("hidden_act": "silu", "use_qk_norm": true, "rms_norm_eps": 1e-6)");
+  const Model read = unknown(
+      R"("hidden_act": "silu", "use_qk_norm": true, "tie_word_embeddings": false, "rms_norm_eps": 1e-6)");
   CHECK_FALSE(read.is_type_known);
+  CHECK(unknown(R"("hidden_act": "silu")").tied_embeddings);
   CHECK(size_of(read).parameters == size_of(small_checkpoint(R"("a": 1)")).parameters);
   CHECK_THAT(refusal([&] { unknown(R"("hidden_act": "gelu")"); }), Contains("'gelu'"));
   CHECK_THAT(refusal([&] { unknown(R"("hidden_act": "silu", "zero_expert_num": 8)"); }),
@@ -302,6 +304,8 @@ TEST_CASE("INT8 weights are multiplied in INT8 only if the activations are quant
   CHECK(both.weight_size.value == 1);
   CHECK(both.activations == Precision::int8);
   CHECK(experts(R"("quant_method": "gptq", "bits": 8)").activations == Precision::bf16);
+  CHECK(experts(R"("quant_method": "gptq", "bits": 8, "dynamic": {"-:.*experts.*": {}})").weights ==
+        Precision::bf16);
 }
 
 }  // namespace epsim::testing

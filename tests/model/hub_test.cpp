@@ -30,6 +30,31 @@ TEST_CASE("a name on Hugging Face gives its built-in model, format and context")
   CHECK(loaded.context_limit == context);
 }
 
+TEST_CASE("a format in a name outranks a method, which tells if activations are quantised") {
+  const auto [suffix, weights, is_weight_only] =
+      GENERATE(table<std::string, Precision, bool>({{"GPTQ-Int8", Precision::int8, true},
+                                                    {"Int8-GPTQ", Precision::int8, true},
+                                                    {"FP8-W8A8", Precision::fp8, false},
+                                                    {"NVFP4-AWQ", Precision::nvfp4, false},
+                                                    {"W8A8", Precision::int8, false}}));
+  const ModelChoice found = find_checkpoint("x/Qwen3-8B-" + suffix).value_or(ModelChoice{});
+  CHECK(found.weights == weights);
+  CHECK(found.is_weight_only == is_weight_only);
+}
+
+TEST_CASE("export launches the checkpoint that was named, while it is still the model") {
+  const TempDir dir;
+  const std::string name = GENERATE("Qwen/Qwen3-Coder-30B-A3B-Instruct", "Qwen/Qwen3-32B-AWQ");
+  REQUIRE(run_epsim(
+              {"init", "--launch", "vllm serve " + name, "--gpu", "h200", "--out", dir / "s.yaml"})
+              .status == 0);
+  const auto exported = [&](const std::string& change) {
+    return run_epsim({"export", dir / "s.yaml", "--for", "vllm", "--set", change}).out;
+  };
+  CHECK_THAT(exported("seed=2"), Catch::Contains("vllm serve " + name));
+  CHECK_THAT(exported("model=qwen3-8b"), !Catch::Contains(name));
+}
+
 TEST_CASE("a name that only begins like a built-in model's is not taken for it") {
   const std::string name = GENERATE(
       "deepseek-ai/DeepSeek-R1-Distill-Llama-70B", "microsoft/Phi-4-mini-instruct",

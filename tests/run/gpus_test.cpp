@@ -54,6 +54,19 @@ TEST_CASE("an all-reduce takes as long as its busiest link needs, in both engine
   }
 }
 
+TEST_CASE("the engines agree on PCIe when only one rank has a prompt") {
+  const TempDir dir;
+  const Path scenario = dir.write("s.yaml", R"(
+model: qwen3-30b-a3b
+platform: l40s
+colocated: {gpus: 4, attention_tp: 1, ep: 4}
+workload: {concurrency: 1, synthetic: {requests: 3, input: 1000, output: 1}})");
+  const auto ttft = [&](const char* engine) -> double {
+    return epsim_json({"run", scenario, "--no-advice", "--engine", engine})["ttft_ms"]["mean"];
+  };
+  CHECK(ttft("fast") == Approx(ttft("messages")).epsilon(0.06));
+}
+
 TEST_CASE("without FP8 units, FP8 weights speed up decode and not prefill") {
   const TempDir dir;
   const auto ratio = [&](const char* gpu, const char* phase, int batch) {

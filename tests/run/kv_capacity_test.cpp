@@ -77,6 +77,16 @@ TEST_CASE("16-bit states leave the memory that they save to the KV") {
   CHECK(tokens_with("bf16") - tokens_with("auto") == Approx(saved).margin(1));
 }
 
+TEST_CASE("a model whose layers all have windows has as much room as one without") {
+  const TempDir dir;
+  const Path windowed =
+      dir.write("m.yaml", "base: mistral-7b\nname: own\nattention: {kind: window, window: 4096}");
+  const auto tokens = [](const std::string& model) {
+    return memory_of("platform: h200, software: vllm, model: " + model)["kv_tokens_per_rank"];
+  };
+  CHECK(tokens(windowed) == tokens("mistral-7b"));
+}
+
 TEST_CASE("SGLang's pool of windows takes most of V4's cache memory") {
   const Json memory = memory_of(
       "model: deepseek-v4-flash, weights: fp8, platform: h20, software: sglang, colocated: {gpus: "

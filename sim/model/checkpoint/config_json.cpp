@@ -48,7 +48,7 @@ int ConfigJson::number(const std::string& key, std::optional<int> absent) const 
   if (absent) return *absent;
   throw InputError(map_->where, fmt::format("the key '{}' is missing", key),
                    fmt::format("use the model's config.json as Hugging Face serves it; if this is "
-                               "it, {} is not modelled",
+                               "it, {} has defaults or layers that epsim does not know",
                                title_));
 }
 

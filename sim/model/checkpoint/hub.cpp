@@ -125,27 +125,35 @@ constexpr auto published_checkpoints = std::to_array<PublishedCheckpoint>({
 struct Name {
   std::vector<std::string> words;
   std::optional<Precision> weights;
+  bool is_weight_only = false;
 };
 
 Name read_name(const std::string& text) {
   static const std::map<std::string, Precision> formats = {
-      {"bf16", bf16},   {"fp8", fp8},   {"mxfp8", fp8}, {"nvfp4", nvfp4}, {"fp4", nvfp4},
-      {"mxfp4", mxfp4}, {"int4", int4}, {"awq", int4},  {"gptq", int4},   {"w4a16", int4},
-      {"w4afp8", int4}, {"int8", int8}, {"w8a8", int8}};
-  constexpr std::array idle{"",        "meta",  "nvidia",    "instruct", "it",
-                            "chat",    "base",  "hf",        "terminus", "speciale",
-                            "dynamic", "block", "quantized", "exp",      "v2"};
+      {"bf16", bf16}, {"fp8", fp8},     {"mxfp8", fp8}, {"nvfp4", nvfp4},
+      {"fp4", nvfp4}, {"mxfp4", mxfp4}, {"int4", int4}, {"int8", int8}};
+  // These stand for a format only where none is named.
+  static const std::map<std::string, Precision> methods = {{"awq", int4},   {"gptq", int4},
+                                                           {"w4a16", int4}, {"w4afp8", int4},
+                                                           {"w8a8", int8},  {"w8a16", int8}};
+  constexpr std::array idle{"",   "meta",     "nvidia",   "instruct", "it",    "chat",      "base",
+                            "hf", "terminus", "speciale", "dynamic",  "block", "quantized", "exp"};
   Name name;
   const std::string plain = boost::replace_all_copy(lower_case(text), "quantized.", "");
+  bool has_wide_activations = false;
   for (const std::string& word : split(boost::replace_all_copy(plain, "_", "-"), '-')) {
     // V2 marks a second quantisation after a format, and is otherwise another model.
-    const bool is_idle = std::ranges::count(idle, word) > 0 && (word != "v2" || name.weights);
+    const bool is_idle = std::ranges::count(idle, word) > 0 || (word == "v2" && name.weights);
+    has_wide_activations |= word == "gptq" || word.ends_with("a16");
     if (formats.contains(word)) {
       name.weights = formats.at(word);
+    } else if (methods.contains(word)) {
+      name.weights = name.weights.value_or(methods.at(word));
     } else if (!is_idle) {
       name.words.push_back(word);
     }
   }
+  name.is_weight_only = has_wide_activations && name.weights != int4;
   return name;
 }
 
@@ -168,7 +176,8 @@ std::optional<ModelChoice> builtin_named(const std::string& text) {
   const auto match = [&](const Name& known, const std::string& model,
                          std::optional<Precision> weights) {
     if (known.words.size() <= matched || !goes_by(name, known)) return;
-    found = {find_builtin_or_file(model_folder, model), name.weights ? name.weights : weights};
+    found = {find_builtin_or_file(model_folder, model), name.weights ? name.weights : weights,
+             name.is_weight_only};
     matched = known.words.size();
   };
   for (const auto& [repository, model, weights] : published_checkpoints) {
@@ -280,6 +289,7 @@ std::optional<std::string> resolve_checkpoint(Node& map) {
   set("model", is_builtin(found->model) ? found->model.stem() : found->model);
   if (found->weights && map.find("weights") == nullptr)
     set("weights", format_of(*found->weights).name);
+  if (found->is_weight_only && map.find("activations") == nullptr) set("activations", "bf16");
   return name.text;
 }
 

@@ -9,10 +9,11 @@
 
 namespace epsim {
 
-/// A scenario's `model` and `weights`.
+/// A scenario's `model`, `weights` and `activations`.
 struct ModelChoice {
   Path model;
   std::optional<Precision> weights;
+  bool is_weight_only = false;  // though its format usually has quantised activations
 };
 
 /// The checkpoint OWNER/NAME in the user's Hugging Face cache, or else the built-in model that the

@@ -65,14 +65,15 @@ void refuse_doubtful(const ConfigJson& config) {
 
 /// The context limit as vLLM and SGLang derive it: RoPE scaling stretches the trained length.
 Node context_limit_of(const ConfigJson& config) {
-  Node stated = config.value("max_position_embeddings");
+  Node stated = config.any({"max_position_embeddings", "model_max_length"});
   const std::string rope = config.first_of({"rope_scaling", "rope_parameters"}) + ".";
   const std::string type = config.text(config.first_of({rope + "rope_type", rope + "type"}));
   const Node* factor = config.find(rope + "factor");
   if (factor == nullptr || config.is_true("fixed_context") ||
       (type != "yarn" && type != "linear" && type != "dynamic"))
     return stated;
-  const int length = config.number("max_position_embeddings");
+  const int length =
+      config.number(config.first_of({"max_position_embeddings", "model_max_length"}));
   double stretch = 1;
   values::number(0, 1e4).read(*factor, rope + "factor", stretch);
   const int original =
@@ -129,10 +130,12 @@ ConfigJson::Entries shapes_of(const ConfigJson& config, const CheckpointLayers& 
 }
 
 Node vision_of(const ConfigJson& tower) {
+  // A gate adds a third matrix to the FFN's two.
+  const int width = tower.number(tower.first_of({"vt_intermediate_size", "intermediate_size"}), 0);
   return tower.map(
       {{"layers", tower.any({"depth", "vt_num_hidden_layers", "num_hidden_layers"}, 0)},
        {"hidden", tower.any({"vt_hidden_size", "embed_dim", "hidden_size"}, 0)},
-       {"width", tower.any({"vt_intermediate_size", "intermediate_size"}, 0)}});
+       {"width", tower.made(tower.text("hidden_act") == "silu" ? width / 2 * 3 : width)}});
 }
 
 /// Adds to `map` those keys of `other` that it lacks.
@@ -146,8 +149,8 @@ void fill_in(Node& map, const Node& other) {
 Node quantisation_of(const Node& root, const Path& file) {
   Node scheme;
   const ConfigJson config(root, "");
-  if (const Node* own =
-          config.find(config.first_of({"text_config.quantization_config", "quantization_config"})))
+  if (const Node* own = config.find(config.first_of(
+          {"text_config.quantization_config", "quantization_config", "compression_config"})))
     scheme = *own;
   const Path beside = checkpoint_files(file).back();
   if (file.stem() != "config" || !std::filesystem::exists(beside)) return scheme;
@@ -217,11 +220,11 @@ Node describe_hugging_face_model(const Path& path) {
   const std::string title = fmt::format(
       "the architecture {} (model_type {})",
       in_quotes((architecture != nullptr ? architecture : type)->text), in_quotes(type->text));
-  std::optional<Node> implied = implied_keys(type->text);
-  if (implied) {
-    attribute_to(*implied, language.where);
-    fill_in(language, *implied);
-  }
+  const std::optional<Node> implied = implied_keys(type->text);
+  // Transformers ties embeddings unless a type says otherwise, and such a type's config says so.
+  Node defaults = implied.value_or(parse_yaml("{tie_word_embeddings: true}", {}));
+  attribute_to(defaults, language.where);
+  fill_in(language, defaults);
   const ConfigJson config(language, title);
   refuse_unmodelled(config);
 

@@ -99,6 +99,12 @@ class Schemes {
     } else {
       usual_ = named_scheme(scheme, key);
     }
+    // GPTQ's patterns begin with "-:" for modules that it leaves alone.
+    for (const Node& rule : scheme.items("dynamic")) {
+      if (!rule.key.starts_with("-:"))
+        scheme.refuse("dynamic", "GPTQ settings that differ between modules", modelled_formats);
+      excluded_.add("re:" + rule.key.substr(2), scheme, "dynamic");
+    }
   }
 
   /// One that has been given to modules by name.
@@ -137,7 +143,8 @@ class Schemes {
   }
 
   void read_groups(const ConfigJson& scheme) {
-    if (!scheme.items("sparsity_config").empty())
+    if (!scheme.items("sparsity_config").empty() &&
+        scheme.text("sparsity_config.format") != "dense")
       scheme.refuse("sparsity_config", "sparse weights", modelled_formats);
     if (scheme.items("config_groups").empty())
       scheme.refuse("quant_method", "no config_groups", modelled_formats);
