@@ -35,6 +35,12 @@ std::vector<KindOfLayer> kinds_of_layer() {
        [=](double s) { return 584 * all(s); }},
       {"deepseek-v4-flash", 0, [](double s) { return 4 * 512 * 64 * min(s, 128.0); },
        [](double s) { return 584 * min(s, 128.0); }},
+      {"minimax-m3", 5, [](double s) { return 2 * 4 * 128 * s + 4 * 64 * 128 * min(s, 2048.0); },
+       [](double s) { return 128 * s + 2 * 4 * 128 * min(s, 2048.0); }},
+      {"glm-5.2", 3, [](double s) { return 2176 * 64 * min(s, 2048.0); },
+       [](double s) { return 656 * min(s, 2048.0); }},
+      {"nemotron-3-super", 20, [](double /*s*/) { return 5.0 * 128 * 128 * 64; },
+       [](double /*s*/) { return 2.0 * 128 * 128 * 64 * 4; }},
       {"qwen3.5-397b", 0, [](double /*s*/) { return 7.0 * 64 * 128 * 128; },
        [](double /*s*/) { return 2.0 * 64 * 128 * 128 * 4; }}};
 }
@@ -76,6 +82,16 @@ TEST_CASE("each kind of attention bends at its knee as the sum over tokens does"
       CHECK(core_attention(design, kind.layer, decode_batch(design.model, 3, length)).bytes.value ==
             Approx(3 * kind.decode_bytes(length)));
     }
+  }
+}
+
+TEST_CASE("chunked attention sees all of the first chunk, and later half a chunk on average") {
+  const InstanceDesign design = wide_design("llama-4-scout", Role::decode);
+  for (const int length : {5000, 8192, 4 * 8192, 16 * 8192}) {
+    double pairs = 0;
+    for (int token = 0; token < length; ++token) pairs += token % 8192 + 1;
+    CHECK(core_attention(design, 0, prefill_batch(design.model, length, length)).flops.value ==
+          Approx(4 * 40 * 128 * pairs).epsilon(0.04));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "config/values.hpp"
 #include "config/yaml.hpp"
@@ -195,19 +196,7 @@ std::string name_of(const Path& file) {
   return dashes == std::string::npos ? repository : repository.substr(dashes + 2);
 }
 
-}  // namespace
-
-bool is_checkpoint(const Path& path) {
-  return file_type(path) == ".json" || std::filesystem::is_directory(path);
-}
-
-std::array<Path, 2> checkpoint_files(const Path& path) {
-  const Path config = std::filesystem::is_directory(path) ? path / "config.json" : path;
-  return {config, config.parent_path() / "hf_quant_config.json"};
-}
-
-Node describe_hugging_face_model(const Path& path) {
-  const Path file = checkpoint_files(path).front();
+Node describe_config(const Path& file) {
   const Node root = load_yaml(file);  // JSON is YAML, and this reader keeps the lines
   Node language = language_model_of(root);
   const Node* type = language.find("model_type");
@@ -240,6 +229,30 @@ Node describe_hugging_face_model(const Path& path) {
     keys.push_back(entry);
   if (!implied) refuse_doubtful(config);
   return config.map(keys);
+}
+
+}  // namespace
+
+bool is_checkpoint(const Path& path) {
+  return file_type(path) == ".json" || std::filesystem::is_directory(path);
+}
+
+std::array<Path, 2> checkpoint_files(const Path& path) {
+  const Path config = std::filesystem::is_directory(path) ? path / "config.json" : path;
+  return {config, config.parent_path() / "hf_quant_config.json"};
+}
+
+// Mixed precision may list 20,000 modules, and a command asks for its model again and again.
+Node describe_hugging_face_model(const Path& path) {
+  static std::map<Path, std::pair<std::string, Node>> described;
+  const auto [file, beside] = checkpoint_files(path);
+  std::string text = read_file(file, max_yaml_bytes);
+  if (file.stem() == "config" && std::filesystem::exists(beside))
+    text += read_file(beside, max_yaml_bytes);
+  if (const auto known = described.find(file);
+      known != described.end() && known->second.first == text)
+    return known->second.second;
+  return (described[file] = {text, describe_config(file)}).second;
 }
 
 }  // namespace epsim
