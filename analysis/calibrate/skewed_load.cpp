@@ -1,7 +1,9 @@
 #include "analysis/calibrate/skewed_load.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <vector>
 
@@ -34,9 +36,7 @@ std::vector<long> draw_counts(int tokens, int experts, int top_k, Random& random
   return counts;
 }
 
-}  // namespace
-
-RankLoad skewed_load(int tokens, int experts, int top_k, int ep) {
+RankLoad mean_of_draws(int tokens, int experts, int top_k, int ep) {
   constexpr int draws = 24;
   Random random(tokens, "skewed load");
   const int held = experts / ep;
@@ -56,6 +56,16 @@ RankLoad skewed_load(int tokens, int experts, int top_k, int ep) {
     mean.active += busiest.active / draws;
   }
   return mean;
+}
+
+}  // namespace
+
+// Every GPU, engine and format repeats the same few shapes.
+RankLoad skewed_load(int tokens, int experts, int top_k, int ep) {
+  static std::map<std::array<int, 4>, RankLoad> known;
+  const auto [entry, is_new] = known.try_emplace({tokens, experts, top_k, ep});
+  if (is_new) entry->second = mean_of_draws(tokens, experts, top_k, ep);
+  return entry->second;
 }
 
 }  // namespace epsim

@@ -35,17 +35,26 @@ void pass_over_unknown_columns(const CsvReader& csv) {
 
 void read_own_layout(CsvReader& csv, std::vector<TimingRow>& rows) {
   pass_over_unknown_columns(csv);
+  const auto present = [&](const std::vector<std::string>& names) {
+    std::map<std::string, std::size_t> columns;
+    for (const std::string& name : names) {
+      if (const std::optional<std::size_t> column = csv.column(name)) columns[name] = *column;
+    }
+    return columns;
+  };
+  const auto texts = present(text_columns);
+  const auto fractions = present(fraction_columns);
+  const auto counts = present(count_columns);
   while (csv.next()) {
     TimingRow& row = rows.emplace_back(TimingRow{csv.where()});
-    for (const auto* names : {&text_columns, &fraction_columns, &count_columns}) {
-      for (const std::string& name : *names) {
-        const std::optional<std::size_t> column = csv.column(name);
-        if (!column || csv.text(*column).empty()) continue;
-        row.cells[name] = names == &text_columns    ? std::string(csv.text(*column))
-                          : names == &count_columns ? fmt::to_string(csv.count(*column))
-                                                    : fmt::to_string(csv.number(*column));
+    const auto copy = [&](const auto& columns, const auto& read) {
+      for (const auto& [name, column] : columns) {
+        if (!csv.text(column).empty()) row.cells[name] = fmt::to_string(read(column));
       }
-    }
+    };
+    copy(texts, [&](std::size_t column) { return csv.text(column); });
+    copy(fractions, [&](std::size_t column) { return csv.number(column); });
+    copy(counts, [&](std::size_t column) { return csv.count(column); });
     if (rows.size() > max_measurements) {
       throw InputError(csv.where(), "over " + with_commas(max_measurements) + " measurements",
                        "average repeated shapes, or keep a sample");

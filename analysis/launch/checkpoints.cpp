@@ -13,7 +13,7 @@ std::optional<ModelChoice> identify_checkpoint(const std::string& name) {
 CheckpointName checkpoint_for(const Path& model, Precision weights, const std::string& given) {
   if (const std::optional<ModelChoice> named = find_checkpoint(given);
       given.find('/') != std::string::npos && named && named->model == model &&
-      named->weights.value_or(load_model(model).formats.weights) == weights)
+      named->format() == weights)
     return {given};
   if ((is_directory(model) || model.filename() == "config.json") &&
       load_model(model).formats.weights == weights)

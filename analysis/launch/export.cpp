@@ -25,8 +25,6 @@ int nodes_of(const PoolDesign& design) {
   return nodes;
 }
 
-std::string name_or_path(const Path& path) { return is_builtin(path) ? path.stem() : path; }
-
 class Exporter {
  public:
   Exporter(const Scenario& scenario, const Engine& engine, const ExportChoices& choices)

@@ -172,7 +172,7 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
     facts["kv_block"] = as_fact(pool.kv_block.value_or(software.rules.kv_block));
   add_own_pool(facts, pool, design, profile);
   if (scenario.state_cache && design.memory.snapshots.has_states)
-    facts["state_cache"] = *scenario.state_cache == StateFormat::fp32 ? "fp32" : "bf16";
+    facts["state_cache"] = state_format_value().show(*scenario.state_cache).text;
   if (design.role == Role::colocated) add_batching(facts, pool.batching_on(software));
   if (prefills(design.role)) {
     add_order(facts, pool.batching_on(design.software));

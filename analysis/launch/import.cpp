@@ -87,7 +87,7 @@ class Importer {
                                          key, path);
     set_value(fleet_.keys, key,
               {.kind = Node::Kind::text,
-               .text = is_builtin(path) ? path.stem() : path,
+               .text = name_or_path(path),
                .where = where,
                .is_path = !is_builtin(path)});
   }
@@ -122,12 +122,11 @@ class Importer {
           "add --model with its config.json, or with a built-in model of the same architecture");
     }
     if (model.empty()) {
-      model = is_builtin(named->model) ? named->model.stem() : named->model;
+      model = name_or_path(named->model);
       if (weights.empty() && named->weights) weights = format_of(*named->weights).name;
       if (named->is_weight_only) set("activations", "bf16", server.where);
       // Export would otherwise launch another checkpoint of the same shapes.
-      const Precision format = named->weights.value_or(load_model(named->model).formats.weights);
-      if (checkpoint_for(named->model, format).name != name && !name.starts_with('/') &&
+      if (checkpoint_for(named->model, named->format()).name != name && !name.starts_with('/') &&
           !name.starts_with('.'))
         set("checkpoint", name, server.where);
     }

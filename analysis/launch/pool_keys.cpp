@@ -12,7 +12,7 @@ std::string draft_model_of(const Facts& facts) {
   std::string name = fact(facts, "draft_model");
   const std::optional<ModelChoice> found = identify_checkpoint(name);
   if (!found || found->weights.value_or(Precision::bf16) != Precision::bf16) return name;
-  return is_builtin(found->model) ? found->model.stem() : found->model;
+  return name_or_path(found->model);
 }
 
 }  // namespace

@@ -41,6 +41,8 @@ Path builtin_path(std::string_view name) { return fmt::format("{}{}", builtin_ro
 
 bool is_builtin(const Path& path) { return path.native().starts_with(builtin_root); }
 
+std::string name_or_path(const Path& path) { return is_builtin(path) ? path.stem() : path; }
+
 std::vector<std::string> builtin_names(std::string_view folder) {
   std::vector<std::string> names;
   constexpr std::string_view extension = ".yaml";

@@ -17,6 +17,8 @@ inline constexpr unsigned zlib_buffer_bytes = 1 << 18;
 /// The path under which a file embedded in the program is read like any other.
 Path builtin_path(std::string_view name);
 bool is_builtin(const Path& path);
+/// As a setting names it: a built-in by its name, and any other file by its path.
+std::string name_or_path(const Path& path);
 /// The names, without extension, of the embedded YAML files directly in `folder`.
 std::vector<std::string> builtin_names(std::string_view folder);
 /// `name` as one of `folder`'s built-ins, or else as a file relative to `base`.

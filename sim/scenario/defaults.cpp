@@ -50,7 +50,7 @@ std::vector<std::pair<int, int>> usual_layouts(const Model& model, const Gpu& gp
 }
 
 /// Lays the pool's instances out within one node, if the model can be served so: by TP, or else
-/// with whole experts. `gpus` is left to follow, so that a plan stays free to choose it.
+/// with whole experts. `gpus` is left to follow, unless it is only a part of the node.
 bool size_for_one_node(PoolSettings& pool, const PoolParts& parts) {
   if (!may_fit_one_node(parts.model, parts.gpu)) return false;
   const int node = parts.gpu.gpus_per_node;

@@ -153,16 +153,17 @@ Node load_scenario_source(const std::string& name, const std::vector<std::string
 }
 
 Scenario read_scenario(Node source) {
-  const auto resolve = [](Node& map, const char* key) {
-    const std::optional<std::string> name = resolve_checkpoint(map);
-    if (name && (map.find(key) == nullptr || std::string_view(key) == "checkpoint"))
-      set_value(map, key, {.kind = Node::Kind::text, .text = *name, .where = map.where});
+  const auto keep = [](Node& map, const char* key, const std::string& name) {
+    set_value(map, key, {.kind = Node::Kind::text, .text = name, .where = map.where});
   };
-  resolve(source, "checkpoint");
+  if (const auto name = resolve_checkpoint(source)) keep(source, "checkpoint", *name);
   for (Node& section : source.children) {
     if (section.key != "pools") continue;
-    // Clients ask for the model by the name that the engine was given.
-    for (Node& pool : section.children) resolve(pool, "served_name");
+    for (Node& pool : section.children) {
+      // Clients ask for the model by the name that the engine was given.
+      const auto name = resolve_checkpoint(pool);
+      if (name && pool.find("served_name") == nullptr) keep(pool, "served_name", *name);
+    }
   }
   Scenario scenario;
   scenario.name = Path(source.where.file).stem();

@@ -13,21 +13,13 @@ class ChunkedAttention final : public GroupedQueryAttention {
     settings.require("chunk", chunk_, values::integer(1, 1 << 20), "Tokens in a chunk.");
   }
 
-  std::vector<AttentionCore> prefill_cores(const AttentionSite& site) const override {
-    return within_chunk(GroupedQueryAttention::prefill_cores(site));
-  }
-
-  std::vector<AttentionCore> decode_cores(const AttentionSite& site, int queries) const override {
-    return within_chunk(GroupedQueryAttention::decode_cores(site, queries));
-  }
-
  private:
   /// A query's keys are a sawtooth in its context S: all S in the first chunk C, and C / 2 on
   /// average after that. Two knees give both, as 3 min(S, C) - 2 min(S, 1.25 C).
-  std::vector<AttentionCore> within_chunk(std::vector<AttentionCore> cores) const {
-    cores.front().name = "chunked attention";
-    cores.front().reach = {{1.0 * chunk_, 3}, {1.25 * chunk_, -2}};
-    return cores;
+  AttentionCore limited(AttentionCore core) const override {
+    core.name = "chunked attention";
+    core.reach = {{1.0 * chunk_, 3}, {1.25 * chunk_, -2}};
+    return core;
   }
 
   int chunk_ = 0;

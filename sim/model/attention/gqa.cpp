@@ -93,14 +93,14 @@ void GroupedQueryAttention::after_core(KernelList& kernels, const AttentionSite&
 }
 
 std::vector<AttentionCore> GroupedQueryAttention::prefill_cores(const AttentionSite& site) const {
-  return {grouped_prefill_core(local_heads(site), local_cache_heads(site), head_size_, value_size_,
-                               site.kv)};
+  return {limited(grouped_prefill_core(local_heads(site), local_cache_heads(site), head_size_,
+                                       value_size_, site.kv))};
 }
 
 std::vector<AttentionCore> GroupedQueryAttention::decode_cores(const AttentionSite& site,
                                                                int queries) const {
-  return {grouped_decode_core(local_heads(site), local_cache_heads(site), queries, head_size_,
-                              value_size_, site.kv)};
+  return {limited(grouped_decode_core(local_heads(site), local_cache_heads(site), queries,
+                                      head_size_, value_size_, site.kv))};
 }
 
 }  // namespace epsim

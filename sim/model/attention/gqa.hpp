@@ -27,6 +27,9 @@ class GroupedQueryAttention : public Attention {
   std::vector<AttentionCore> decode_cores(const AttentionSite& site, int queries) const override;
 
  private:
+  /// For a kind whose queries see only a part of the context.
+  virtual AttentionCore limited(AttentionCore core) const { return core; }
+
   int heads_ = 0;
   int head_size_ = 0;
   int value_size_ = 0;

@@ -16,19 +16,11 @@ class SlidingWindowAttention final : public GroupedQueryAttention {
     return {.per_window_token = GroupedQueryAttention::cache(site).per_token, .window = window_};
   }
 
-  std::vector<AttentionCore> prefill_cores(const AttentionSite& site) const override {
-    return within_window(GroupedQueryAttention::prefill_cores(site));
-  }
-
-  std::vector<AttentionCore> decode_cores(const AttentionSite& site, int queries) const override {
-    return within_window(GroupedQueryAttention::decode_cores(site, queries));
-  }
-
  private:
-  std::vector<AttentionCore> within_window(std::vector<AttentionCore> cores) const {
-    cores.front().name = "window attention";
-    cores.front().reach = {{static_cast<double>(window_)}};
-    return cores;
+  AttentionCore limited(AttentionCore core) const override {
+    core.name = "window attention";
+    core.reach = {{static_cast<double>(window_)}};
+    return core;
   }
 
   int window_ = 0;

@@ -239,6 +239,10 @@ std::optional<ModelChoice> checkpoint_at(const Node& node, const std::string& ke
 
 }  // namespace
 
+Precision ModelChoice::format() const {
+  return weights ? *weights : load_model(model).formats.weights;
+}
+
 std::optional<ModelChoice> find_checkpoint(const std::string& name) {
   if (const std::optional<Path> snapshot = cached_snapshot(name)) return ModelChoice{*snapshot};
   // Another machine's cache has models--OWNER--NAME/snapshots/COMMIT.
@@ -286,7 +290,7 @@ std::optional<std::string> resolve_checkpoint(Node& map) {
   const auto set = [&](const char* key, const std::string& text) {
     set_value(map, key, {.kind = Node::Kind::text, .text = text, .where = name.where});
   };
-  set("model", is_builtin(found->model) ? found->model.stem() : found->model);
+  set("model", name_or_path(found->model));
   if (found->weights && map.find("weights") == nullptr)
     set("weights", format_of(*found->weights).name);
   if (found->is_weight_only && map.find("activations") == nullptr) set("activations", "bf16");

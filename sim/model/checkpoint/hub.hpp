@@ -14,6 +14,9 @@ struct ModelChoice {
   Path model;
   std::optional<Precision> weights;
   bool is_weight_only = false;  // though its format usually has quantised activations
+
+  /// `weights`, or else the model's own.
+  Precision format() const;
 };
 
 /// The checkpoint OWNER/NAME in the user's Hugging Face cache, or else the built-in model that the
