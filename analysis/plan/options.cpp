@@ -34,6 +34,8 @@ PoolMenu::PoolMenu(const Scenario& scenario, Role role, OptionLimits limits,
       own_(scenario.pool(role)),
       limits_(std::move(limits)),
       parts_(scenario, role) {
+  // A small model's default instance is a part of a node, which is no choice of the user's.
+  if (scenario.source.find(own_.key("gpus")) == nullptr) own_.gpus.reset();
   find_held();
   std::map<int, std::vector<InstanceOption>> by_size;
   std::map<int, std::string> problems;  // by EP size

@@ -83,6 +83,18 @@ TEST_CASE("the layouts searched are those that the scenario leaves open and the 
   CHECK_FALSE(layouts_of(narrow, Role::colocated, 8).contains("TP8"));
 }
 
+TEST_CASE("the size that an instance has by default does not narrow the search") {
+  // 66 GB of weights need two GPUs of 48 GB.
+  const std::string small = "platform: l40s\nmodel: qwen3-32b\n";
+  for (const Role role : all_roles) {
+    const std::string keys = small + role_name(role) + ": {}";
+    CHECK(layouts_of(keys, role, 1).empty());
+    for (const int gpus : {2, 4, 8})
+      CHECK(layouts_of(keys, role, gpus) == Names{"TP" + std::to_string(gpus)});
+  }
+  CHECK(layouts_of(small + "colocated: {gpus: 4}", Role::colocated, 2).empty());
+}
+
 TEST_CASE("a stated setting is kept and speculation is deepened only where it is on") {
   const std::vector<InstanceOption> open =
       options_of("decode: {mtp: {draft_tokens: 1}}", Role::decode);
