@@ -33,23 +33,20 @@ void check_eplb_shape(const EplbShape& shape, int experts) {
 
 /// SGLang loads a row for every layer, so a load without the dense ones gets empty rows for them.
 void add_dense_layers(LoadMatrix& load, const Path& file, const Model& model) {
-  const std::size_t experts = load[0].size();
-  if ((std::ssize(load) != model.layers && std::ssize(load) != model.moe_layers()) ||
-      std::ssize(load[0]) != model.experts.routed) {
+  check_load_shape(load, model, file);
+  if (std::ssize(load) >= model.layers) return;
+  if (model.is_interleaved) {
     throw InputError({file},
-                     fmt::format("the load has {} rows of {} experts, but {} has {} layers, {} of "
-                                 "them with {} experts",
-                                 load.size(), experts, model.name, model.layers, model.moe_layers(),
-                                 model.experts.routed),
-                     "name the model that the load was recorded on");
+                     model.name + " has dense layers among the others, and the load lacks them",
+                     "give a row for every layer, with zeros for those that have no experts");
   }
-  load.insert(load.begin(), model.layers - load.size(), std::vector<double>(experts));
+  load.insert(load.begin(), model.layers - load.size(), std::vector<double>(load[0].size()));
 }
 
 void warn_if_dense_layers_lack(const LoadMatrix& load) {
   for (const std::string& name : builtin_names(model_folder)) {
     const Model model = load_model(find_builtin_or_file(model_folder, name));
-    if (model.dense_layers == 0 || std::ssize(load) != model.moe_layers() ||
+    if (model.dense_layers == 0 || model.is_interleaved || std::ssize(load) != model.moe_layers() ||
         std::ssize(load[0]) != model.experts.routed) {
       continue;
     }

@@ -129,26 +129,15 @@ LoadMatrix generated_load(const Model& model, const Skew& skew, DriftingScores s
 LoadMatrix recorded_load(const Model& model, const Path& file) {
   LoadMatrix load = read_logical_count(file);
   const int rows = static_cast<int>(load.size());
-  if ((rows != model.layers && rows != model.moe_layers()) ||
-      std::ssize(load[0]) != model.experts.routed) {
-    throw InputError(
-        {file.string()},
-        fmt::format("logical_count has {} rows of {} experts, but {} has {} layers, {} "
-                    "of them with {} experts",
-                    rows, load[0].size(), model.name, model.layers, model.moe_layers(),
-                    model.experts.routed),
-        "use a load recorded on this model, or experts.load: typical");
-  }
-  const int dense_rows = rows - model.moe_layers();
-  for (int row = 0; row < rows; ++row) {
-    if ((sum_of(load[row]) > 0) == (row >= dense_rows)) continue;
+  check_load_shape(load, model, file);
+  std::erase_if(load, [](const std::vector<double>& row) { return sum_of(row) <= 0; });
+  if (std::ssize(load) != model.moe_layers()) {
     throw InputError({file.string()},
-                     fmt::format("row {} of logical_count {}", row,
-                                 row < dense_rows ? "has tokens, but that layer is dense"
-                                                  : "is all zero, but that layer has experts"),
+                     fmt::format("{} rows of logical_count are all zero, but {} of those layers "
+                                 "have no experts",
+                                 rows - std::ssize(load), rows - model.moe_layers()),
                      "record the load again, on this model and under traffic");
   }
-  load.erase(load.begin(), load.begin() + dense_rows);
   for (std::vector<double>& row : load) normalise(row);
   return load;
 }
@@ -200,6 +189,21 @@ void declare(Settings& settings, ExpertSettings& experts) {
                values::or_word("none", values::quantity(second, 3650 * day)),
                "The time over which the typical load forgets which experts were popular "
                "(correlation 1/e). Its skew stays the same.");
+}
+
+void check_load_shape(const LoadMatrix& load, const Model& model, const Path& file) {
+  const auto rows = std::ssize(load);
+  // Nemotron numbers each mixer and each FFN as a layer of its own.
+  const bool has_every_layer = model.is_interleaved ? rows >= model.layers : rows == model.layers;
+  if ((has_every_layer || rows == model.moe_layers()) &&
+      std::ssize(load[0]) == model.experts.routed)
+    return;
+  throw InputError({file.string()},
+                   fmt::format("logical_count has {} rows of {} experts, but {} has {} layers, {} "
+                               "of them with {} experts",
+                               rows, load[0].size(), model.name, model.layers, model.moe_layers(),
+                               model.experts.routed),
+                   "use a load recorded on this model");
 }
 
 LoadMatrix expert_popularity(const Model& model, const ExpertSettings& settings, std::uint64_t seed,

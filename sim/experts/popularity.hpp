@@ -32,6 +32,8 @@ using LoadMatrix = std::vector<std::vector<double>>;
 
 /// The `logical_count` of an SGLang expert-distribution file, summed over its steps if it has any.
 LoadMatrix read_logical_count(const Path& file);
+/// Throws unless it has a row for each of the model's layers, or for each that has experts.
+void check_load_shape(const LoadMatrix& load, const Model& model, const Path& file);
 
 /// Each expert's share of the routed tokens, for each MoE layer, at the time `now`.
 LoadMatrix expert_popularity(const Model& model, const ExpertSettings& settings, std::uint64_t seed,

@@ -1,5 +1,7 @@
 #include "hardware/gpu.hpp"
 
+#include <map>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -56,6 +58,20 @@ std::vector<InnerLink> Gpu::inner_links(int from, int to) const {
 Bandwidth Gpu::bandwidth_between(int from, int to) const {
   Bandwidth least = port_bandwidth();
   for (const InnerLink& link : inner_links(from, to)) least = std::min(least, link.bandwidth);
+  return least;
+}
+
+Bandwidth Gpu::bandwidth_among(int gpus) const {
+  Bandwidth least = port_bandwidth();
+  if (nvlink_bandwidth && !is_mesh) return least;
+  gpus = std::min(gpus, gpus_per_node);
+  std::map<int, int> pairs;  // that cross each link
+  for (int from = 0; from < gpus; ++from) {
+    for (int to = 0; to < gpus; ++to) {
+      for (const InnerLink& link : inner_links(from, to))
+        least = std::min(least, link.bandwidth * (gpus - 1) / ++pairs[link.number]);
+    }
+  }
   return least;
 }
 

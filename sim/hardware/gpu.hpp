@@ -63,6 +63,8 @@ struct Gpu {
   std::vector<InnerLink> inner_links(int from, int to) const;
   /// What a transfer between those two gets when it is alone.
   Bandwidth bandwidth_between(int from, int to) const;
+  /// What each of a domain's first `gpus` can send when they all send equally to one another.
+  Bandwidth bandwidth_among(int gpus) const;
   bool has_racks() const { return nvlink_domain > gpus_per_node; }
   bool operator==(const Gpu&) const = default;
 };

@@ -71,6 +71,8 @@ void declare(Settings& settings, Description& description) {
                "Layers that have no experts. They are taken to come first.");
   settings.add("bare_layers", model.bare_layers, values::integer(0, 512),
                "Those of them that have no FFN at all.");
+  settings.add("interleaved", model.is_interleaved, values::boolean(),
+               "Whether the checkpoint has dense layers after one with experts.");
   settings.add("gated_ffn", model.gated_ffn, values::boolean(),
                "Whether FFNs and experts have three matrices, as with SwiGLU, and not two.");
   settings.add("dense_width", model.dense_width, values::integer(0, max_width),

@@ -81,6 +81,7 @@ struct Model {
   int layers = 0;
   int dense_layers = 0;
   int bare_layers = 0;
+  bool is_interleaved = false;  // the real model has them among the others, which costs the same
   int dense_width = 0;
   bool gated_ffn = true;
   int mtp_layers = 0;

@@ -100,7 +100,7 @@ void OperatorList::all_reduce(const char* name, double tokens, int hidden) {
   const Software& software = design_.software;
   const int gpus = design_.layout.attention_tp;
   const Collective sum = reduction(software, design_.gpu, gpus, StageKind::all_reduce, hidden);
-  const Bandwidth rate = sum.rate({FabricLink::Kind::nvlink, design_.gpu.port_bandwidth()});
+  const Bandwidth rate = sum.rate({FabricLink::Kind::nvlink, design_.gpu.bandwidth_among(gpus)});
   const double own = tokens / gpus;
   const Seconds time =
       sum.latency + sum.added_latency.at(own) + 2 * (gpus - 1) * own * sum.copy_size / rate;

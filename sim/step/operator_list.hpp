@@ -58,7 +58,7 @@ class OperatorList : public KernelList {
   Operator& add(const char* name, Category category, const KernelTime& time);
   Operator& last() { return operators_.back(); }
   void gemm(const char* name, Category category, const KernelFit& fit, const GemmShape& shape);
-  /// Among a rank's GPUs, timed on their ports alone: for one that is not a stage of its own.
+  /// Among a rank's GPUs, timed by their data sheet: for one that is not a stage of its own.
   void all_reduce(const char* name, double tokens, int hidden);
 
   void projection(const char* name, double rows, double n, double k, WeightPart part) override;

@@ -44,7 +44,7 @@ class JobNetwork {
     return reduction(design_.group.software, gpu_, gpus, kind, design_.group.model.hidden);
   }
   Bandwidth nvlink(const Collective& fit) const {
-    return fit.rate({FabricLink::Kind::nvlink, gpu_.port_bandwidth()});
+    return fit.rate({FabricLink::Kind::nvlink, gpu_.bandwidth_among(fit.group)});
   }
   Bandwidth nic(const Collective& fit) const {
     return fit.rate({FabricLink::Kind::nic, links_.nic});

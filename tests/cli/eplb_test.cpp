@@ -43,6 +43,10 @@ TEST_CASE("eplb gives a model's dense layers their rows") {
   CHECK(std::set<int>(map[0].begin(), map[0].end()).size() == 256);
   command.back() = "qwen3-235b";
   CHECK(run_epsim(command).status == 2);
+
+  command = eplb_of(dir.write("b.json", Json(std::vector(24, std::vector(128, 1))).dump()), "128");
+  command.insert(command.end(), {"--model", "llama-4-maverick"});
+  CHECK_THAT(run_epsim(command).err, Catch::Contains("a row for every layer"));
 }
 
 }  // namespace epsim::testing

@@ -76,6 +76,12 @@ TEST_CASE("a load file may have rows for the dense layers") {
                              1, {});
   };
   CHECK((load(3, 58) == load(0, 58)));
+  LoadMatrix alternating;
+  for (int layer = 0; layer < 48; ++layer) alternating.emplace_back(128, layer % 2);
+  CHECK((expert_popularity(
+             load_model(find_builtin_or_file(model_folder, "llama-4-maverick")),
+             {ExpertSettings::Load::recorded, dir.write("m.json", Json(alternating).dump())}, 1,
+             {}) == LoadMatrix(24, std::vector<double>(128, 1.0 / 128))));
   CHECK_THAT(testing::refusal([&] { load(0, 40); }), Catch::Contains("40 rows"));
   CHECK_THAT(testing::refusal([&] { load(4, 57); }), Catch::Contains("all zero"));
   for (const char* text : {"{}", "[[1, -2]]", "[[1], [1, 2]]", "[[[]]]", "7"}) {

@@ -56,6 +56,18 @@ TEST_CASE("a draft model takes memory for its weights and its KV, and a pass for
   CHECK(drafting("2") - drafting("1") > 3.44 / 4800 * 1000);
 }
 
+TEST_CASE("a draft model's all-reduces cross the links that the model's own do") {
+  const TempDir dir;
+  const auto prefill_ms = [&](const std::string& mtp) -> double {
+    return epsim_json({"step", with_drafts(dir, mtp), "--phase", "prefill", "--batch", "2048",
+                       "--context", "2048", "--set", "platform=l40s", "--set",
+                       "colocated.gpus=8"})["step_ms"];
+  };
+  // On PCIe such a step is nearly all all-reduces, whose bytes go with layers and hidden size.
+  CHECK(prefill_ms("{model: qwen3-8b, draft_tokens: 1}") / prefill_ms("{}") ==
+        Approx(1 + 36.0 * 4096 / (64 * 5120)).epsilon(0.05));
+}
+
 TEST_CASE("what cannot draft is refused with a remedy") {
   const TempDir dir;
   const auto [mtp, cause] = GENERATE(table<std::string, std::string>(

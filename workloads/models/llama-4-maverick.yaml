@@ -5,6 +5,7 @@ model_type: llama4_text
 context_limit: 1048576
 layers: 48
 dense_layers: 24
+interleaved: true
 dense_width: 16384
 hidden: 5120
 vocabulary: 202048

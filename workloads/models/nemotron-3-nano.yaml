@@ -5,6 +5,7 @@ model_type: nemotron_h
 context_limit: 262144
 layers: 29
 dense_layers: 6
+interleaved: true
 bare_layers: 6
 gated_ffn: false
 hidden: 2688

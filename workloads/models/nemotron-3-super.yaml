@@ -5,6 +5,7 @@ model_type: nemotron_h
 context_limit: 262144
 layers: 48
 dense_layers: 8
+interleaved: true
 bare_layers: 8
 gated_ffn: false
 mtp_layers: 1

@@ -114,6 +114,9 @@ ConfigJson::Entries shapes_of(const ConfigJson& config, const CheckpointLayers& 
       {"layers", config.made(static_cast<int>(layers.size()))},
       {"dense_layers", config.made(count(Ffn::none) + count(Ffn::dense))},
       {"bare_layers", config.made(count(Ffn::none))},
+      {"interleaved",
+       config.flag(!std::ranges::is_sorted(layers, {}, &CheckpointLayer::mixer_number) &&
+                   count(Ffn::experts) > 0)},
       {"dense_width",
        count(Ffn::dense) > 0
            ? config.value(config.find(dense_width) != nullptr ? dense_width : "intermediate_size")
