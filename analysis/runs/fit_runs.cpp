@@ -42,7 +42,11 @@ struct Unknown {
   std::string profile;
   std::string engine;
 
-  bool bears_on(const MeasuredRun& run) const { return profile.empty() || profile == run.profile; }
+  bool bears_on(const MeasuredRun& run) const {
+    // The skew is that of a benchmark's random tokens, and a scenario has traffic of its own.
+    if (parameter == &expert_skew) return run.scenario_file.empty();
+    return profile.empty() || profile == run.profile;
+  }
   double covariance(const Unknown& other) const {
     if (parameter != other.parameter) return 0;
     const double own = (engine == other.engine ? engines_differ * engines_differ : 0) +

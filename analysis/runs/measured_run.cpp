@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "scenario/scenario.hpp"
+#include "scenario/pool_parts.hpp"
 
 namespace epsim {
 
@@ -12,6 +12,15 @@ std::string measure_name(Measure measure) {
   if (measure == throughput_measure) return "tokens_per_s_per_gpu";
   return fmt::format("{}_{}_ms", latency_keys.at(measure / statistics.size()),
                      statistic_names.at(measure % statistics.size()));
+}
+
+decltype(MeasuredRun::groups) groups_of(const Scenario& scenario) {
+  const PoolSettings& pool = scenario.pools.back();
+  const SoftwareChoice& software =
+      pool.software && pool.software->profile ? *pool.software : scenario.software;
+  return {served_model(scenario, pool).name, pool.gpu.value_or(scenario.platform).stem().string(),
+          software.profile.value_or(Path{}).stem().string(),
+          pool.role == Role::colocated ? "colocated" : "disaggregated"};
 }
 
 void check_measured(const MeasuredRun& run) {
@@ -31,7 +40,7 @@ std::vector<MeasuredRun> read_measured_runs(const std::vector<std::string>& file
   const bool has_results = std::any_of(files.begin(), files.end(), is_result);
   if (scenario && !has_results) {
     throw InputError({}, "--scenario goes only with a benchmark tool's JSON results",
-                     "leave it out, since a runs file describes its own deployments");
+                     "leave it out, since a runs file describes or names its own deployments");
   }
   if (has_results && !scenario) {
     throw InputError({}, "a benchmark tool's results do not say what they were measured on",

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/node.hpp"
+#include "core/files.hpp"
 #include "metrics/slo.hpp"
 
 namespace epsim {
@@ -21,6 +22,9 @@ inline constexpr std::array statistic_names{"mean", "median", "p90", "p99"};
 using Measure = std::size_t;
 constexpr Measure measure_of(Latency latency, Statistic statistic) {
   return static_cast<Measure>(latency) * statistics.size() + static_cast<Measure>(statistic);
+}
+constexpr Latency latency_of(Measure measure) {
+  return static_cast<Latency>(measure / statistics.size());
 }
 inline constexpr Measure throughput_measure = latency_keys.size() * statistics.size();
 inline constexpr Measure measure_count = throughput_measure + 1;
@@ -40,7 +44,14 @@ struct MeasuredRun {
   Node scenario;
   RunFigures measured;
   std::string profile;  // in a fit of several profiles, the name of its own
+  /// The scenario file that its row names, if any. Runs of one file share one simulation.
+  Path scenario_file;
+  std::string traffic_class;  // whose requests were measured; empty for all
 };
+
+struct Scenario;
+/// By the pool that decodes, or the last of several.
+decltype(MeasuredRun::groups) groups_of(const Scenario& scenario);
 
 /// Refuses a measured figure so near 0 that an error relative to it would mean nothing.
 void check_measured(const MeasuredRun& run);

@@ -89,13 +89,8 @@ MeasuredRun run_of(const ToolResult& tool, const BenchResult& result, const Node
                      "add the engine's, as in --set workload.synthetic.cache_hit.share=0.6");
   }
   const PoolSettings& pool = scenario.pools.back();
-  const Path& model = model_file(scenario, pool);
-  if (result.model != pool.served_name) check_model(tool, result.model, model);
-  const SoftwareChoice& software =
-      pool.software && pool.software->profile ? *pool.software : scenario.software;
-  run.groups = {model.stem().string(), pool.gpu.value_or(scenario.platform).stem().string(),
-                software.profile.value_or(Path{}).stem().string(),
-                scenario.is_colocated() ? "colocated" : "disaggregated"};
+  if (result.model != pool.served_name) check_model(tool, result.model, model_file(scenario, pool));
+  run.groups = groups_of(scenario);
   return run;
 }
 

@@ -71,7 +71,7 @@ Json figures_json(const RunFigures& figures) {
 
 /// What a measured figure is, if it is not the mean that its column names.
 std::string measure_label(Measure measure) {
-  const bool is_itl = measure / statistics.size() == static_cast<std::size_t>(Latency::itl);
+  const bool is_itl = latency_of(measure) == Latency::itl;
   if (!is_itl && measure % statistics.size() == 0) return "";
   return fmt::format(" ({}{})", is_itl ? "ITL " : "",
                      statistic_names.at(measure % statistics.size()));
@@ -161,13 +161,15 @@ RunComparison::RunComparison(std::vector<MeasuredRun> measured_runs,
 
 std::optional<InputError> unit_fault(const RunComparison& comparison) {
   // Units differ by a thousand. This leaves room for a simulation that is five times off as well.
-  constexpr double beyond_any_miss = 200;
+  const auto is_beyond = [](double error) { return std::abs(std::log1p(error)) >= std::log(200); };
   for (std::size_t index = 0; index < comparison.runs.size(); ++index) {
     const MeasuredRun& run = comparison.runs[index];
     for (std::size_t what = 0; what < compared_names.size(); ++what) {
       const auto pair =
           pair_of(static_cast<Compared>(what), run.measured, comparison.simulated[index].figures);
-      if (!pair || std::abs(std::log(pair->error() + 1)) < std::log(beyond_any_miss)) continue;
+      if (!pair || !is_beyond(pair->error())) continue;
+      // An open loop's queue has no bound, so there one run can be off by any factor.
+      if (!run.scenario_file.empty() && !is_beyond(comparison.overall.of[what].bias)) continue;
       const bool is_small = pair->measured < pair->simulated;
       return InputError(
           run.where,
@@ -205,14 +207,22 @@ std::string errors_table(const std::vector<std::pair<std::string, GroupErrors>>&
 }
 
 std::string failures_text(const RunComparison& comparison) {
-  std::string text;
+  std::string failed;
+  std::string cut_off;
   for (std::size_t index = 0; index < comparison.runs.size(); ++index) {
-    if (comparison.simulated[index].is_ok()) continue;
+    const SimulatedRun& run = comparison.simulated[index];
     const Location& where = comparison.runs[index].where;
-    text += fmt::format("  {}:{}: {}\n", Path(where.file).filename().string(), where.line,
-                        comparison.simulated[index].status);
+    const auto line = [&](const std::string& text) {
+      return fmt::format("  {}:{}: {}\n", Path(where.file).filename().string(), where.line, text);
+    };
+    if (!run.is_ok()) failed += line(run.status);
+    if (run.unfinished > 0) cut_off += line(counted(run.unfinished, "request"));
   }
-  return text.empty() ? "" : "\nNot simulated:\n" + text;
+  const auto under = [](const char* title, const std::string& lines) {
+    return lines.empty() ? "" : fmt::format("\n{}:\n{}", title, lines);
+  };
+  return under("Unfinished when the scenario ended, and so not in the figures", cut_off) +
+         under("Not simulated", failed);
 }
 
 std::string comparison_text(const RunComparison& comparison) {
@@ -242,6 +252,11 @@ Json comparison_json(const RunComparison& comparison) {
     Json& json = runs.emplace_back(Json{{"line", run.where.line}});
     for (std::size_t grouping = 0; grouping < run.groups.size(); ++grouping)
       json[grouping_names[grouping]] = run.groups[grouping];
+    if (!run.scenario_file.empty()) {
+      json["scenario"] = name_or_path(run.scenario_file);
+      json["class"] = run.traffic_class.empty() ? Json() : Json(run.traffic_class);
+      json["unfinished"] = comparison.simulated[index].unfinished;
+    }
     json["status"] = comparison.simulated[index].status;
     json["measured"] = figures_json(run.measured);
     json["simulated"] = figures_json(comparison.simulated[index].figures);

@@ -61,7 +61,7 @@ std::optional<InputError> unit_fault(const RunComparison& comparison);
 
 /// A row for each group; one without a name is a blank line.
 std::string errors_table(const std::vector<std::pair<std::string, GroupErrors>>& groups);
-/// The runs that could not be simulated, and why.
+/// The runs that could not be simulated, and why, and those with requests that did not end.
 std::string failures_text(const RunComparison& comparison);
 Json group_json(const GroupErrors& group);
 

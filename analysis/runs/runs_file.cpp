@@ -6,6 +6,7 @@
 
 #include "analysis/calibrate/unknown_column.hpp"
 #include "analysis/runs/run_row.hpp"
+#include "analysis/runs/scenario_rows.hpp"
 #include "config/values.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -28,16 +29,27 @@ struct RunColumn {
 
 std::vector<RunColumn> run_columns() {
   using enum Cell;
-  std::vector<RunColumn> columns{{"model", text, true},     {"gpu", text, true},
-                                 {"engine", text, true},    {"input", count, true},
-                                 {"output", count, true},   {"concurrency", count, true},
-                                 {"weights", text},         {"kv_cache", text},
-                                 {"options", text},         {"date", date},
-                                 {"drafts", count},         {"tokens_per_step", number},
-                                 {"cuda_graph_max", count}, {"stream_interval", count},
-                                 {"recv_interval", count},  {"range_ratio", number},
-                                 {"requests", count},       {"rate", number},
-                                 {"state_cache", text}};
+  std::vector<RunColumn> columns{{"model", text, true},
+                                 {"gpu", text, true},
+                                 {"engine", text, true},
+                                 {"input", count, true},
+                                 {"output", count, true},
+                                 {"concurrency", count, true},
+                                 {"weights", text},
+                                 {"kv_cache", text},
+                                 {"options", text},
+                                 {"date", date},
+                                 {"drafts", count},
+                                 {"tokens_per_step", number},
+                                 {"cuda_graph_max", count},
+                                 {"stream_interval", count},
+                                 {"recv_interval", count},
+                                 {"range_ratio", number},
+                                 {"requests", count},
+                                 {"rate", number},
+                                 {"state_cache", text},
+                                 {"scenario", text},
+                                 {"class", text}};
   for (const std::string pool : {"", "prefill_"}) {
     columns.insert(columns.end(), {{pool + "workers", count},
                                    {pool + "gpus", count, pool.empty()},
@@ -62,17 +74,17 @@ class RunsReader {
       : csv_(
             file,
             [](const std::vector<std::string>& keys) {
-              return std::count(keys.begin(), keys.end(), "model") > 0 &&
-                     std::count(keys.begin(), keys.end(), "gpu") > 0;
+              const auto has = [&](const char* key) { return std::ranges::count(keys, key) > 0; };
+              return (has("model") && has("gpu")) || (has("scenario") && keys.size() > 1);
             },
             required_columns) {
     std::vector<std::string> absent;
     std::set<std::size_t> known;
-    for (const RunColumn& column : run_columns()) {
+    for (const RunColumn& column : all_columns_) {
       if (const std::optional<std::size_t> index = csv_.column(column.name)) {
         columns_.emplace_back(column, *index);
         known.insert(*index);
-      } else if (column.is_required) {
+      } else if (column.is_required && !csv_.column("scenario")) {
         throw InputError(csv_.where(), "there is no column " + column.name, required_columns);
       } else {
         absent.push_back(column.name);
@@ -87,14 +99,17 @@ class RunsReader {
     if (!csv_.next()) return {};
     RunRow row{csv_.where()};
     for (const auto& [column, index] : columns_) {
-      if (is_blank(column, index)) {
-        if (!column.is_required) continue;
-        throw InputError(row.where, column.name + " is empty", "every run needs it");
-      }
-      if (column.kind != Cell::unused) {
+      if (column.kind != Cell::unused && !is_blank(column, index))
         row.cells[column.name] = cell(column, index);
-      }
     }
+    if (row.has("scenario")) return row;
+    for (const RunColumn& column : all_columns_) {
+      if (column.is_required && !row.has(column.name))
+        throw InputError(row.where, column.name + " is empty",
+                         "every run without a scenario needs it");
+    }
+    if (row.has("class"))
+      throw InputError(row.where, "a run without a scenario has no classes", "leave class empty");
     if ((row.number("prefill_gpus") > 0) != row.is_disaggregated()) {
       throw InputError(row.where, "a prefill pool needs both prefill_workers and prefill_gpus",
                        "give both, or for a colocated run neither");
@@ -112,7 +127,7 @@ class RunsReader {
  private:
   static constexpr const char* required_columns =
       "a runs file needs the columns model, gpu, engine, gpus (of one instance, which is TP "
-      "times DP), input, output and concurrency";
+      "times DP), input, output and concurrency; or else scenario";
 
   /// The benchmark tools write "inf" for no limit on the rate.
   bool is_blank(const RunColumn& column, std::size_t index) const {
@@ -172,7 +187,8 @@ class RunsReader {
 
   CsvReader csv_;
   DateReader dates_{DateOrder::unknown};
-  std::vector<std::pair<RunColumn, std::size_t>> columns_;
+  std::vector<RunColumn> all_columns_ = run_columns();
+  std::vector<std::pair<RunColumn, std::size_t>> columns_;  // those of the file
   std::vector<std::string> backends_ = backend_names();
   std::set<std::string> warned_;
 };
@@ -271,17 +287,22 @@ std::vector<MeasuredRun> read_runs(const Path& file, const std::vector<std::stri
   for (const std::string& assignment : overrides) apply_override(overridden, assignment);
   const bool wants_warnings = !is_shipped(file);
   std::set<std::string> warned;
+  const auto described = [&](const RunRow& row) {
+    MeasuredRun run{.where = row.where,
+                    .groups = {lower_case(row.text("model")), lower_case(row.text("gpu")),
+                               lower_case(row.text("engine")),
+                               row.is_disaggregated() ? "disaggregated" : "colocated"},
+                    .scenario = scenario_of(row, models.of(row), engines.of(row), overridden)};
+    for (const std::string& assignment : overrides) apply_override(run.scenario, assignment);
+    if (cache_size(models.of(row), Precision::bf16).has_states) infer_state_cache(run, warned);
+    return run;
+  };
+  ScenarioRows scenarios(overrides);
   while (const std::optional<RunRow> row = reader.next()) {
     if (runs.size() == max_runs)
       throw InputError(row->where, "over " + with_commas(max_runs) + " runs", "split the file");
-    MeasuredRun& run = runs.emplace_back(
-        MeasuredRun{.where = row->where,
-                    .groups = {lower_case(row->text("model")), lower_case(row->text("gpu")),
-                               lower_case(row->text("engine")),
-                               row->is_disaggregated() ? "disaggregated" : "colocated"},
-                    .scenario = scenario_of(*row, models.of(*row), engines.of(*row), overridden)});
-    for (const std::string& assignment : overrides) apply_override(run.scenario, assignment);
-    if (cache_size(models.of(*row), Precision::bf16).has_states) infer_state_cache(run, warned);
+    MeasuredRun& run =
+        runs.emplace_back(row->has("scenario") ? scenarios.run_of(*row) : described(*row));
     for (Measure measure = 0; measure < measure_count; ++measure) {
       if (const std::string name = measure_name(measure); row->has(name))
         run.measured[measure] = row->number(name);

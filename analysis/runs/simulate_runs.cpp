@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/log.hpp"
@@ -18,13 +20,39 @@ namespace {
 /// A result in memory that the workers share.
 struct SharedRun {
   RunFigures figures;
+  std::uint64_t unfinished = 0;
   std::array<char, 600> reason{};  // empty if it was simulated
+
+  void give_reason(std::string_view text) {
+    reason = {};
+    text.copy(reason.data(), reason.size() - 1);
+  }
+  void give_reason(const InputError& error) { give_reason(error.problem + "; " + error.remedy); }
 };
 
-RunFigures figures_of(const RunResult& result) {
-  const RequestTotals& totals = result.totals();
-  if (const std::uint64_t lost = totals.arrived - totals.count(Outcome::completed); lost > 0) {
-    throw InputError({}, fmt::format("{} of {} requests were not served", lost, totals.arrived),
+const RequestTotals& totals_of(const RunResult& result, const std::string& traffic_class) {
+  if (traffic_class.empty()) return result.totals();
+  const auto found = std::ranges::find(result.classes, traffic_class);
+  if (found == result.classes.end()) {
+    throw InputError(
+        {}, "the scenario's traffic has no class " + in_quotes(traffic_class),
+        result.classes.size() > 1 ? suggest(traffic_class, result.classes) : "leave class empty");
+  }
+  const std::vector<RequestTotals>& classes = result.fleet.measured.classes;
+  return classes.empty() ? result.totals() : classes[found - result.classes.begin()];
+}
+
+SharedRun outcome_of(const RunResult& result, const MeasuredRun& run) {
+  const RequestTotals& totals = totals_of(result, run.traffic_class);
+  // A benchmark that stops at a set time reports only the requests that have ended by then.
+  const std::uint64_t cut_off = run.scenario_file.empty() ? 0 : totals.count(Outcome::unfinished);
+  const std::uint64_t completed = totals.count(Outcome::completed);
+  if (totals.arrived == 0)
+    throw InputError({}, "none of its requests is counted", "check warm_up and duration");
+  if (completed == 0 || completed + cut_off < totals.arrived) {
+    throw InputError({},
+                     fmt::format("{} of {} requests were not served", totals.arrived - completed,
+                                 totals.arrived),
                      result.limit.explanation);
   }
   RunFigures figures;
@@ -38,30 +66,58 @@ RunFigures figures_of(const RunResult& result) {
   add(Latency::ttft, totals.ttft);
   add(Latency::tpot, totals.tpot);
   add(Latency::e2e, totals.e2e);
+  if (!run.traffic_class.empty()) return {figures, cut_off};
   // Where a step streams several tokens, or none, each client has its own idea of their gaps.
-  if (const PoolDesign& design = result.designs.back();
-      design.layout.mtp.draft_tokens == 0 && design.software.rules.stream_interval == 1)
+  if (std::ranges::all_of(result.designs, [](const PoolDesign& design) {
+        return !decodes(design.role) ||
+               (design.layout.mtp.draft_tokens == 0 && design.software.rules.stream_interval == 1);
+      }))
     add(Latency::itl, result.fleet.measured.itl);
   figures[throughput_measure] = static_cast<double>(totals.tokens.input + totals.tokens.output) /
                                 result.fleet.bill.gpu_time.value;
-  return figures;
+  return {figures, cut_off};
 }
 
-void simulate_into(SharedRun& run, const Node& scenario) {
-  const auto give_reason = [&](std::string_view reason) {
-    reason.copy(run.reason.data(), run.reason.size() - 1);
+/// The indices of the runs that one simulation answers.
+using Experiment = std::vector<std::size_t>;
+
+std::vector<Experiment> experiments_of(const std::vector<MeasuredRun>& runs) {
+  std::vector<Experiment> experiments;
+  std::map<Path, std::size_t> by_file;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const Path& file = runs[index].scenario_file;
+    const std::size_t own = file.empty()
+                                ? experiments.size()
+                                : by_file.try_emplace(file, experiments.size()).first->second;
+    if (own == experiments.size()) experiments.emplace_back();
+    experiments[own].push_back(index);
+  }
+  return experiments;
+}
+
+void simulate_into(const SharedArray<SharedRun>& shared, const std::vector<MeasuredRun>& runs,
+                   const Experiment& experiment, const Node& scenario) {
+  const auto fail_all = [&](const auto& reason) {
+    for (const std::size_t index : experiment) shared[index].give_reason(reason);
   };
   const ProcessResult process = run_forked([&] {
     log_errors_only();
     try {
-      run.figures = figures_of(run_scenario(read_scenario(scenario)));
+      const RunResult result = run_scenario(read_scenario(scenario));
+      for (const std::size_t index : experiment) {
+        try {
+          shared[index] = outcome_of(result, runs[index]);
+        } catch (const InputError& error) {
+          shared[index].give_reason(error);
+        }
+      }
     } catch (const InputError& error) {
-      give_reason(error.problem + "; " + error.remedy);
+      fail_all(error);
     }
   });
   if (process.status != 0)
-    give_reason(fmt::format("the simulation ended with status {}: {}", process.status,
-                            trimmed(process.err)));
+    fail_all(fmt::format("the simulation ended with status {}: {}", process.status,
+                         trimmed(process.err)));
 }
 
 /// Reads the scenario's profile in the worker, so that all its later runs inherit it parsed.
@@ -82,14 +138,16 @@ std::vector<SimulatedRun> simulate_runs(const std::vector<MeasuredRun>& runs, in
                                         const std::function<Node(const MeasuredRun&)>& scenario) {
   const std::size_t count = runs.size();
   const SharedArray<SharedRun> shared(count);
+  const std::vector<Experiment> experiments = experiments_of(runs);
   ProgressBar bar;
   share_among_workers(
-      count, jobs,
+      experiments.size(), jobs,
       [&](std::size_t index) {
-        const Node source = scenario(runs[index]);
+        const Experiment& experiment = experiments[index];
+        const Node source = scenario(runs[experiment.front()]);
         warm_up(source);
-        simulate_into(shared[index], source);
-        return 1;
+        simulate_into(shared, runs, experiment, source);
+        return experiment.size();
       },
       [&](std::size_t done) {
         bar.update(static_cast<double>(done) / static_cast<double>(count),
@@ -97,7 +155,8 @@ std::vector<SimulatedRun> simulate_runs(const std::vector<MeasuredRun>& runs, in
       });
   std::vector<SimulatedRun> results;
   for (const SharedRun& run : shared)
-    results.push_back({run.reason.front() == 0 ? "ok" : run.reason.data(), run.figures});
+    results.push_back(
+        {run.reason.front() == 0 ? "ok" : run.reason.data(), run.figures, run.unfinished});
   return results;
 }
 
