@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "scenario/pool_parts.hpp"
+#include "scenario/pool_list.hpp"
 
 namespace epsim {
 
@@ -18,7 +18,8 @@ decltype(MeasuredRun::groups) groups_of(const Scenario& scenario) {
   const PoolSettings& pool = scenario.pools.back();
   const SoftwareChoice& software =
       pool.software && pool.software->profile ? *pool.software : scenario.software;
-  return {served_model(scenario, pool).name, pool.gpu.value_or(scenario.platform).stem().string(),
+  return {model_file(scenario, pool).stem().string(),
+          pool.gpu.value_or(scenario.platform).stem().string(),
           software.profile.value_or(Path{}).stem().string(),
           pool.role == Role::colocated ? "colocated" : "disaggregated"};
 }

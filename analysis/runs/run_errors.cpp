@@ -169,7 +169,10 @@ std::optional<InputError> unit_fault(const RunComparison& comparison) {
           pair_of(static_cast<Compared>(what), run.measured, comparison.simulated[index].figures);
       if (!pair || !is_beyond(pair->error())) continue;
       // An open loop's queue has no bound, so there one run can be off by any factor.
-      if (!run.scenario_file.empty() && !is_beyond(comparison.overall.of[what].bias)) continue;
+      const bool may_queue =
+          !run.scenario_file.empty() &&
+          (latency_of(pair->measure) == Latency::ttft || latency_of(pair->measure) == Latency::e2e);
+      if (may_queue && !is_beyond(comparison.overall.of[what].bias)) continue;
       const bool is_small = pair->measured < pair->simulated;
       return InputError(
           run.where,

@@ -130,13 +130,24 @@ LoadMatrix recorded_load(const Model& model, const Path& file) {
   LoadMatrix load = read_logical_count(file);
   const int rows = static_cast<int>(load.size());
   check_load_shape(load, model, file);
-  std::erase_if(load, [](const std::vector<double>& row) { return sum_of(row) <= 0; });
+  const char* const remedy = "record the load again, on this model and under traffic";
+  const auto is_idle = [](const std::vector<double>& row) { return sum_of(row) <= 0; };
+  const int dense_rows = rows - model.moe_layers();
+  for (int row = 0; row < rows && !model.is_interleaved; ++row) {
+    if (is_idle(load[row]) == (row < dense_rows)) continue;
+    throw InputError({file.string()},
+                     fmt::format("row {} of logical_count {}", row,
+                                 row < dense_rows ? "has tokens, but that layer is dense"
+                                                  : "is all zero, but that layer has experts"),
+                     remedy);
+  }
+  std::erase_if(load, is_idle);
   if (std::ssize(load) != model.moe_layers()) {
     throw InputError({file.string()},
                      fmt::format("{} rows of logical_count are all zero, but {} of those layers "
                                  "have no experts",
-                                 rows - std::ssize(load), rows - model.moe_layers()),
-                     "record the load again, on this model and under traffic");
+                                 rows - std::ssize(load), dense_rows),
+                     remedy);
   }
   for (std::vector<double>& row : load) normalise(row);
   return load;
@@ -194,8 +205,9 @@ void declare(Settings& settings, ExpertSettings& experts) {
 void check_load_shape(const LoadMatrix& load, const Model& model, const Path& file) {
   const auto rows = std::ssize(load);
   // Nemotron numbers each mixer and each FFN as a layer of its own.
-  const bool has_every_layer = model.is_interleaved ? rows >= model.layers : rows == model.layers;
-  if ((has_every_layer || rows == model.moe_layers()) &&
+  const bool has_every_block =
+      model.bare_layers > 0 && rows == 2 * model.layers - model.bare_layers;
+  if ((has_every_block || rows == model.layers || rows == model.moe_layers()) &&
       std::ssize(load[0]) == model.experts.routed)
     return;
   throw InputError({file.string()},

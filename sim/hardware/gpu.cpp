@@ -1,10 +1,9 @@
 #include "hardware/gpu.hpp"
 
-#include <map>
-
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "config/values.hpp"
 #include "config/yaml.hpp"

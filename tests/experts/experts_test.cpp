@@ -82,12 +82,29 @@ TEST_CASE("a load file may have rows for the dense layers") {
              load_model(find_builtin_or_file(model_folder, "llama-4-maverick")),
              {ExpertSettings::Load::recorded, dir.write("m.json", Json(alternating).dump())}, 1,
              {}) == LoadMatrix(24, std::vector<double>(128, 1.0 / 128))));
+  LoadMatrix dense_last(58, std::vector<double>(256, 1));
+  dense_last.resize(61, std::vector<double>(256));
+  const Path misplaced = dir.write("d.json", Json(dense_last).dump());
+  CHECK_THAT(testing::refusal([&] {
+               expert_popularity(v3(), {ExpertSettings::Load::recorded, misplaced}, 1, {});
+             }),
+             Catch::Contains("that layer is dense"));
   CHECK_THAT(testing::refusal([&] { load(0, 40); }), Catch::Contains("40 rows"));
   CHECK_THAT(testing::refusal([&] { load(4, 57); }), Catch::Contains("all zero"));
   for (const char* text : {"{}", "[[1, -2]]", "[[1], [1, 2]]", "[[[]]]", "7"}) {
     CHECK_THAT(testing::refusal([&] { read_logical_count(dir.write("l.json", text)); }),
                Catch::Contains("logical_count"));
   }
+}
+
+TEST_CASE("a load has as many rows as the checkpoint has layers") {
+  const auto check = [](const char* name, int rows) {
+    check_load_shape(LoadMatrix(rows, std::vector<double>(128, 1)),
+                     load_model(find_builtin_or_file(model_folder, name)), "l.json");
+  };
+  CHECK_NOTHROW(check("nemotron-3-nano", 52));  // its num_hidden_layers
+  CHECK_THROWS_AS(check("nemotron-3-nano", 53), InputError);
+  CHECK_THROWS_AS(check("llama-4-maverick", 61), InputError);
 }
 
 TEST_CASE("a generated load has its skew at any time and goes stale") {

@@ -114,6 +114,7 @@ ConfigJson::Entries shapes_of(const ConfigJson& config, const CheckpointLayers& 
       {"layers", config.made(static_cast<int>(layers.size()))},
       {"dense_layers", config.made(count(Ffn::none) + count(Ffn::dense))},
       {"bare_layers", config.made(count(Ffn::none))},
+      // The layers have been sorted by their FFNs, which has then taken them out of their order.
       {"interleaved",
        config.flag(!std::ranges::is_sorted(layers, {}, &CheckpointLayer::mixer_number) &&
                    count(Ffn::experts) > 0)},
