@@ -7,6 +7,6 @@ workload:
   trace: ../workloads/samples/requests.csv
 colocated:
   gpus: 8
-# SGLang pauses decoding for prompts, so this node misses a TPOT of 100 ms. To see why, and what
-# helps, add --set slo.tpot=100ms.
+# SGLang pauses decoding for prompts, so this node misses a TPOT of 75 ms. To see why, and what
+# helps, add --set slo.tpot=75ms.
 slo: {ttft: 5s, tpot: 200ms}

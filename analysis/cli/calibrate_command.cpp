@@ -31,7 +31,7 @@ class CalibrateCommand : public Command {
             {"--set KEY=VALUE", &set_, "With --runs: change a scenario key for every run"},
             {"--all-rows", &all_rows_, "Fit kernels to every row, and hold none out as a test"},
             {"--leave-out", &leaves_out_,
-             "With --runs: also cross-validate, leaving out each model and each GPU in turn"},
+             "With --runs: also cross-validate, leaving out each model, GPU and set in turn"},
             {"--all-profiles", &all_profiles_,
              "With --runs: fit the profiles of all their engines and dates together, and write "
              "them in the folder --out"},
@@ -117,12 +117,32 @@ class CalibrateCommand : public Command {
             "name one with --base, or fit each under a name of its own with --all-profiles");
       }
       set_value(run.scenario, "software", software_value().show(base));
+      run.engine = load_software(base.profile.value_or(Path{})).rules.name;
     }
     return bases;
   }
 
   Path file_of(const std::string& profile) const {
     return all_profiles_ ? Path(out_) / (profile + ".yaml") : Path(out_);
+  }
+
+  Node fitted_profile(const RunFit& fit, const std::string& name,
+                      const SoftwareChoice& base) const {
+    const Path start = base.profile.value_or(Path{});
+    // A built-in profile's source has all that is fitted, and its part has all that is not.
+    const Path part = Path("parts") / start.filename();
+    const bool is_remade = all_profiles_ && is_builtin(start) && exists(out_ / part);
+    Node profile{.kind = Node::Kind::map};
+    set_value(profile, "base",
+              values::text().show(is_remade ? part : as_base(start, file_of(name))));
+    if (!base.changes.children.empty()) overlay(profile, base.changes);
+    for (const FittedParameter& parameter : fit.parameters) {
+      if (parameter.profile == name && (is_remade || parameter.after != parameter.before))
+        set_value(profile, parameter.key, values::text().show(parameter.after));
+    }
+    set_value(profile, is_remade ? "accuracy" : "own_accuracy",
+              show_settings(fit.accuracy.at(name)));
+    return profile;
   }
 
   Answer fit_to_runs() const {
@@ -138,16 +158,8 @@ class CalibrateCommand : public Command {
         {option_value("--jobs", jobs_, values::integer(1, 4096), usable_cores()), leaves_out_});
     std::string text = run_fit_text(fit);
     for (const auto& [name, base] : bases) {
-      Node profile{.kind = Node::Kind::map};
-      set_value(profile, "base",
-                values::text().show(as_base(base.profile.value_or(Path{}), file_of(name))));
-      if (!base.changes.children.empty()) overlay(profile, base.changes);
-      for (const FittedParameter& parameter : fit.parameters) {
-        if (parameter.profile == name && parameter.after != parameter.before)
-          set_value(profile, parameter.key, values::text().show(parameter.after));
-      }
       outs.at(name).write("# Fitted by `epsim calibrate --runs`. All else comes from the base.\n" +
-                          to_yaml(profile));
+                          to_yaml(fitted_profile(fit, name, base), true));
       outs.at(name).commit();
       text += wrote(file_of(name));
     }

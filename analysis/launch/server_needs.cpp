@@ -157,7 +157,7 @@ class NeedsFinder {
     if (prefills(pool_.role) || rules_.limits_per != SchedulerDefaults::Scope::rank) return;
     const std::int64_t tokens =
         std::int64_t{limits_.max_batch} * (1 + needs_.design.layout.mtp.draft_tokens);
-    if (tokens > rules_.limits_on(needs_.design.gpu.memory).token_budget)
+    if (tokens > rules_.limits_on(needs_.design.gpu).token_budget)
       needs_.facts["token_budget"] = std::to_string(tokens);
   }
 

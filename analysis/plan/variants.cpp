@@ -70,7 +70,7 @@ void accept_long_prompts(Scenario& scenario, double longest_prompt,
   PoolSettings& pool = scenario.pools.front();
   const PoolParts parts(scenario, pool.role);
   const int budget =
-      pool.token_budget.value_or(parts.software.rules.limits_on(parts.gpu.memory).token_budget);
+      pool.token_budget.value_or(parts.software.rules.limits_on(parts.gpu).token_budget);
   if (pool.batching || chunks_prompts(pool, parts.software) ||
       (longest_prompt <= budget && !pool.tokens_per_gpu))
     return;

@@ -4,6 +4,12 @@
 
 const latencyNames = {ttft: 'TTFT', tpot: 'TPOT', itl: 'Inter-token latency', e2e: 'End to end'};
 
+const verdictNotes = () => [
+  summary.accuracy.slo_in_doubt &&
+    `This verdict lies within the simulator’s error: a real fleet may ${summary.slo.met ? 'miss' : 'meet'} the SLO.`,
+  ...troubleLines(),
+];
+
 // With classes, percentiles or several models, no one share decides.
 function objectivesVerdict({met, objectives}) {
   const most = 12;
@@ -18,7 +24,7 @@ function objectivesVerdict({met, objectives}) {
     ...[...missed, ...objectives.filter((each) => each.met)].slice(0, most).map(line),
     objectives.length > most && `summary.json has the other ${objectives.length - most}.`,
     !met && sentence(summary.limit.explanation),
-    ...troubleLines(),
+    ...verdictNotes(),
   );
 }
 
@@ -29,7 +35,7 @@ function runVerdict() {
       false,
       'Overloaded, so the SLO is missed: the backlog keeps growing',
       sentence(summary.limit.explanation),
-      ...troubleLines(),
+      ...verdictNotes(),
     );
   if (summary.slo.objectives) return objectivesVerdict(summary.slo);
   const limits = Object.entries(data.latency)
@@ -50,7 +56,7 @@ function runVerdict() {
       false,
       headline,
       `${target} ${sentence(summary.limit.explanation)}`,
-      ...troubleLines(),
+      ...verdictNotes(),
     );
   // The inter-token limit is on each request's longest gap, which no percentile of all gaps shows.
   const [tightest] = limits
@@ -62,7 +68,7 @@ function runVerdict() {
     tightest
       ? `${target} The nearest limit is ${tightest.name}: at that percentile it is ${show.ms(tightest.at_target_ms)}, ${show.count(100 * tightest.used)}% of what is allowed.`
       : target,
-    ...troubleLines(),
+    ...verdictNotes(),
   );
 }
 
@@ -146,6 +152,19 @@ function distributionCard([key, {points, parts: own, limit_ms: limit}]) {
         },
       },
     }),
+  );
+}
+
+function accuracyCard({accuracy}) {
+  const row = (key) => {
+    const {mean} = summary[`${key}_ms`];
+    const [low, high] = accuracy[`${key}_range`];
+    return mean !== null && [latencyNames[key], ...[1, low, high].map((by) => show.ms(by * mean))];
+  };
+  return parts.card(
+    'What to expect of a real fleet',
+    sentence(accuracy.statement),
+    parts.table(['Mean', 'Simulated', 'From', 'To'], ['ttft', 'tpot'].map(row).filter(Boolean)),
   );
 }
 
@@ -248,6 +267,7 @@ parts.page(
       'Latency distributions',
       `The share of completed requests, or of the gaps between tokens, within each time${curvesNote}. A dashed line is the SLO’s limit, where all classes have the same.`,
       el('div.grid.halves', Object.entries(data.latency).map(distributionCard)),
+      accuracyCard(summary),
     ),
     timeSection(),
   ],

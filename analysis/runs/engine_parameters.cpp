@@ -40,26 +40,26 @@ const std::vector<EngineParameter>& engine_parameters() {
   };
   // Assumed: all of these numbers.
   static const std::vector<EngineParameter> parameters{
-      {"in_service.launch", 1, 0.3, 5},
-      {"in_service.compute", 1, 0.15, 1.5},
+      {"in_service.compute", 1, 0.15, 1.2},
       {"in_service.bandwidth", 1, 0.15, 1.3},
       {"in_service.experts", 1, 0.3, 10},
       {"in_service.collective_latency", 1.3, 0.5, 20},
       {"in_service.prefill", 0.85, 0.2, 1.2},
+      {"in_service.amd_kernels", 1, 0.3, 5},
       delay("in_service.fp4_launch", 1, 1, 1),
-      delay("in_service.block_fp8_launch", 1, 1, 1),
+      delay("in_service.block_fp8_launch", 2, 0.5, 1),
       delay("in_service.network_ramp", 20, 1, 5),
       delay("in_service.draft_gap", 300, 1, 100),
-      delay("small_kernels.launch", 2, 0.4, 0.1),
       delay("in_service.draft_request_gap", 10, 1, 3),
+      delay("small_kernels.launch", 2, 0.4, 0.1),
       delay("request_overhead", 3, 1, 1),
       {"host.exposed", 0.1, 0.8, 1, 0.1},
-      delay("host.request", 15, 1, 2),
-      delay("host.launch", 50, 0.7, 2),
+      delay("host.library_call", 50, 1, 15),
+      delay("host.experts_call", 300, 1, 50),
       delay("front_end.latency", 10'000, 1, 2000),
-      delay("front_end.prompt_token", 2.5, 1, 0.3),
-      delay("handoff.latency", 80'000, 1, 10'000),
-      {"handoff.bandwidth", 0.5, 0.7, 1}};
+      delay("front_end.request", 500, 0.7, 200),
+      delay("front_end.token_latency", 2, 0.7, 1),
+      delay("handoff.latency", 80'000, 1, 10'000)};
   return parameters;
 }
 

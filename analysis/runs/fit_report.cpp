@@ -3,9 +3,31 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/runs/fit_runs.hpp"
+#include "config/yaml.hpp"
 #include "core/text.hpp"
 
 namespace epsim {
+
+namespace {
+
+std::string ranges_text(const RunFit& fit) {
+  std::vector<std::vector<std::string>> rows{{"measured over simulated", "runs", "TPOT", "TTFT"}};
+  const auto text = [](ErrorRange range) {
+    return fmt::format("{:.2f} to {:.2f}", range.low, range.high);
+  };
+  // Profiles that are fitted together have the same runs behind their ranges.
+  const MeasuredErrors& errors = fit.accuracy.begin()->second;
+  for (std::size_t kind = 0; kind < errors.kinds.size(); ++kind) {
+    if (const std::optional<KindErrors>& own = errors.kinds.at(kind)) {
+      rows.push_back({run_kind_names.at(kind), with_commas(own->runs), text(own->tpot_range),
+                      text(own->ttft_range)});
+    }
+  }
+  return "\n" + text_table(rows, "lrrr") +
+         "\nExpect four in five similar runs within these ranges.\n";
+}
+
+}  // namespace
 
 std::string run_fit_text(const RunFit& fit) {
   std::vector<std::vector<std::string>> parameters{{"parameter", "before", "fitted", ""}};
@@ -26,7 +48,7 @@ std::string run_fit_text(const RunFit& fit) {
          "sharing a correction with others that these runs cannot tell it from, so do not trust "
          "its\n"
          "value alone. Runs at other concurrencies, prompt lengths and TP sizes decide more.\n\n" +
-         errors_table(errors) + failures_text(fit.after) + "\n";
+         errors_table(errors) + ranges_text(fit) + failures_text(fit.after) + "\n";
 }
 
 Json run_fit_json(const RunFit& fit) {
@@ -43,7 +65,15 @@ Json run_fit_json(const RunFit& fit) {
   for (const auto& [grouping, runs] : fit.left_out) {
     for (const auto& [name, group] : runs.groups[grouping])
       json["left_out"][name] = group_json(group);
-    json["each_left_out"][grouping_names[grouping]] = comparison_json(runs);
+    Json& each = json["each_left_out"][grouping_names[grouping]] = comparison_json(runs);
+    for (const auto& [set, covered] : fit.coverage.at(grouping)) {
+      for (const auto& [name, count] : {std::pair{"tpot", covered.tpot}, {"ttft", covered.ttft}})
+        each["coverage"][set][name] = {{"runs", count.runs}, {"within", count.within}};
+    }
+  }
+  for (const auto& [profile, errors] : fit.accuracy) {
+    (profile.empty() ? json["accuracy"] : json["accuracy"][profile]) =
+        to_json(show_settings(errors));
   }
   return json;
 }

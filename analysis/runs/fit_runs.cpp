@@ -24,14 +24,14 @@ using Eigen::VectorXd;
 
 constexpr Eigen::Index figures_per_run = compared_names.size();
 /// Assumed: how far a good model's figures still lie from a measurement.
-constexpr PerCompared<double> usual_misses{0.05, 0.17, 0.1, 0.05};
+constexpr PerCompared<double> usual_misses{0.035, 0.17, 0.1, 0.05, 0.35, 0.17};
 /// Assumed: a fit that still misses most runs by these factors describes another deployment. A
 /// cold start or a queue can put TTFT far off by itself.
-constexpr PerCompared<double> hopeless_misses{2, 10, 2, 2};
+constexpr PerCompared<double> hopeless_misses{2, 10, 2, 2, 100, 10};
 
 /// Assumed: by how much of a parameter's spread engines differ, and the dates of one engine.
-constexpr double engines_differ = 0.35;
-constexpr double dates_differ = 0.4;
+constexpr double engines_differ = 0.5;
+constexpr double dates_differ = 0.5;
 /// A key of the scenario, which only the runs of many engines can tell from a profile's.
 constexpr EngineParameter expert_skew{"experts.skew.experts", 0.88, 0.3, 3};
 
@@ -67,9 +67,19 @@ std::vector<Unknown> unknowns_of(const BaseProfiles& bases) {
   return unknowns;
 }
 
-/// Least squares for small errors, and only linear in large ones, such as a cold start's.
-double robust_weight(double residual) { return 1 / std::hypot(1, residual); }
-double robust_cost(double residual) { return 2 * (std::hypot(1, residual) - 1); }
+/// Least squares for small errors. A user's few runs may all be far off, so there a large error
+/// still pulls with a constant force. Among hundreds of runs it is a cold start or a wrong setting,
+/// and its pull fades (Cauchy's loss).
+struct RobustLoss {
+  bool fades = false;
+
+  double weight(double residual) const {
+    return fades ? 1 / (1 + residual * residual / 4) : 1 / std::hypot(1, residual);
+  }
+  double cost(double residual) const {
+    return fades ? 4 * std::log1p(residual * residual / 4) : 2 * (std::hypot(1, residual) - 1);
+  }
+};
 
 MatrixXd inverse_of(const MatrixXd& matrix) {
   return matrix.llt().solve(MatrixXd::Identity(matrix.rows(), matrix.cols()));
@@ -80,6 +90,7 @@ class RunFitter {
   RunFitter(const std::vector<MeasuredRun>& runs, const BaseProfiles& bases, int jobs)
       : runs_(runs), unknowns_(unknowns_of(bases)), jobs_(jobs) {
     const bool is_joint = !bases.contains("");
+    loss_.fades = is_joint;
     MatrixXd covariance(count_, count_);
     for (Eigen::Index index = 0; index < count_; ++index) {
       const EngineParameter& parameter = *unknowns_[index].parameter;
@@ -95,6 +106,7 @@ class RunFitter {
     }
     precision_ = inverse_of(covariance);
     if (is_joint) balance_groups();
+    counts_ = balance_.cwiseProduct(by_row(&MeasuredRun::fit_weight));
     simulated_ = simulate(position_);
     residuals_ = residuals_of(simulated_);
   }
@@ -103,7 +115,7 @@ class RunFitter {
 
   void fit() {
     constexpr int most_rounds = 3;
-    constexpr double enough_gain = 0.9;
+    constexpr double enough_gain = 0.97;
     std::set<const EngineParameter*> parameters;
     for (const Unknown& unknown : unknowns_) parameters.insert(unknown.parameter);
     for (int round = 1; round <= most_rounds; ++round) {
@@ -144,7 +156,51 @@ class RunFitter {
     return {runs_, simulate_runs(runs_, jobs_, scenario)};
   }
 
+  /// A run that is kept out of the fit still shows how far off a simulation can be.
+  std::vector<UnseenRun> unseen(const RunComparison& left_out) const {
+    std::vector<UnseenRun> list;
+    for (std::size_t index = 0; index < runs_.size(); ++index) {
+      const SimulatedRun& simulated = left_out.simulated[index];
+      const auto factor = [&](Compared what) {
+        const auto pair = pair_of(what, runs_[index].measured, simulated.figures);
+        return pair ? std::optional(pair->measured / pair->simulated) : std::nullopt;
+      };
+      if (!simulated.is_ok()) continue;
+      list.push_back({index, simulated.traits, balance_[row_of(index, Compared::tpot)],
+                      factor(Compared::tpot), factor(Compared::ttft)});
+    }
+    return list;
+  }
+
+  /// Where there are no groups to leave out: the runs are dealt into folds, and the slopes say how
+  /// far each would move under a fit to the other folds.
+  std::vector<UnseenRun> unseen_by_folds() const {
+    const std::size_t folds = std::min<std::size_t>(10, runs_.size());
+    std::vector<UnseenRun> list = unseen(comparison());
+    for (std::size_t fold = 0; fold < folds; ++fold) {
+      const auto is_kept = [&](const MeasuredRun& run) {
+        return static_cast<std::size_t>(&run - runs_.data()) % folds != fold;
+      };
+      const VectorXd moved =
+          slopes_.lazyProduct(best_position(counts_.cwiseProduct(by_row(is_kept))) - position_);
+      for (UnseenRun& each : list) {
+        if (is_kept(runs_[each.run])) continue;
+        const auto move = [&](std::optional<double>& factor, Compared what) {
+          const double miss = usual_misses.at(static_cast<std::size_t>(what));
+          if (factor) *factor /= std::exp(moved[row_of(each.run, what)] * miss);
+        };
+        move(each.tpot, Compared::tpot);
+        move(each.ttft, Compared::ttft);
+      }
+    }
+    return list;
+  }
+
  private:
+  static Eigen::Index row_of(std::size_t run, Compared what) {
+    return static_cast<Eigen::Index>(run) * figures_per_run + static_cast<Eigen::Index>(what);
+  }
+
   /// A number for each run, in all of its rows of the residuals.
   VectorXd by_row(const std::function<double(const MeasuredRun&)>& of_run) const {
     return VectorXd::NullaryExpr(
@@ -156,8 +212,8 @@ class RunFitter {
   void balance_groups() {
     std::map<decltype(MeasuredRun::groups), int> sizes;
     for (const MeasuredRun& run : runs_) ++sizes[run.groups];
-    counts_ = by_row([&](const MeasuredRun& run) {
-      return 0.3 * std::min(1.0, 3 / std::sqrt(sizes[run.groups]));
+    balance_ = by_row([&](const MeasuredRun& run) {
+      return 0.4 * std::min(1.0, 3 / std::sqrt(sizes[run.groups]));
     });
   }
 
@@ -213,12 +269,13 @@ class RunFitter {
   }
 
   double cost(const VectorXd& residuals, const VectorXd& position) const {
-    return counts_.dot(residuals.unaryExpr(&robust_cost)) +
+    return counts_.dot(residuals.unaryExpr([&](double each) { return loss_.cost(each); })) +
            (position - prior_).dot(precision_.lazyProduct(position - prior_));
   }
 
-  static VectorXd weights(const VectorXd& residuals, const VectorXd& counts) {
-    return counts.cwiseProduct(residuals.unaryExpr(&robust_weight));
+  VectorXd weights(const VectorXd& residuals, const VectorXd& counts) const {
+    return counts.cwiseProduct(
+        residuals.unaryExpr([&](double each) { return loss_.weight(each); }));
   }
 
   MatrixXd curvature(const VectorXd& row_weights) const {
@@ -269,13 +326,15 @@ class RunFitter {
   const std::vector<MeasuredRun>& runs_;
   std::vector<Unknown> unknowns_;
   int jobs_;
+  RobustLoss loss_;
   Eigen::Index count_ = std::ssize(unknowns_);
   VectorXd position_ = VectorXd::Zero(count_);
   VectorXd prior_ = position_;
   MatrixXd precision_;  // of the prior
   std::vector<SimulatedRun> simulated_;
   VectorXd residuals_ = VectorXd::Zero(figures_per_run * std::ssize(runs_));
-  VectorXd counts_ = VectorXd::Ones(residuals_.size());  // what each residual counts for
+  VectorXd balance_ = VectorXd::Ones(residuals_.size());  // what each residual counts for
+  VectorXd counts_;  // the same in the fit, with its row's own weight
   MatrixXd slopes_ = MatrixXd::Zero(residuals_.size(), count_);
 };
 
@@ -291,6 +350,34 @@ void refuse_if_hopeless(const RunComparison& fitted) {
                     compared_names[what], ratio),
         "check the figures' units, and the model, the GPUs, the layout and the client; "
         "`epsim validate --runs` shows each run");
+  }
+}
+
+void add_ranges(RunFit& fit, const RunFitter& fitter, const BaseProfiles& bases) {
+  const std::vector<MeasuredRun>& runs = fit.after.runs;
+  std::map<std::size_t, std::vector<UnseenRun>> by_grouping;
+  std::vector<UnseenRun> unseen;
+  for (const auto& entry : fit.left_out) {
+    const std::size_t grouping = entry.first;
+    std::vector<UnseenRun>& own = by_grouping[grouping] = fitter.unseen(entry.second);
+    // A fit that has lost most of its runs is far worse than the one whose ranges these are.
+    std::erase_if(own, [&](const UnseenRun& each) {
+      const std::string& group = runs[each.run].groups.at(grouping);
+      return 2 * fit.after.groups.at(grouping).at(group).runs > fit.after.overall.runs;
+    });
+    unseen.insert(unseen.end(), own.begin(), own.end());
+  }
+  for (const auto& [grouping, own] : by_grouping)
+    fit.coverage[grouping] = coverage_of(own, unseen, runs, grouping);
+  // A single profile's ranges are only used for runs like those that it was fitted to.
+  if (unseen.empty() || bases.contains("")) unseen = fitter.unseen_by_folds();
+  for (const auto& [name, choice] : bases) {
+    const Software base = load_software(choice, {});
+    std::vector<UnseenRun> of_engine = fitter.unseen(fit.after);
+    std::erase_if(of_engine,
+                  [&](const UnseenRun& each) { return runs[each.run].engine != base.rules.name; });
+    fit.accuracy[name] = errors_by_kind(unseen, base.accuracy);
+    fit.accuracy[name].had = traits_had(of_engine);
   }
 }
 
@@ -314,13 +401,13 @@ RunFit fit_runs(const std::vector<MeasuredRun>& runs, const BaseProfiles& bases,
   fitter.fit();
   RunFit fit{fitter.fitted(), before.overall, fitter.comparison()};
   refuse_if_hopeless(fit.after);
-  constexpr std::size_t model_and_gpu = 2;
-  for (std::size_t grouping = 0; options.leaves_out && grouping < model_and_gpu; ++grouping) {
-    if (fit.after.groups[grouping].size() > 1)
+  for (const std::size_t grouping : {model_grouping, gpu_grouping, set_grouping}) {
+    if (options.leaves_out && fit.after.groups.at(grouping).size() > 1)
       fit.left_out.emplace(grouping, fitter.leave_out(grouping));
   }
   if (options.leaves_out && fit.left_out.empty())
     log_warning("nothing can be left out, since all the runs are of one model on one GPU");
+  add_ranges(fit, fitter, bases);
   return fit;
 }
 

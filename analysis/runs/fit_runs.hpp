@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/runs/run_errors.hpp"
+#include "analysis/runs/error_ranges.hpp"
 #include "core/json.hpp"
 #include "hardware/software.hpp"
 
@@ -24,11 +24,14 @@ struct RunFit {
   RunComparison after;
   /// By grouping: every run, simulated with a fit to the groups that it is not in.
   std::map<std::size_t, RunComparison> left_out;
+  /// By grouping, and then by set: how many of those fell within the ranges that they were given.
+  std::map<std::size_t, std::map<std::string, Coverage>> coverage;
+  std::map<std::string, MeasuredErrors> accuracy;  // by profile
 };
 
 struct RunFitOptions {
   int jobs = 1;
-  bool leaves_out = false;  // each model in turn, and then each GPU
+  bool leaves_out = false;  // each model in turn, then each GPU, and then each set
 };
 
 /// By `MeasuredRun::profile`: a single one without a name, or named ones that are fitted together.

@@ -14,14 +14,14 @@ std::string measure_name(Measure measure) {
                      statistic_names.at(measure % statistics.size()));
 }
 
-decltype(MeasuredRun::groups) groups_of(const Scenario& scenario) {
+decltype(MeasuredRun::groups) groups_of(const Scenario& scenario, const std::string& set) {
   const PoolSettings& pool = scenario.pools.back();
   const SoftwareChoice& software =
       pool.software && pool.software->profile ? *pool.software : scenario.software;
   return {model_file(scenario, pool).stem().string(),
           pool.gpu.value_or(scenario.platform).stem().string(),
           software.profile.value_or(Path{}).stem().string(),
-          pool.role == Role::colocated ? "colocated" : "disaggregated"};
+          pool.role == Role::colocated ? "colocated" : "disaggregated", set};
 }
 
 void check_measured(const MeasuredRun& run) {

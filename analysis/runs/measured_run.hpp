@@ -35,7 +35,11 @@ std::string measure_name(Measure measure);
 using RunFigures = std::array<std::optional<double>, measure_count>;
 
 /// The ways in which errors are grouped.
-inline constexpr std::array grouping_names{"model", "gpu", "engine", "mode"};
+inline constexpr std::array grouping_names{"model", "gpu", "engine", "mode", "set"};
+inline constexpr std::size_t model_grouping = 0;
+inline constexpr std::size_t gpu_grouping = 1;
+/// A set is the runs of one file, or those whose scenarios share their first folder.
+inline constexpr std::size_t set_grouping = 4;
 
 /// One run of a real service, as a scenario that simulates it.
 struct MeasuredRun {
@@ -43,7 +47,9 @@ struct MeasuredRun {
   std::array<std::string, grouping_names.size()> groups;
   Node scenario;
   RunFigures measured;
+  double fit_weight = 1;
   std::string profile;  // in a fit of several profiles, the name of its own
+  std::string engine;   // of that profile
   /// The scenario file that its row names, if any. Runs of one file share one simulation.
   Path scenario_file;
   std::string traffic_class;  // whose requests were measured; empty for all
@@ -51,13 +57,13 @@ struct MeasuredRun {
 
 struct Scenario;
 /// By the pool that decodes, or the last of several.
-decltype(MeasuredRun::groups) groups_of(const Scenario& scenario);
+decltype(MeasuredRun::groups) groups_of(const Scenario& scenario, const std::string& set);
 
 /// Refuses a measured figure so near 0 that an error relative to it would mean nothing.
 void check_measured(const MeasuredRun& run);
 
 /// Fitted with the profiles: a benchmark's random tokens favour single experts more than text does.
-inline constexpr double random_prompt_skew = 2.41;
+inline constexpr double random_prompt_skew = 2.36;
 
 inline constexpr std::size_t max_runs = 100'000;
 inline constexpr const char* cited_runs = "workloads/samples/measured-runs.csv";

@@ -90,7 +90,7 @@ MeasuredRun run_of(const ToolResult& tool, const BenchResult& result, const Node
   }
   const PoolSettings& pool = scenario.pools.back();
   if (result.model != pool.served_name) check_model(tool, result.model, model_file(scenario, pool));
-  run.groups = groups_of(scenario);
+  run.groups = groups_of(scenario, "results");
   return run;
 }
 

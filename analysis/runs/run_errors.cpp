@@ -132,6 +132,16 @@ std::optional<FigurePair> pair_of(Compared what, const RunFigures& measured,
     }
     return std::nullopt;
   };
+  const auto further = [&](Statistic statistic) -> std::optional<FigurePair> {
+    const auto pair = pair_at(measure_of(Latency::ttft, statistic), measured, simulated);
+    const std::optional<FigurePair> first = first_of(Latency::ttft);
+    return pair && first && pair->measure != first->measure ? pair : std::nullopt;
+  };
+  if (what == Compared::usual_ttft) return further(Statistic::median);
+  if (what == Compared::tail) {
+    const std::optional<FigurePair> p99 = further(Statistic::p99);
+    return p99 ? p99 : further(Statistic::p90);
+  }
   if (what != Compared::tpot)
     return first_of(what == Compared::ttft ? Latency::ttft : Latency::e2e);
   const std::optional<FigurePair> tpot = first_of(Latency::tpot);
@@ -261,6 +271,8 @@ Json comparison_json(const RunComparison& comparison) {
       json["unfinished"] = comparison.simulated[index].unfinished;
     }
     json["status"] = comparison.simulated[index].status;
+    if (const SimulatedRun& own = comparison.simulated[index]; own.is_ok())
+      json["kind"] = run_kind_names.at(static_cast<std::size_t>(own.traits.kind()));
     json["measured"] = figures_json(run.measured);
     json["simulated"] = figures_json(comparison.simulated[index].figures);
   }

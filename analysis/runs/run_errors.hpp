@@ -10,8 +10,10 @@ namespace epsim {
 
 /// What is compared. A latency is the first of its mean, median, p90 and p99 that was measured,
 /// against the same statistic of the simulation. Inter-token latency stands in for a missing TPOT.
-enum class Compared { tpot, ttft, throughput, e2e };
-inline constexpr std::array compared_names{"tpot", "ttft", "throughput", "e2e"};
+/// The last two are further statistics of TTFT: its p99 or else its p90, and its median.
+enum class Compared { tpot, ttft, throughput, e2e, tail, usual_ttft };
+inline constexpr std::array compared_names{"tpot", "ttft", "throughput",
+                                           "e2e",  "tail", "usual_ttft"};
 template <class T>
 using PerCompared = std::array<T, compared_names.size()>;
 
@@ -40,9 +42,11 @@ struct GroupErrors {
   PerCompared<ErrorSummary> of;
 };
 
-/// How many of the compared figures get columns or a chart: the last only if it was measured.
+/// How many of the compared figures get columns or a chart: end-to-end latency only if it was
+/// measured. Those after it are in the table by measure.
 inline std::size_t compared_shown(const GroupErrors& group) {
-  return compared_names.size() - (group.of.back().runs > 0 ? 0 : 1);
+  constexpr auto e2e = static_cast<std::size_t>(Compared::e2e);
+  return e2e + (group.of[e2e].runs > 0 ? 1 : 0);
 }
 
 /// Measured runs beside their simulations.

@@ -29,27 +29,17 @@ struct RunColumn {
 
 std::vector<RunColumn> run_columns() {
   using enum Cell;
-  std::vector<RunColumn> columns{{"model", text, true},
-                                 {"gpu", text, true},
-                                 {"engine", text, true},
-                                 {"input", count, true},
-                                 {"output", count, true},
-                                 {"concurrency", count, true},
-                                 {"weights", text},
-                                 {"kv_cache", text},
-                                 {"options", text},
-                                 {"date", date},
-                                 {"drafts", count},
-                                 {"tokens_per_step", number},
-                                 {"cuda_graph_max", count},
-                                 {"stream_interval", count},
-                                 {"recv_interval", count},
-                                 {"range_ratio", number},
-                                 {"requests", count},
-                                 {"rate", number},
-                                 {"state_cache", text},
-                                 {"scenario", text},
-                                 {"class", text}};
+  std::vector<RunColumn> columns{{"model", text, true},     {"gpu", text, true},
+                                 {"engine", text, true},    {"input", count, true},
+                                 {"output", count, true},   {"concurrency", count, true},
+                                 {"weights", text},         {"kv_cache", text},
+                                 {"options", text},         {"date", date},
+                                 {"drafts", count},         {"tokens_per_step", number},
+                                 {"cuda_graph_max", count}, {"stream_interval", count},
+                                 {"recv_interval", count},  {"range_ratio", number},
+                                 {"requests", count},       {"rate", number},
+                                 {"state_cache", text},     {"fit_weight", number},
+                                 {"scenario", text},        {"class", text}};
   for (const std::string pool : {"", "prefill_"}) {
     columns.insert(columns.end(), {{pool + "workers", count},
                                    {pool + "gpus", count, pool.empty()},
@@ -288,11 +278,12 @@ std::vector<MeasuredRun> read_runs(const Path& file, const std::vector<std::stri
   const bool wants_warnings = !is_shipped(file);
   std::set<std::string> warned;
   const auto described = [&](const RunRow& row) {
-    MeasuredRun run{.where = row.where,
-                    .groups = {lower_case(row.text("model")), lower_case(row.text("gpu")),
-                               lower_case(row.text("engine")),
-                               row.is_disaggregated() ? "disaggregated" : "colocated"},
-                    .scenario = scenario_of(row, models.of(row), engines.of(row), overridden)};
+    MeasuredRun run{
+        .where = row.where,
+        .groups = {lower_case(row.text("model")), lower_case(row.text("gpu")),
+                   lower_case(row.text("engine")),
+                   row.is_disaggregated() ? "disaggregated" : "colocated", file.stem().string()},
+        .scenario = scenario_of(row, models.of(row), engines.of(row), overridden)};
     for (const std::string& assignment : overrides) apply_override(run.scenario, assignment);
     if (cache_size(models.of(row), Precision::bf16).has_states) infer_state_cache(run, warned);
     return run;
@@ -307,6 +298,7 @@ std::vector<MeasuredRun> read_runs(const Path& file, const std::vector<std::stri
       if (const std::string name = measure_name(measure); row->has(name))
         run.measured[measure] = row->number(name);
     }
+    run.fit_weight = row->number("fit_weight", 1);
     check_measured(run);
     if (wants_warnings) warn_of_unread(*row, warned);
   }

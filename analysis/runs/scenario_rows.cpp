@@ -1,13 +1,14 @@
 #include "analysis/runs/scenario_rows.hpp"
 
 #include "config/values.hpp"
+#include "results/run_traits.hpp"
 #include "scenario/pool_parts.hpp"
 
 namespace epsim {
 namespace {
 
 void check_cells(const RunRow& row) {
-  std::set<std::string> allowed{"scenario", "class"};
+  std::set<std::string> allowed{"scenario", "class", "fit_weight"};
   for (Measure measure = 0; measure < measure_count; ++measure) {
     const std::string name = measure_name(measure);
     allowed.insert(name);
@@ -38,6 +39,10 @@ MeasuredRun ScenarioRows::run_of(const RunRow& row) {
   if (!by_file_.contains(file)) by_file_.emplace(file, read(file));
   MeasuredRun run = by_file_.at(file);
   run.where = row.where;
+  const Path named = row.text("scenario");
+  run.groups[set_grouping] = named.is_relative() && named.has_parent_path()
+                                 ? named.begin()->string()
+                                 : Path(row.where.file).stem().string();
   run.traffic_class = row.text("class");
   return run;
 }
@@ -45,12 +50,16 @@ MeasuredRun ScenarioRows::run_of(const RunRow& row) {
 MeasuredRun ScenarioRows::read(const Path& file) {
   MeasuredRun run{.scenario = load_scenario_source(file, overrides_), .scenario_file = file};
   const Scenario scenario = read_scenario(run.scenario);
-  run.groups = groups_of(scenario);
+  run.groups = groups_of(scenario, "");
   // Copies of one config.json are named after their folders. Unless they are one group, a fit that
   // leaves the model out would still have seen it.
   const Model model = served_model(scenario, scenario.pools.back());
-  const std::array shape{model.layers, model.hidden, model.vocabulary, model.experts.routed};
-  run.groups.front() = model_names_.try_emplace(shape, model.name).first->second;
+  if (model_names_.empty()) {
+    for (const std::string& name : builtin_names(model_folder))
+      model_names_.try_emplace(shape_key(load_model(find_builtin_or_file(model_folder, name))),
+                               name);
+  }
+  run.groups[model_grouping] = model_names_.try_emplace(shape_key(model), model.name).first->second;
   return run;
 }
 

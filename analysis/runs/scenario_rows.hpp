@@ -17,7 +17,7 @@ class ScenarioRows {
 
   std::vector<std::string> overrides_;
   std::map<Path, MeasuredRun> by_file_;
-  std::map<std::array<int, 4>, std::string> model_names_;  // by shape
+  std::map<std::string, std::string> model_names_;  // by shape
 };
 
 }  // namespace epsim

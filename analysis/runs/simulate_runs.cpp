@@ -21,8 +21,17 @@ namespace {
 struct SharedRun {
   RunFigures figures;
   std::uint64_t unfinished = 0;
+  RunKinds kinds;
+  std::array<char, 400> traits{};  // their keys, a line each
   std::array<char, 600> reason{};  // empty if it was simulated
 
+  SimulatedRun unpacked() const {
+    SimulatedRun run{reason.front() == 0 ? "ok" : reason.data(), figures, unfinished, {{}, kinds}};
+    for (const std::string& key : split(traits.data(), '\n')) {
+      if (!key.empty()) run.traits.traits.push_back({key});
+    }
+    return run;
+  }
   void give_reason(std::string_view text) {
     reason = {};
     text.copy(reason.data(), reason.size() - 1);
@@ -55,7 +64,12 @@ SharedRun outcome_of(const RunResult& result, const MeasuredRun& run) {
                                  totals.arrived),
                      result.limit.explanation);
   }
-  RunFigures figures;
+  const RunTraits traits = traits_of(result, totals);
+  SharedRun outcome{.unfinished = cut_off, .kinds = traits.kinds};
+  std::string keys;
+  for (const Trait& trait : traits.traits) keys += trait.key + "\n";
+  keys.copy(outcome.traits.data(), outcome.traits.size() - 1);
+  RunFigures& figures = outcome.figures;
   const auto add = [&](Latency latency, const Histogram& times) {
     if (times.count() == 0) return;
     using enum Statistic;
@@ -66,7 +80,7 @@ SharedRun outcome_of(const RunResult& result, const MeasuredRun& run) {
   add(Latency::ttft, totals.ttft);
   add(Latency::tpot, totals.tpot);
   add(Latency::e2e, totals.e2e);
-  if (!run.traffic_class.empty()) return {figures, cut_off};
+  if (!run.traffic_class.empty()) return outcome;
   // Where a step streams several tokens, or none, each client has its own idea of their gaps.
   if (std::ranges::all_of(result.designs, [](const PoolDesign& design) {
         return !decodes(design.role) ||
@@ -75,7 +89,7 @@ SharedRun outcome_of(const RunResult& result, const MeasuredRun& run) {
     add(Latency::itl, result.fleet.measured.itl);
   figures[throughput_measure] = static_cast<double>(totals.tokens.input + totals.tokens.output) /
                                 result.fleet.bill.gpu_time.value;
-  return {figures, cut_off};
+  return outcome;
 }
 
 /// The indices of the runs that one simulation answers.
@@ -154,9 +168,7 @@ std::vector<SimulatedRun> simulate_runs(const std::vector<MeasuredRun>& runs, in
                    fmt::format("{} of {} runs", done, count));
       });
   std::vector<SimulatedRun> results;
-  for (const SharedRun& run : shared)
-    results.push_back(
-        {run.reason.front() == 0 ? "ok" : run.reason.data(), run.figures, run.unfinished});
+  for (const SharedRun& run : shared) results.push_back(run.unpacked());
   return results;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include "analysis/runs/measured_run.hpp"
+#include "results/run_traits.hpp"
 
 namespace epsim {
 
@@ -9,6 +10,7 @@ struct SimulatedRun {
   std::string status = "ok";  // or why it could not be simulated
   RunFigures figures;
   std::uint64_t unfinished = 0;  // requests that its scenario's end cut off, and the figures lack
+  RunTraits traits;              // without their words
 
   bool is_ok() const { return status == "ok"; }
 };

@@ -12,7 +12,8 @@
 namespace epsim {
 namespace {
 
-/// Lists are not columns: sentences are joined, and tables such as a step's stages left out.
+/// Lists are not columns: sentences are joined, a range gives its two ends, and tables such as a
+/// step's stages left out.
 void add_flattened(Json& flat, const Json& nested, const std::string& prefix) {
   for (const auto& entry : nested.items()) {
     const std::string name = prefix + entry.key();
@@ -21,6 +22,9 @@ void add_flattened(Json& flat, const Json& nested, const std::string& prefix) {
       add_flattened(flat, entry.value(), name + ".");
     } else if (name == "warnings") {
       flat[name] = fmt::to_string(fmt::join(entry.value().get<std::vector<std::string>>(), " | "));
+    } else if (name.ends_with("_range")) {
+      for (const std::size_t end : {0, 1})
+        flat[fmt::format("{}.{}", name, end)] = entry.value().at(end);
     } else if (!entry.value().is_array()) {
       flat[name] = entry.value();
     }

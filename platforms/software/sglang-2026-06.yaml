@@ -1,30 +1,40 @@
-# SGLang 0.5.10 to 0.5.12. Its numbers are fitted to whole runs by
-# analysis/runs/fit_profiles_2026.py (docs/calibration.md). Do not edit it by hand.
-base: parts/sglang.yaml
-front_end:
-  latency: 4.97ms
-  prompt_token: 4.26us
-graphs:
-  max_tokens: 2048  # published: --piecewise-cuda-graph-max-tokens, with MLA
-  plain_tp_only: true  # published for 0.5.10
-handoff:
-  bandwidth: 0.315
-  latency: 108ms
-host:
-  exposed: 0.385
-  launch: 175us
-  request: 7.09us
-in_service:
-  block_fp8_launch: 5.59us
-  collective_latency: 1.64
-  compute: 1.07
-  draft_gap: 0.699ms
-  draft_request_gap: 16.7us
-  experts: 1.2
-  fp4_launch: 1.4us
-  launch: 1.06
-  network_ramp: 113us
-  prefill: 0.858
-request_overhead: 6us
-small_kernels:
-  launch: 1.38us
+# Fitted by `epsim calibrate --runs`. All else comes from the base.
+base: parts/sglang-2026-06.yaml
+in_service: {compute: 0.999, bandwidth: 1.03, experts: 1.25, collective_latency: 1.5, prefill: 0.742, amd_kernels: 1.26, fp4_launch: 0.0844us, block_fp8_launch: 3.24us, network_ramp: 96.1us, draft_gap: 0.745ms, draft_request_gap: 16.8us}
+small_kernels: {launch: 1.78us}
+request_overhead: 21.9us
+host: {exposed: 0.406, library_call: 76us, experts_call: 1.09ms}
+front_end: {latency: 35ms, request: 1.44ms, token_latency: 2.86us}
+handoff: {latency: 285ms}
+accuracy:
+  had: [32x4096-v128256, 36x4096-v151936, 40x5120-v151936, 48x2048-v151936-e128, 60x4096-v248320-e512, 61x7168-v129280-e256, 78x6144-v154880-e256, 80x8192-v128256, b200, bf16, disaggregated, dp_attention, fp8, gb200, h100, h20, h200, mi300x, mi355x, nvfp4, open_loop, over_8k, speculation]
+  closed_loop:
+    runs: 1405
+    tpot_range: [0.807, 1.285]
+    ttft_range: [0.656, 1.568]
+    tpot_error: 0.11
+    ttft_error: 0.166
+  open_loop:
+    runs: 120
+    tpot_range: [0.89, 1.207]
+    ttft_range: [0.747, 2.015]
+    tpot_error: 0.062
+    ttft_error: 0.21
+  disaggregated:
+    runs: 329
+    tpot_range: [0.785, 1.273]
+    ttft_range: [0.666, 2.541]
+    tpot_error: 0.12
+    ttft_error: 0.27
+  untimed_gpu:
+    runs: 34
+    tpot_range: [0.779, 1.491]
+    ttft_range: [0.943, 2.728]
+    tpot_error: 0.143
+    ttft_error: 0.445
+  saturated:
+    runs: 116
+    tpot_range: [0.723, 1.714]
+    ttft_range: [0.596, 1.779]
+    tpot_error: 0.235
+    ttft_error: 0.235

@@ -24,6 +24,8 @@ void declare(Settings& settings, InService& service) {
                "kernels, in launches.");
   settings.add("prefill", service.prefill, ratio,
                "The tensor rate in a step with prompts, over that in a step without.");
+  settings.add("amd_kernels", service.amd_kernels, ratio,
+               "A kernel's time on an AMD GPU, over what NVIDIA's fits give for its data sheet.");
   settings.add("fp4_launch", service.fp4_launch, software_delay(),
                "What a dense FP4 product takes beyond the best library's.");
   settings.add("block_fp8_launch", service.block_fp8_launch, software_delay(),
@@ -45,6 +47,11 @@ void declare(Settings& settings, HostCosts& host) {
                "What each piece of output that is streamed adds to it.");
   settings.add("launch", host.launch, software_delay(),
                "CPU time to launch a kernel that is not in a graph.");
+  settings.add("library_call", host.library_call, software_delay(),
+               "What a library's own host code adds to that, for a collective, or for a product in "
+               "FP4 or block-scaled FP8.");
+  settings.add("experts_call", host.experts_call, software_delay(),
+               "The same for a layer's fused experts, which are many kernels behind one call.");
   settings.add("exposed", host.exposed, values::fraction(),
                "The share of that time for which even a busy GPU waits, because the host cannot "
                "run ahead of results that it needs.");
@@ -53,6 +60,9 @@ void declare(Settings& settings, HostCosts& host) {
 void declare(Settings& settings, FrontEnd& front_end) {
   settings.add("latency", front_end.latency, software_delay(),
                "Time that every request spends on its way to the scheduler and back.");
+  settings.add("token_latency", front_end.token_latency, software_delay(),
+               "What each token of the prompt adds to that, in the client, the network and any "
+               "router. It holds up no other request.");
   settings.add("request", front_end.request, software_delay(),
                "Time to take in a request. An instance's front end takes one at a time.");
   settings.add("prompt_token", front_end.prompt_token, software_delay(),

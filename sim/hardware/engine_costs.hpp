@@ -19,6 +19,7 @@ struct InService {
   double side_stream = 0;
   double piece_launches = 1;
   double prefill = 1;
+  double amd_kernels = 1;
   Seconds fp4_launch;
   Seconds block_fp8_launch;
   Seconds network_ramp;
@@ -34,6 +35,8 @@ struct HostCosts {
   Seconds request;
   Seconds chunk;
   Seconds launch;
+  Seconds library_call;
+  Seconds experts_call;
   double exposed = 0;
 
   bool operator==(const HostCosts&) const = default;
@@ -42,6 +45,7 @@ struct HostCosts {
 /// The way from a client to the scheduler and back.
 struct FrontEnd {
   Seconds latency;
+  Seconds token_latency;
   Seconds request;
   Seconds prompt_token;
 

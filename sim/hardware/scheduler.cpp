@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "policy/batch_policy.hpp"
 
 namespace epsim {
@@ -12,12 +13,15 @@ Value<int> max_batch_value() { return values::integer(1, 1 << 20); }
 Value<double> memory_fraction_value() { return values::fraction(0.01, 1); }
 Value<int> kv_block_value() { return values::integer(1, max_kv_block); }
 
-StepLimits SchedulerDefaults::limits_on(Bytes gpu_memory) const {
+StepLimits SchedulerDefaults::limits_on(const Gpu& gpu) const {
   StepLimits limits{
-      gpu_memory >= large_gpu ? large_gpu_token_budget.value_or(token_budget) : token_budget,
+      gpu.memory >= large_gpu ? large_gpu_token_budget.value_or(token_budget) : token_budget,
       max_batch};
   for (const SmallGpuLimits& small : small_gpus) {
-    if (gpu_memory >= small.under) continue;
+    const bool is_named =
+        !small.or_named.empty() &&
+        lower_case(gpu.name).find(lower_case(small.or_named)) != std::string::npos;
+    if (gpu.memory >= small.under && !is_named) continue;
     limits.token_budget = std::min(limits.token_budget, small.token_budget);
     limits.max_batch = std::min(limits.max_batch, small.max_batch.value_or(max_batch));
   }
@@ -27,6 +31,8 @@ StepLimits SchedulerDefaults::limits_on(Bytes gpu_memory) const {
 void declare(Settings& settings, SmallGpuLimits& limits) {
   settings.require("under", limits.under, values::quantity(gigabyte, 100 * terabyte),
                    "The HBM below which they hold.");
+  settings.add("or_named", limits.or_named, values::text(),
+               "They also hold for a GPU that has this in its name.");
   settings.require("token_budget", limits.token_budget, token_budget_value(),
                    "The most tokens in a step.");
   settings.add("max_batch", limits.max_batch, values::or_word("same", max_batch_value()),

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/units.hpp"
+#include "hardware/gpu.hpp"
 #include "policy/registry.hpp"
 
 namespace epsim {
@@ -17,6 +18,7 @@ struct StepLimits {
 /// The limits that an engine lowers on a GPU with less memory.
 struct SmallGpuLimits {
   Bytes under;
+  std::string or_named;  // they also hold for a GPU with this in its name
   int token_budget = 0;
   std::optional<int> max_batch;
 
@@ -53,7 +55,7 @@ struct SchedulerDefaults {
   bool caps_attention = true;
   AllToAll all_to_all = AllToAll::always;
 
-  StepLimits limits_on(Bytes gpu_memory) const;
+  StepLimits limits_on(const Gpu& gpu) const;
 
   bool operator==(const SchedulerDefaults&) const = default;
 };

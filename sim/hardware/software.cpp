@@ -250,6 +250,10 @@ void declare(Settings& settings, Software& software) {
                "Taking over a request from a prefill instance.");
   settings.add("own_cache", software.own_cache, values::record<OwnCache>(),
                "The prefix cache that it has outside the GPUs, without being told to.");
+  settings.add("accuracy", software.accuracy, values::record<MeasuredErrors>(),
+               "Its errors on the left-out runs of the fit that made the built-in profiles.");
+  settings.add("own_accuracy", software.own_accuracy, values::record<MeasuredErrors>(),
+               "Its errors on the runs that `epsim calibrate --runs` has fitted it to since.");
 
   // These sections each hold a cost's keys and the launch options that bear on it.
   Settings in_service = settings_of(costs.in_service);

@@ -9,6 +9,7 @@
 #include "hardware/engine_rules.hpp"
 #include "hardware/gpu.hpp"
 #include "hardware/kernel_fits.hpp"
+#include "hardware/measured_errors.hpp"
 
 namespace epsim {
 
@@ -28,9 +29,15 @@ struct Software {
   EngineRules rules;
   OwnCache own_cache;
   EngineMemory memory;
+  MeasuredErrors accuracy;      // of the built-in profile that it starts from
+  MeasuredErrors own_accuracy;  // on the runs that a user has fitted it to
   /// Not a key of a profile: multiplies every step's time, for what-ifs.
   double slowdown = 1;
 
+  /// What multiplies the time of a kernel on the GPU.
+  double kernel_slowdown(const Gpu& gpu) const {
+    return slowdown * (gpu.vendor == Vendor::amd ? costs.in_service.amd_kernels : 1);
+  }
   /// The GPU under `fits.gpus` whose fits serve this one: itself, or the one that the profile names
   /// for all others, or the nearest of its generation. Empty for the general fits.
   std::string timed_gpu_for(const Gpu& gpu) const;

@@ -20,7 +20,7 @@ class Intake {
     if (is_free_) return now;
     const FrontEnd& costs = software_.costs.front_end;
     busy_until_ = std::max(busy_until_, now) + costs.request + request.input * costs.prompt_token;
-    return busy_until_ + costs.latency;
+    return busy_until_ + costs.latency + request.input * costs.token_latency;
   }
   /// How long after its transfer a KV cache is noticed.
   Seconds handoff_delay(bool is_decoding) const {

@@ -24,13 +24,21 @@ struct WorkSum {
 /// The prompts that an instance has been given and has not begun: by priority, and then in order.
 class PromptQueue {
  public:
-  /// With `is_read_at_once`, the scheduler sees a prompt as soon as it is ready.
-  PromptQueue(bool is_read_at_once, std::size_t levels)
-      : is_read_at_once_(is_read_at_once), has_others_(levels > 1), higher_(levels - 1) {}
+  /// With `is_read_at_once`, the scheduler sees a prompt as soon as it is ready. With
+  /// `may_overtake`, one that is ready sooner goes before those that came earlier.
+  PromptQueue(bool is_read_at_once, bool may_overtake, std::size_t levels)
+      : is_read_at_once_(is_read_at_once),
+        may_overtake_(may_overtake),
+        has_others_(levels > 1),
+        higher_(levels - 1) {}
 
   /// `ready` is when the prompt will be tokenised, and its cached prefix on the GPUs.
   [[gnu::always_inline]] void push(RequestId id, std::uint8_t level, Seconds now, Seconds ready) {
-    if (ready > now || !is_read_at_once_) return loading_.push({ready, id, level});
+    if (ready > now || !is_read_at_once_) {
+      loading_.push({ready, id, level});
+      if (may_overtake_) sort_last_loading();
+      return;
+    }
     take_loaded(now);
     at(level).push(id);
   }
@@ -100,7 +108,17 @@ class PromptQueue {
     return loads.empty() ? Seconds::infinite() : loads.front().ready;
   }
 
+  void sort_last_loading() {
+    const std::span<Loading> loads = loading_.items();
+    const auto last = loads.end() - 1;
+    std::rotate(
+        std::upper_bound(loads.begin(), last, *last,
+                         [](const Loading& a, const Loading& b) { return a.ready < b.ready; }),
+        last, loads.end());
+  }
+
   bool is_read_at_once_;
+  bool may_overtake_;
   bool has_others_;  // than the next two, which are all that most runs use
   Fifo<Loading> loading_;
   Fifo<RequestId> lowest_;

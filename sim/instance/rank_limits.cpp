@@ -21,7 +21,7 @@ class LimitChooser {
         gpu_(gpu),
         software_(software),
         rules_(software.rules),
-        usual_(rules_.limits_on(gpu.memory)),
+        usual_(rules_.limits_on(gpu)),
         settings_(settings),
         layout_(layout),
         sharers_(ranks_sharing_limits(software, layout)) {}

@@ -12,7 +12,7 @@ Scheduler::Scheduler(const InstanceDesign& design, Role role, int slot, RequestT
       counts_waiting_(rules.caches_on_gpus || rules.level_budgets.size() > 1),
       queue_(
           !design.software.rules.overlaps_scheduling && design.software.rules.receive_interval == 1,
-          rules.level_budgets.size()),
+          design.software.costs.front_end.token_latency > Seconds{}, rules.level_budgets.size()),
       design_(design),
       role_(role),
       pool_(rules.pool),
@@ -86,15 +86,28 @@ bool Scheduler::holds_prompts() {
   const double budget = 1.0 * ranks_ * design_.limits.token_budget;
   const double places = 1.0 * ranks_ * design_.limits.max_batch - decodes_.running();
   double tokens = decodes_.running();
-  double prompts = 0;
-  for (const RequestId id : queue_.ready().items()) {
-    if (prompts >= places || (tokens >= budget && prompts >= ranks_)) break;
+  const double prompts = std::min(places, static_cast<double>(queue_.ready().size()));
+  for (const RequestId id :
+       queue_.ready().items().first(static_cast<std::size_t>(std::max(0.0, prompts)))) {
+    if (tokens >= budget) break;
     tokens += requests_[id].context() - requests_[id].hit;
-    ++prompts;
   }
-  if (prompts > 0 && policy_->holds({steps_held, prompts / ranks_, tokens / budget}))
+  // Published: TensorRT-LLM gives a prompt to a rank as it arrives, and first fills the ranks that
+  // have lost requests. So the fullest rank gets its own only when all the others are as full.
+  const double gaps = 1.0 * ranks_ * std::ranges::max(decoding) - decodes_.running();
+  const double on_each_rank = std::max(0.0, prompts - gaps) / ranks_;
+  if (prompts > 0 && policy_->holds({steps_held, on_each_rank, tokens / budget}))
     steps_held_ = steps_held + 1;
   return steps_held_ > 0;
+}
+
+// Published: an engine that holds prompts for its ranks' sake also keeps their counts even.
+double Scheduler::even_batch() const {
+  if (!policy_->may_hold() || memory_.caches_prefixes())
+    return std::numeric_limits<double>::infinity();
+  const double requests =
+      1.0 * decodes_.running() + static_cast<double>(prompts_.half_done() + queue_.size());
+  return std::max<double>(std::ceil(requests / ranks_), std::ranges::max(decodes_.count()));
 }
 
 // The cap is for the sake of other requests, so a lone prompt runs without it. Another is expected
@@ -112,6 +125,7 @@ void Scheduler::plan_prompts(Seconds now) {
   if (!has_prompts) return;
 
   const int tokens_each = 1 + design_.layout.mtp.draft_tokens;
+  even_batch_ = even_batch();
   std::size_t open_ranks = 0;
   for (int rank = 0; rank < ranks_; ++rank) {
     const auto decoding = static_cast<int>(decodes_.count()[rank]);
@@ -121,7 +135,8 @@ void Scheduler::plan_prompts(Seconds now) {
                         .decode_tokens = decoding * tokens_each,
                         .has_preempted = std::binary_search(preempted_ranks_.begin(),
                                                             preempted_ranks_.end(), rank)});
-    const bool is_open = prompts_.open(rank, allowance.tokens) && allowance.admits_new;
+    const bool is_open =
+        prompts_.open(rank, allowance.tokens) && allowance.admits_new && has_place(rank);
     // A prompt that stays to decode should also go where little is being decoded.
     const double tokens =
         prompts_.work(rank).tokens + (decodes(role_) ? memory_.committed(rank) : 0);
@@ -203,7 +218,7 @@ void Scheduler::start_prompts(Fifo<RequestId>& ready, std::size_t& open_ranks, S
       memory_.reserve_prompt(id, rank);
       if (request.generated == 0) request.prefill_start = request.age(now);
       if (counts_waiting_) count_waiting(request, -1);
-      if (prompts_.add(id)) continue;
+      if (prompts_.add(id) && has_place(rank)) continue;
     }
     balancer_->close(rank);
     rank_loads_[rank] = closed_target;

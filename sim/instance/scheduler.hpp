@@ -113,6 +113,11 @@ class Scheduler {
   /// The same, and in the backlog too: for a prompt that joins the queue, or leaves it undone.
   void count_queued(const RequestState& request, double sign);
   bool holds_prompts();
+  /// The most requests that a rank should have, if the ranks' counts are kept even.
+  double even_batch() const;
+  bool has_place(int rank) const {
+    return decodes_.count()[rank] + prompts_.work(rank).chunks < even_batch_;
+  }
   double attention_budget(Seconds now) const;
   void plan_prompts(Seconds now);
   void sort_prompts(std::span<RequestId> ready, Seconds now);
@@ -160,6 +165,7 @@ class Scheduler {
   std::vector<double> waiting_by_rank_;
   Seconds last_prompt_end_ = Seconds::infinite() * -1;
   int steps_held_ = 0;
+  double even_batch_ = 0;           // for the step that is being planned
   std::uint64_t first_tokens_ = 0;  // those that came from a prefill
 
   // Of the step that is being planned

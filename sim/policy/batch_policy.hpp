@@ -42,6 +42,7 @@ struct PromptAllowance {
 /// The prompts that could begin in a step of an instance in which every rank is decoding.
 struct WaitingPrompts {
   int steps_held = 0;
+  /// What each rank has of them, beyond those that make the ranks' batches even.
   double prompts_per_rank = 0;
   /// The share of the token budget that they and the running requests would fill.
   double share_of_budget = 0;

@@ -4,150 +4,138 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
+#include "config/yaml.hpp"
 #include "core/text.hpp"
-#include "io/csv_reader.hpp"
+#include "results/slo_doubt.hpp"
 
 namespace epsim {
 namespace {
 
-constexpr const char* validated_groups = "platforms/validated-groups.csv";
-constexpr std::uint64_t longest_measured_prompt = 8192;
-
-/// Looks up a row of validated-groups.csv. An empty model or GPU stands for any.
-std::optional<ValidatedGroup> find_group(const std::array<std::string, 4>& keys,
-                                         const std::string& model_text) {
-  enum Column { profiles, mode, model, gpu, left_out, runs, tpot, ttft, had };
-  CsvReader table(
-      builtin_path(validated_groups),
-      [](const std::vector<std::string>& names) { return names.front() == "profiles"; }, "");
-  while (table.next()) {
-    const std::vector<std::string> dated = split(std::string(table.text(profiles)), ' ');
-    bool matches = std::count(dated.begin(), dated.end(), keys[profiles]) > 0;
-    for (const Column column : {mode, model, gpu}) matches &= table.text(column) == keys[column];
-    if (!matches) continue;
-    const std::string engine = keys[profiles].substr(0, keys[profiles].find('-'));
-    return ValidatedGroup{fmt::format("{} runs of {}{}{}", keys[mode], engine,
-                                      keys[model].empty() ? "" : " with " + model_text,
-                                      keys[gpu].empty() ? "" : " on " + keys[gpu]),
-                          table.text(left_out) == "gpu" ? "GPU" : "model",
-                          static_cast<int>(table.count(runs)),
-                          table.number(tpot),
-                          table.number(ttft),
-                          split(table.text(had), ' ')};
-  }
-  return std::nullopt;
+/// For a profile that was fitted to no whole runs. It reads one section, since a whole profile
+/// takes as long to load as a small run does.
+MeasuredErrors stand_in_errors() {
+  const Node profile = load_yaml(builtin_path("platforms/software/sglang-2026-06.yaml"));
+  return read_settings(*profile.find("accuracy"), MeasuredErrors{});
 }
 
-/// Models of the same shapes were measured under one name.
-std::string measured_name(const Model& model) {
-  const std::string name = lower_case(model.name);
-  if (name == "deepseek-r1") return "deepseek-v3";
-  return name == "kimi-k2.5" ? "kimi-k2" : name;
+constexpr std::array<const char*, run_kind_names.size()> kind_words{
+    "closed-loop", "open-loop", "disaggregated", "on GPUs with no kernel timings",
+    "near saturation"};
+
+Path profile_file(const Scenario& scenario, const PoolSettings& pool) {
+  const std::optional<SoftwareChoice>& own = pool.software;
+  return (own && own->profile ? own->profile : scenario.software.profile).value_or(Path{});
 }
 
-/// Whether any cost differs from the built-in profile of that name. What an engine's flags choose
-/// does not count, since the measured runs varied that too.
-bool has_other_costs(const Software& software) {
-  const Software validated =
-      load_software(builtin_path(fmt::format("{}/{}.yaml", software_folder, software.name)));
-  return software.fits != validated.fits || software.costs != validated.costs ||
-         software.slowdown != validated.slowdown;
-}
-
-/// The parts of the design that no run of the group had.
-void add_lacking(const ValidatedGroup& group, const PoolDesign& design,
-                 std::vector<std::string>& unmeasured) {
-  const auto lacks = [&](const std::string& feature) {
-    return std::count(group.had.begin(), group.had.end(), feature) == 0;
-  };
-  if (const std::string weights = format_of(design.model.formats.weights).name; lacks(weights))
-    unmeasured.push_back(weights + " weights");
-  if (const MtpSettings& mtp = design.layout.mtp;
-      mtp.draft_tokens > 0 && (mtp.ngram || mtp.model)) {
-    unmeasured.push_back(fmt::format("drafts by {}", mtp.ngram ? "n-grams" : "a small model"));
-  } else if (mtp.draft_tokens > 0 && lacks("speculation")) {
-    unmeasured.emplace_back("speculation");
-  }
-  if (design.layout.ranks() > 1 && lacks("dp_attention")) unmeasured.emplace_back("DP attention");
+/// What an engine's flags choose does not count, since the measured runs varied that too.
+bool has_other_costs(const Software& software, const Software& measured) {
+  return software.fits != measured.fits || software.costs != measured.costs ||
+         software.slowdown != measured.slowdown;
 }
 
 std::string borrowed_kernels(const std::vector<PoolDesign>& designs) {
   std::set<std::string> lines;
   for (const PoolDesign& design : designs) {
-    const KernelFits& fits = design.software.kernels_on(design.gpu);
-    const std::string timed =
-        fits.is_borrowed ? fits.like : design.software.timed_gpu_for(design.gpu);
-    if (timed.empty() || timed == lower_case(design.gpu.name)) continue;
+    const std::string donor = donor_of_kernels(design);
+    if (donor.empty()) continue;
     lines.insert(fmt::format(
         "\nNo kernel was timed on {}, which is given the kernels of {}, scaled by its data sheet.",
-        design.gpu.name, timed));
+        design.gpu.name, donor));
   }
   return fmt::to_string(fmt::join(lines, ""));
+}
+
+/// To two decimals, and outwards. A factor under 0.01 stays above 0.
+ErrorRange in_hundredths(ErrorRange range) {
+  constexpr double noise = 1e-9;
+  const double scale = range.low < 0.1 ? 1e4 : 100;
+  return {std::floor(range.low * scale + noise) / scale, std::ceil(range.high * 100 - noise) / 100};
+}
+
+/// A user's own runs speak only for runs like them.
+std::optional<Accuracy> by_own_runs(const RunTraits& run, const MeasuredErrors& measured) {
+  const std::optional<KindErrors>& errors = measured.of(run.kind());
+  if (!errors || !run.lacking_in(measured).empty()) return std::nullopt;
+  const char* kind = kind_words.at(static_cast<std::size_t>(run.kind()));
+  return Accuracy{{errors->tpot_range, errors->ttft_range},
+                  SimilarRuns{fmt::format("runs of your own ({})", kind), "fold", *errors}};
+}
+
+/// As the ranges are the widest of those kinds', so the errors are the largest.
+SimilarRuns runs_of_kinds(const MeasuredErrors& measured, RunKinds kinds) {
+  KindErrors all;
+  std::vector<const char*> words;
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+    const std::optional<KindErrors>& own = measured.kinds.at(kind);
+    if (!kinds[kind] || !own) continue;
+    words.push_back(kind_words.at(kind));
+    all.runs += own->runs;
+    all.tpot_error = std::max(all.tpot_error, own->tpot_error);
+    all.ttft_error = std::max(all.ttft_error, own->ttft_error);
+  }
+  return {fmt::format("measured runs ({})", fmt::join(words, ", ")), "model, GPU or set", all};
+}
+
+Accuracy by_public_runs(const RunTraits& run, const Software& software, bool is_own,
+                        bool is_changed) {
+  const bool is_validated = ranges_for(software.accuracy, run.kinds, 0).has_value();
+  const MeasuredErrors measured = is_validated ? software.accuracy : stand_in_errors();
+  Accuracy accuracy{.unmeasured = run.lacking_in(measured)};
+  if (!is_validated || is_own) {
+    accuracy.unmeasured.push_back("the profile " + in_quotes(software.name));
+  } else {
+    if (is_changed) accuracy.unmeasured.emplace_back("these changes to the profile");
+    accuracy.nearest = runs_of_kinds(measured, run.kinds);
+  }
+  accuracy.ranges =
+      ranges_for(measured, run.kinds, accuracy.unmeasured.size()).value_or(LatencyRanges{});
+  return accuracy;
+}
+
+std::string statement_of(const Accuracy& accuracy, const RunResult& result) {
+  const auto& [tpot, ttft] = accuracy.ranges;
+  std::string text = fmt::format(
+      "four times in five, expect {:g} to {:g} times this TPOT, and {:g} to {:g} times this "
+      "TTFT.\n",
+      tpot.low, tpot.high, ttft.low, ttft.high);
+  if (accuracy.slo_in_doubt) {
+    text += fmt::format("The SLO's verdict lies within those ranges: a real fleet may {} it.\n",
+                        result.meets_slo() ? "miss" : "meet");
+  }
+  const std::optional<SimilarRuns>& nearest = accuracy.nearest;
+  text += nearest ? fmt::format("That is from {} {},\neach with its {} left out of the fit.",
+                                with_commas(nearest->errors.runs), nearest->description,
+                                nearest->left_out)
+                  : "That is assumed from public runs of other profiles; `epsim calibrate --runs` "
+                    "measures it on yours.";
+  if (!accuracy.unmeasured.empty()) {
+    text += fmt::format("\nNot measured on this engine: {}.", fmt::join(accuracy.unmeasured, ", "));
+  }
+  return text + borrowed_kernels(result.designs);
 }
 
 }  // namespace
 
 bool has_own_profile(const Scenario& scenario, const PoolSettings& pool) {
-  const std::optional<SoftwareChoice>& of_pool = pool.software;
-  const std::optional<Path>& profile =
-      of_pool && of_pool->profile ? of_pool->profile : scenario.software.profile;
-  return profile && !is_builtin(*profile);
+  return !is_builtin(profile_file(scenario, pool));
 }
 
 Accuracy accuracy_of(const RunResult& result) {
   const PoolDesign& design = result.designs.back();
-  const std::string mode = result.is_colocated() ? "colocated" : "disaggregated";
-  const std::string model = measured_name(design.model);
-  const std::string gpu = lower_case(design.gpu.name);
-  const std::string model_text =
-      model == lower_case(design.model.name)
-          ? model
-          : fmt::format("{} (which has the shapes of {})", model, design.model.name);
-  Accuracy accuracy{.borrowed = borrowed_kernels(result.designs)};
-  for (const auto& [of_model, on_gpu] :
-       {std::pair<std::string, std::string>{model, gpu}, {model, ""}, {"", gpu}, {"", ""}}) {
-    accuracy.nearest = find_group({design.software.name, mode, of_model, on_gpu}, model_text);
-    if (!accuracy.nearest) continue;
-    if (of_model.empty()) accuracy.unmeasured.emplace_back("this model");
-    if (on_gpu.empty())
-      accuracy.unmeasured.emplace_back(of_model.empty() ? "this GPU" : "this model on this GPU");
-    add_lacking(*accuracy.nearest, design, accuracy.unmeasured);
-    if (has_other_costs(design.software))
-      accuracy.unmeasured.emplace_back("these changes to the profile");
-    break;
-  }
-  if (!accuracy.nearest && has_own_profile(result.scenario, result.settings_of(design)))
-    accuracy.own_profile = design.software.name;
-  const RequestTotals& totals = result.totals();
-  if (result.fleet.measured.longest_prompt > longest_measured_prompt)
-    accuracy.unmeasured.emplace_back("prompts over 8K tokens");
-  if (totals.tokens.cache_hit > 0) accuracy.unmeasured.emplace_back("prefix reuse");
-  if (!result.scenario.workload.is_closed_loop())
-    accuracy.unmeasured.emplace_back("open-loop traffic");
+  const Path profile = profile_file(result.scenario, result.settings_of(design));
+  const bool is_changed = has_other_costs(design.software, load_software(profile));
+  const RunTraits run = traits_of(result, result.totals());
+  const std::optional<Accuracy> own =
+      is_changed ? std::nullopt : by_own_runs(run, design.software.own_accuracy);
+  Accuracy accuracy =
+      own ? *own : by_public_runs(run, design.software, !is_builtin(profile), is_changed);
+  accuracy.ranges = {in_hundredths(accuracy.ranges.tpot), in_hundredths(accuracy.ranges.ttft)};
+  accuracy.slo_in_doubt = is_slo_in_doubt(result, accuracy.ranges);
+  accuracy.statement = statement_of(accuracy, result);
   return accuracy;
-}
-
-std::string Accuracy::text() const {
-  if (own_profile) {
-    const std::string text = fmt::format(
-        "{} is your own profile, so the errors of the built-in ones do not apply.\n"
-        "Measure its error with `epsim validate --runs`, on runs that it was not fitted to.",
-        in_quotes(*own_profile));
-    return unmeasured.empty() ? text
-                              : fmt::format("{}\nLike this run, they should have {}.", text,
-                                            fmt::join(unmeasured, ", and "));
-  }
-  const std::string text =
-      nearest ? fmt::format(
-                    "on {} {}, with each run's {} left out of the fit,\nthe median error is "
-                    "{:.0f}% for TPOT and {:.0f}% for TTFT.",
-                    nearest->runs, nearest->description, nearest->left_out,
-                    100 * nearest->tpot_error, 100 * nearest->ttft_error)
-              : "this profile lies outside every group of benchmark runs that was validated.";
-  if (unmeasured.empty()) return text + borrowed;
-  return fmt::format("{}\nNone of them had {}.{}", text, fmt::join(unmeasured, ", or "), borrowed);
 }
 
 }  // namespace epsim

@@ -1,27 +1,23 @@
 #pragma once
 
-#include "results/run.hpp"
+#include "results/run_traits.hpp"
 
 namespace epsim {
 
-/// The errors that were measured on benchmark runs of one kind, by profiles not fitted to them.
-struct ValidatedGroup {
+/// The measured runs that are most like a run, and the profile's errors on them.
+struct SimilarRuns {
   std::string description;
-  std::string left_out;  // of that fit: each run's "model", or its "GPU"
-  int runs = 0;
-  double tpot_error = 0;  // medians of the relative errors' sizes
-  double ttft_error = 0;
-  std::vector<std::string> had;  // what some of them had: weight formats, and features
+  std::string left_out;  // of the fit, when each was simulated
+  KindErrors errors;
 };
 
 /// How far a run's latencies can be trusted.
 struct Accuracy {
-  std::optional<ValidatedGroup> nearest;
-  std::vector<std::string> unmeasured;     // what this run has that none of that group had
-  std::optional<std::string> own_profile;  // its name, if the user's own file has no such group
-  std::string borrowed;  // a line for each GPU that has the kernel fits of another
-
-  std::string text() const;
+  LatencyRanges ranges;
+  std::optional<SimilarRuns> nearest;   // none if the ranges are borrowed from another profile
+  std::vector<std::string> unmeasured;  // what this run has that none of the measured ones had
+  bool slo_in_doubt = false;            // some latencies within the ranges give the other verdict
+  std::string statement;
 };
 
 /// Whether the pool takes its profile from a file of the user's, such as a fitted one.

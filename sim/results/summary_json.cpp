@@ -221,31 +221,35 @@ Json accuracy_json(const Accuracy& accuracy) {
   Json group;
   if (const auto& nearest = accuracy.nearest) {
     group = {{"description", nearest->description},
-             {"runs", nearest->runs},
-             {"left_out", lower_case(nearest->left_out)},
-             {"tpot_median_error", nearest->tpot_error},
-             {"ttft_median_error", nearest->ttft_error}};
+             {"runs", nearest->errors.runs},
+             {"left_out", nearest->left_out},
+             {"tpot_median_error", nearest->errors.tpot_error},
+             {"ttft_median_error", nearest->errors.ttft_error}};
   }
-  return {{"nearest_group", group},
-          {"unmeasured", accuracy.unmeasured},
-          {"statement", accuracy.text()}};
+  const auto& [tpot, ttft] = accuracy.ranges;
+  return {{"tpot_range", {tpot.low, tpot.high}},   {"ttft_range", {ttft.low, ttft.high}},
+          {"slo_in_doubt", accuracy.slo_in_doubt}, {"nearest_group", group},
+          {"unmeasured", accuracy.unmeasured},     {"statement", accuracy.statement}};
 }
 
 /// With several ways, the figures of the least certain, and a statement for each.
 Json accuracy_json(const RunResult& result, PoolSet pools) {
   if (result.has_one_way()) return accuracy_json(accuracy_of(result));
   Json least_certain;
-  double largest_error = -1;
+  double widest = 0;
+  bool is_in_doubt = false;
   std::string statement;
   for (const PoolId pool : pools& result.routes.decoding()) {
     const Accuracy accuracy = accuracy_of(result.way_through(pool));
     statement += fmt::format("{}for {}, {}", statement.empty() ? "" : "\n",
-                             result.designs[pool].name, accuracy.text());
-    const double error = accuracy.nearest ? accuracy.nearest->tpot_error : INFINITY;
-    if (error <= largest_error) continue;
-    largest_error = error;
+                             result.designs[pool].name, accuracy.statement);
+    is_in_doubt |= accuracy.slo_in_doubt;
+    const double width = accuracy.ranges.tpot.high / accuracy.ranges.tpot.low;
+    if (width <= widest) continue;
+    widest = width;
     least_certain = accuracy_json(accuracy);
   }
+  least_certain["slo_in_doubt"] = is_in_doubt;
   least_certain["statement"] = statement;
   return least_certain;
 }

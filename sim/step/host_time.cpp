@@ -3,6 +3,21 @@
 #include <algorithm>
 
 namespace epsim {
+namespace {
+
+/// A plain kernel is launched by compiled code. Others go through their library's Python, which
+/// picks a tactic, lays out scales and allocates workspace at every call.
+Seconds launch_time(const HostCosts& host, const Operator& kernel) {
+  if (kernel.category == Category::experts && kernel.gemm.n == 0 &&
+      kernel.kind == Operator::Kind::other)
+    return host.launch + host.experts_call;
+  const KernelFamily family = gemm_family(kernel.gemm.format);
+  const bool has_block_scales =
+      kernel.gemm.n > 0 && (family == KernelFamily::gemm_fp4 || family == KernelFamily::gemm);
+  return host.launch + (has_block_scales ? host.library_call : Seconds{});
+}
+
+}  // namespace
 
 HostTime::HostTime(const StageCosts& costs, const StageGraph& graph)
     : overlaps_(costs.design().software.rules.overlaps_scheduling),
@@ -19,16 +34,17 @@ HostTime::HostTime(const StageCosts& costs, const StageGraph& graph)
       std::min(1.0, layout.mtp.tokens_per_step() / software.rules.stream_interval);
   per_step_ = host.step * software.slowdown;
   per_request_ = (host.request + chunks * host.chunk) * software.slowdown;
-  const Seconds launch = host.launch * software.slowdown;
   for (std::size_t index = 0; index < graph.stages.size(); ++index) {
     const Stage& stage = graph.stages[index];
-    double kernels = stage.is_collective() ? 1 : 0;
-    for (const Operator& kernel : costs.operators(stage, {})) kernels += kernel.calls;
-    all_launches_ += graph.repeats[index] * kernels * launch;
+    const double times = graph.repeats[index] * software.slowdown;
+    Seconds launches = stage.is_collective() ? host.launch + host.library_call : Seconds{};
+    for (const Operator& kernel : costs.operators(stage, {}))
+      launches += kernel.calls * launch_time(host, kernel);
+    all_launches_ += times * launches;
     // Between one attention and the next, the host also launches a piece of graph.
     if (stage.kind == StageKind::attention_core)
       attention_launches_ +=
-          graph.repeats[index] * (kernels + software.costs.in_service.piece_launches) * launch;
+          times * (launches + software.costs.in_service.piece_launches * host.launch);
   }
 }
 

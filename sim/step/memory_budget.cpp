@@ -79,7 +79,7 @@ Bytes activation_peak(const InstanceDesign& design) {
   const Software& software = design.software;
   double tokens = design.limits.token_budget;
   if (tokens == 0) {  // a decode pool, whose engine has a budget all the same
-    const double usual = software.rules.limits_on(design.gpu.memory).token_budget;
+    const double usual = software.rules.limits_on(design.gpu).token_budget;
     const bool is_shared = software.rules.limits_per == SchedulerDefaults::Scope::instance;
     tokens = is_shared ? usual / layout.ranks() : usual;
   }

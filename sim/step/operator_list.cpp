@@ -33,12 +33,13 @@ KernelFit OperatorList::fit(KernelFamily family) const {
 
 Operator& OperatorList::add(const char* name, Category category, const KernelTime& time) {
   const Software& software = design_.software;
-  return operators_.emplace_back(Operator{
-      .name = name,
-      .category = category,
-      .time = calls * (time.total + launch_share * software.costs.launch_gap) * software.slowdown,
-      .compute_bound = time.compute > time.memory,
-      .calls = calls});
+  return operators_.emplace_back(
+      Operator{.name = name,
+               .category = category,
+               .time = calls * (time.total + launch_share * software.costs.launch_gap) *
+                       software.kernel_slowdown(design_.gpu),
+               .compute_bound = time.compute > time.memory,
+               .calls = calls});
 }
 
 void OperatorList::gemm(const char* name, Category category, const KernelFit& fit,
@@ -104,7 +105,7 @@ void OperatorList::all_reduce(const char* name, double tokens, int hidden) {
   const double own = tokens / gpus;
   const Seconds time =
       sum.latency + sum.added_latency.at(own) + 2 * (gpus - 1) * own * sum.copy_size / rate;
-  add(name, Category::communication, {time / software.slowdown});
+  add(name, Category::communication, {time / software.kernel_slowdown(design_.gpu)});
 }
 
 }  // namespace epsim

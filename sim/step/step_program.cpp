@@ -179,7 +179,7 @@ float StepProgram::attention_time(Pass& pass, const RankBatch& rank) {
       total += core.calls *
                (core.kernel.time(core.kernel.work(work), share).total + software.costs.launch_gap);
     }
-    return as_float(total * software.slowdown);
+    return as_float(total * software.kernel_slowdown(costs_.design().gpu));
   };
   float time = 0;
   if (costs_.runs_prefill_attention(pass.sample, rank)) {

@@ -72,7 +72,7 @@ Seconds optimiser_time(const InstanceDesign& group, const RankHolding& rank) {
   const Bytes traffic =
       rank.own_parameters * (fp32_size + 2 * optimiser_state_size + bf16_size) + rank.gradients();
   return small_kernel_time(group.software.fits.small_kernels, Processor(group.gpu), traffic).total *
-         group.software.slowdown;
+         group.software.kernel_slowdown(group.gpu);
 }
 
 }  // namespace

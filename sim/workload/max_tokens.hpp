@@ -30,6 +30,20 @@ struct MaxTokens {
   bool operator==(const MaxTokens&) const = default;
 };
 
+/// The answers of a log that are as long as its longest.
+struct LongestAnswers {
+  std::uint32_t tokens = 0;
+  std::uint64_t count = 0;
+
+  void add(std::uint32_t answer) {
+    if (answer > tokens) *this = {answer};
+    count += answer == tokens ? 1 : 0;
+  }
+  /// Answers that end by themselves seldom have one length, so a pile of them was cut off there.
+  /// Assumed: how large a pile must be.
+  bool show_a_limit(std::uint64_t answers) const { return count >= 10 && 10 * count >= answers; }
+};
+
 Value<MaxTokens> max_tokens_value();
 
 }  // namespace epsim

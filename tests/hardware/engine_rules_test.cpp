@@ -39,10 +39,12 @@ TEST_CASE("the KV format is the one that the engine would choose") {
 
 TEST_CASE("an engine's limits follow the GPU's memory and its own version") {
   const auto budget = [](const char* profile, double memory) {
-    return rules_of(profile).limits_on(memory * gibibyte).token_budget;
+    return rules_of(profile).limits_on({.memory = memory * gibibyte}).token_budget;
   };
   CHECK(budget("vllm", 48) == 2048);
-  CHECK(rules_of("vllm").limits_on(48 * gibibyte).max_batch == 256);
+  CHECK(rules_of("vllm").limits_on(gpu_named("l40s")).max_batch == 256);
+  CHECK(rules_of("vllm").limits_on(gpu_named("a100")).token_budget == 2048);
+  CHECK(rules_of("vllm").limits_on(gpu_named("h100")).token_budget == 8192);
   CHECK(budget("vllm", 159) == 8192);
   CHECK(budget("vllm", 160) == 16384);
   CHECK(budget("vllm-2026-06", 160) == 8192);

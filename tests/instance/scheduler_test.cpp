@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "config/yaml.hpp"
 #include "instance/rig.hpp"
 
 namespace epsim::testing {
@@ -25,6 +26,30 @@ TEST_CASE("a scheduler knows only the prompts that it has seen") {
   rig.add({{}, 10, 1}, 0, 5 * second);
   CHECK_FALSE(rig.scheduler.schedule(9 * second, 4 * second).has_prompts());
   CHECK(rig.scheduler.schedule(9 * second, 5 * second).has_prompts());
+}
+
+TEST_CASE("held prompts wait until even the fullest rank would get one") {
+  Shape shape{.ranks = 2};
+  batching_value().read(parse_yaml("{policy: running_first, hold_steps: 60}", ""), "batching",
+                        shape.batching);
+  Rig rig(shape);
+  std::array<std::vector<RequestId>, 2> on_rank;
+  // By their tokens alone, one rank would take the first of these and the other all the rest.
+  std::vector<RequestId> ids{rig.add(70, 100)};
+  for (int more = 0; more < 5; ++more) ids.push_back(rig.add(10, 100));
+  rig.step();
+  for (const RequestId id : ids) on_rank.at(rig.requests[id].rank).push_back(id);
+  REQUIRE(on_rank[0].size() == 3);
+
+  const auto replace = [&](RequestId id) {
+    REQUIRE(rig.abort(id));
+    rig.add(10, 100);
+    return rig.step().mean.prefill.chunks * 2;
+  };
+  CHECK(replace(on_rank[0][0]) == 0);
+  CHECK(replace(on_rank[0][1]) == 0);  // two prompts for two ranks, but both are the first one's
+  CHECK(replace(on_rank[1][0]) == 3);
+  CHECK(rig.scheduler.batch().count() == std::vector<float>{3, 3});
 }
 
 TEST_CASE("a prefill pool's prompt holds its memory until it is released") {

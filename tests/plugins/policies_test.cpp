@@ -161,7 +161,9 @@ TEST_CASE("a plug-in's batch policy orders the queue, of a colocated or a prefil
         dir.write("t.csv", std::string("arrival_s,input_tokens,output_tokens\n0,4000,1\n") + rows);
     return summary_with_probes(
                replaying(trace) + pools +
-               Arguments{key + policy, "software.front_end.prompt_token=0s"})["ttft_ms"]["mean"]
+               Arguments{
+                   key + policy,
+                   "software.front_end={prompt_token: 0s, token_latency: 0s}"})["ttft_ms"]["mean"]
         .get<double>();
   };
   const char* const rising = "0,1000,1\n0,3000,1\n0,9000,1\n";

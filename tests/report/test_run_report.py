@@ -34,6 +34,18 @@ def test_the_checks_notice_an_error_and_a_request(browser: Browser, tmp_path: Pa
             Page(browser, tmp_path)
 
 
+def test_the_ranges_are_shown_and_so_is_a_verdict_within_them(
+    browser: Browser, tmp_path: Path
+) -> None:
+    scenario = ONE_GPU + "workload: {concurrency: 1, synthetic: {requests: 5, input: 99, output: 99}}\n"
+    summary = epsim(tmp_path, "run", scenario)
+    text = Page(browser, tmp_path).text
+    assert "{:g} to {:g} times this TPOT".format(*summary["accuracy"]["tpot_range"]) in text
+    assert "a real fleet may" not in text
+    epsim(tmp_path, "run", scenario + f"slo: {{tpot: {1.02 * summary['tpot_ms']['p99']}ms}}")
+    assert "a real fleet may miss the SLO" in Page(browser, tmp_path).text
+
+
 def test_the_charts_hold_the_runs_numbers(browser: Browser, tmp_path: Path) -> None:
     steps = "[{from: +0s, value: 11}, {from: +2min, value: 7}]"
     more = f"reference: [{{name: Last year, measure: nodes, points: {steps}}}]\n"

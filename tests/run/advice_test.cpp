@@ -116,7 +116,7 @@ TEST_CASE("advice sends prompts to their prefixes where prefill computes them ag
 
 TEST_CASE("advice for many equal instances is tried on a few, and holds for all") {
   skip_if_sanitized("too long");
-  std::vector<std::string> overrides = {"colocated.units=60", "slo.tpot=30ms",
+  std::vector<std::string> overrides = {"colocated.units=60", "slo.tpot=25ms",
                                         "workload={synthetic: {base: chat, rate: 120}}",
                                         "colocated.balancer=cache_aware", "duration=10min"};
   const Json advice = summary_of("one-node", overrides)["limit"].at("advice");

@@ -18,10 +18,10 @@ TEST_CASE("amounts keep their fractions, and only 1 is singular") {
 
 TEST_CASE("one-node meets its SLO, and the advice for a tighter one can be launched") {
   CHECK(epsim_json({"run", "one-node"})["slo"]["met"] == true);
-  CHECK_THAT(run_epsim({"run", "one-node", "--set", "slo.tpot=100ms", "--no-advice"}).out,
+  CHECK_THAT(run_epsim({"run", "one-node", "--set", "slo.tpot=75ms", "--no-advice"}).out,
              Catch::Contains("SLO MISSED") && Catch::Contains("its one minute with the most") &&
                  Catch::Contains("tokens/step/GPU") && !Catch::Contains("admission"));
-  const Json advice = epsim_json({"run", "one-node", "--set", "slo.tpot=100ms"})["limit"]["advice"];
+  const Json advice = epsim_json({"run", "one-node", "--set", "slo.tpot=75ms"})["limit"]["advice"];
   std::vector<std::string> command = {"export", "one-node", "--for", "sglang"};
   for (const Json& each : advice["set"])
     command.insert(command.end(), {"--set", each.get<std::string>()});

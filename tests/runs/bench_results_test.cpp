@@ -171,7 +171,7 @@ TEST_CASE("a result is compared with named pools only if every request takes the
     return results_in(vllm_result(R"("model_id": ")" + model + '"'), overrides, pools).at(0).groups;
   };
   CHECK(fmt::to_string(fmt::join(groups("house-8b"), " ")) ==
-        "llama-3.3-70b b200 sglang colocated");
+        "llama-3.3-70b b200 sglang colocated results");
   CHECK_THAT(refusal([&] { groups("deepseek-ai/DeepSeek-V3"); }),
              Contains("scenario's model is llama-3.3-70b"));
   CHECK_THAT(refusal([&] { groups("house-8b", {"pools.a.gpu=platform"}); }),

@@ -101,6 +101,48 @@ TEST_CASE("only a step without a graph pays for its launches") {
         Approx(80 * 2).epsilon(0.02));
 }
 
+TEST_CASE("the host pays for a library's own code only at that library's calls") {
+  const auto ttft = [](Overrides changes, const std::string& call) {
+    changes.push_back("software.host." + call + "=10ms");
+    return mean_ms(changes, "ttft_ms") / 10;
+  };
+  // Llama's FP8 has one scale a matrix, so only its 2 all-reduces a layer are such calls.
+  CHECK(ttft({}, "library_call") == Approx(80 * 2).epsilon(0.01));
+  CHECK(ttft({"platform=b200", "weights=nvfp4"}, "library_call") ==
+        Approx(80 * (2 + 4)).epsilon(0.01));
+  CHECK(ttft({}, "experts_call") == Approx(mean_ms({}, "ttft_ms") / 10));
+  CHECK(ttft({"model=gpt-oss-120b", "weights=model", "software=trtllm"}, "experts_call") >= 36);
+}
+
+TEST_CASE("a prompt's way to the server holds up no other, as its tokenising does") {
+  const auto added = [](const std::string& cost) {
+    // Prompts of 500 tokens take 10 s each, beside which their steps are short.
+    const std::string burst = "workload.concurrency=4";
+    return (mean_ms({burst, "software.front_end." + cost + "=20ms"}, "ttft_ms") -
+            mean_ms({burst}, "ttft_ms")) /
+           10'000;
+  };
+  CHECK(added("token_latency") == Approx(1).epsilon(0.01));
+  CHECK(added("prompt_token") == Approx((1 + 2 + 3 + 4) / 4.0).epsilon(0.01));
+
+  // A short prompt gets there first.
+  const Json mixed = summary_of(
+      {"workload={concurrency: 3, synthetic: {requests: 3, output: 2, input: {values: [5000, 10, "
+       "10], in_order: true}}}",
+       "software.front_end.token_latency=20ms"});
+  CHECK(mixed["ttft_ms"]["p50"] < 1000);
+}
+
+TEST_CASE("only an AMD GPU's kernels are slowed by their own factor") {
+  const auto ratio = [](const std::string& gpu) {
+    const Overrides alone{"platform=" + gpu, "colocated.gpus=1"};
+    return mean_ms({alone[0], alone[1], "software.in_service.amd_kernels=1.5"}, "e2e_ms") /
+           mean_ms(alone, "e2e_ms");
+  };
+  CHECK(ratio("mi300x") == Approx(1.5).epsilon(1e-4));
+  CHECK(ratio("h200") == 1);
+}
+
 TEST_CASE("piecewise graphs can be for plain TP only") {
   const auto saved = [](const std::string& layout) {
     const auto ttft = [&](const std::string& tokens) {

@@ -106,51 +106,6 @@ TEST_CASE("a run gets its engine's profile of its date") {
   CHECK_THAT(refusal([&] { profile("3/4/2026"); }), Contains("runs.csv:2") && Contains("month"));
 }
 
-TEST_CASE("a run says what no validated run had") {
-  const TempDir dir;
-  const auto statement = [&](const std::string& software) {
-    const std::string workload =
-        "workload={trace: none, synthetic: {requests: 3, output: 5, input: "
-        "{values: [10, 9000, 10], in_order: true}}}";
-    return epsim_json({"run", "one-node", "--set", "software=" + software, "--set", workload,
-                       "--out", (dir / "out").string()})["accuracy"]["statement"]
-        .get<std::string>();
-  };
-  CHECK_THAT(statement("sglang"),
-             Contains("deepseek-v3 (which has the shapes of deepseek-r1) on h200") &&
-                 Contains("over 8K") && Contains("open-loop"));
-  CHECK_THAT(statement("ideal"), Contains("outside") && Contains("over 8K"));
-  CHECK_THAT(statement(dir.write("ours.yaml", "base: sglang-2026-06\n").string()),
-             Contains("your own profile") && Contains("over 8K") && !Contains("None of them"));
-  CHECK_THAT(statement("{base: sglang, graphs: {max_batch: 8}}"), !Contains("changes"));
-  CHECK_THAT(statement("{base: sglang, host: {step: 9ms}}"), Contains("changes to the profile"));
-}
-
-TEST_CASE("a run quotes errors of left-out runs, and says if none of those had speculation") {
-  const TempDir dir;
-  const auto accuracy = [&](const std::string& engine, const std::string& pool) {
-    const std::string model = engine == "vllm" ? "llama-3.3-70b" : "glm-5";
-    const Path scenario = dir.write(
-        "s.yaml",
-        fmt::format("{{model: {}, weights: fp8, platform: b200, software: {}, colocated: "
-                    "{}, workload: {{concurrency: 2, synthetic: {{requests: 2, input: 99, "
-                    "output: 5}}}}}}",
-                    model, engine, pool));
-    return epsim_json({"run", scenario.string(), "--out", (dir / "out").string()})["accuracy"];
-  };
-  // All of GLM-5's runs are in this group, so it has the manual's figures for that model left out.
-  const Json glm = accuracy("sglang", "{gpus: 8, mtp: {draft_tokens: 1}}");
-  CHECK_THAT(read_file(testing::source_path("docs/accuracy.md")),
-             Contains(fmt::format("| glm-5 | 37 | {:.1f}% |",
-                                  100 * glm["nearest_group"]["tpot_median_error"].get<double>())));
-  CHECK(glm["nearest_group"]["ttft_median_error"] > 0.7);
-  CHECK_THAT(glm["statement"].get<std::string>(), Contains("model left out of the fit"));
-  CHECK(glm["unmeasured"].empty());
-  CHECK(accuracy("vllm", "{gpus: 2}")["unmeasured"].empty());
-  CHECK(accuracy("vllm", "{gpus: 2, mtp: {draft_tokens: 2, eagle: {}}}")["unmeasured"] ==
-        Json::array({"speculation"}));
-}
-
 TEST_CASE("each measured statistic is compared with the same one of the simulation") {
   const TempDir dir;
   const std::string row = llama + "2,900,20,8";
@@ -265,6 +220,17 @@ TEST_CASE("a fit to a few runs predicts another, and says what they leave open")
   const Json predicted = validated(unmeasured, {"--set", "software=" + profile})["runs"][3];
   CHECK(predicted["simulated"]["tpot_mean_ms"] ==
         Approx(truth[3]["simulated"]["tpot_mean_ms"].get<double>()).epsilon(0.05));
+
+  // Its ranges are for runs like the three, and no others.
+  const std::string scenario = (dir / "row.yaml").string();
+  validated(unmeasured, {"--line", "5", "--write-scenario", scenario});
+  const auto accuracy = [&](const std::string& gpu) {
+    return epsim_json(
+        {"run", scenario, "--set", "software=" + profile, "--set", "platform=" + gpu})["accuracy"];
+  };
+  CHECK(accuracy("h200")["nearest_group"]["runs"] == 3);
+  CHECK(accuracy("b200")["nearest_group"].is_null());
+  CHECK(accuracy("h200")["ttft_range"][1] < accuracy("b200")["ttft_range"][1]);
 }
 
 TEST_CASE("profiles that are fitted together each follow their own runs, and share the rest") {
@@ -291,17 +257,52 @@ TEST_CASE("profiles that are fitted together each follow their own runs, and sha
   command.insert(command.end(), {"--all-profiles", "--leave-out"});
   const Json fit = epsim_json(command);
   const auto ratio = [&](const Json& runs) { return tpot(runs[1]) / tpot(runs[0]); };
-  // Without the H200's runs, nothing parts the profiles. Four far runs pull each with a force of
-  // about 4 x 0.3 / 0.05. The bandwidth, which is 0.6 of TPOT and has a variance of
-  // (0.4 x 0.15)^2 of its own, then alone moves each TPOT by 24 x 0.6^2 x 0.0036 = 3%.
-  CHECK(ratio(fit["runs"]) / ratio(fit["each_left_out"]["gpu"]["runs"]) ==
-        Approx(1.06).margin(0.02));
+  // Without the H200's runs, nothing parts the profiles. Four runs fix each one's log TPOT with a
+  // precision of 4 x 0.4 / 0.035^2 = 1,300, of which the loss leaves 0.8 at a usual miss. The
+  // bandwidth alone, which is 0.6 of TPOT, gives the prior at most 1 / (0.5 x 0.15 x 0.6)^2 = 490.
+  // So they part by 0.68 of the way or more, less up to a fifth for the H100's run, which
+  // disagrees.
+  const double alike = ratio(fit["each_left_out"]["gpu"]["runs"]);
+  CHECK(std::log(ratio(fit["runs"]) / alike) / std::log(1.2 / alike) == Approx(0.77).margin(0.23));
   const Json older = validated(
       unmeasured, {"--set", "software=" + (dir / "out/vllm-2025-12.yaml").string()})["runs"];
   CHECK(tpot(older[0]) == Approx(tpot(fit["runs"][0])));
-  // No run is disaggregated, so this goes from the shipped 141ms and 191ms to the common prior.
+  // No run is disaggregated, so this goes from the shipped values to the common prior.
   for (const char* profile : {"vllm-2025-12", "vllm-2026-06"})
     CHECK(fit["profiles"][profile]["handoff.latency"]["fitted"] == "80ms");
+}
+
+TEST_CASE("a run with no weight is judged, and does not move the fit") {
+  testing::skip_if_sanitized("it simulates some dozens of runs");
+  const TempDir dir;
+  const auto fitted = [&](const std::string& weight) {
+    const std::string rows = columns + ",tpot_mean_ms,fit_weight\n" + llama + "2,100,10,1,25,\n" +
+                             llama + "2,100,10,1," + weight;
+    return epsim_json(
+        {"calibrate", "--runs", dir.write("runs.csv", rows), "--out", dir / "ours.yaml"});
+  };
+  const Json fit = fitted("30,0");
+  CHECK(fit["parameters"] == fitted("40,0")["parameters"]);
+  CHECK(fit["parameters"] != fitted("30,1")["parameters"]);
+  CHECK(fit["errors"]["overall"]["tpot"]["runs"] == 2);
+}
+
+TEST_CASE("a built-in profile is written whole on top of its part that is not fitted") {
+  testing::skip_if_sanitized("it simulates some dozens of runs");
+  const TempDir dir;
+  std::filesystem::copy(testing::source_path(software_folder), dir / "software",
+                        std::filesystem::copy_options::recursive);
+  const Path runs = dir.write("runs.csv", columns + ",date,tpot_mean_ms,ttft_mean_ms\n" + llama +
+                                              "2,100,10,1,2025-12-01,18,50");
+  epsim_json({"calibrate", "--runs", runs, "--all-profiles", "--out", dir / "software"});
+  const Path file = dir / "software/vllm-2025-12.yaml";
+  const Node written = load_yaml(file);
+  CHECK(written.find("base")->text == "parts/vllm-2025-12.yaml");
+  for (const EngineParameter& parameter : engine_parameters())
+    CHECK(written.find(parameter.key) != nullptr);
+  const Software remade = load_software(file);
+  CHECK_FALSE(remade.rules.overlaps_scheduling);
+  CHECK(remade.accuracy.of(RunKind::closed_loop).value_or(KindErrors{}).runs == 1);
 }
 
 TEST_CASE("the cited runs are predicted within the errors that the manual states") {

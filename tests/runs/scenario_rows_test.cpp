@@ -92,7 +92,7 @@ TEST_CASE("copies of one model under several names are one group") {
   const std::vector<MeasuredRun> runs =
       read_runs(dir.write("runs.csv", "scenario,note\ns.yaml,\ncopy.yaml,\nother.yaml,"), {});
   CHECK(runs[1].groups.front() == "qwen3-8b");
-  CHECK(runs[2].groups.front() == "llama-3.1-8b");
+  CHECK(runs[2].groups.front() == "llama-3-8b");  // the first built-in one of its shapes
 }
 
 TEST_CASE("a fit to a ladder of Poisson rates finds a front end's added latency") {

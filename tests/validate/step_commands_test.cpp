@@ -32,7 +32,7 @@ TEST_CASE("step names the CPU's time, a rank's batch and the drafter in plain wo
                 {"step", "one-node", "--batch", "32", "--per-rank", "--context", "2000"});
     return testing::run_epsim(more).out;
   };
-  CHECK_THAT(step({"--phase", "mixed", "--chunk", "2048"}),
+  CHECK_THAT(step({"--phase", "mixed", "--chunk", "2048", "--set", "software.host.launch=1ms"}),
              Contains("limited by  CPU scheduling and kernel launches") && Contains(" a rank (") &&
                  !Contains("scheduler"));
   CHECK(Json::parse(step({"--phase", "decode", "--json"}))["parts_ms"].contains("scheduler"));

@@ -221,6 +221,20 @@ TEST_CASE("a trace's max_tokens is its column's, or the stated one at which answ
   CHECK_THAT(notes_of(cut), Catch::Contains("5 rows with an answer that was cut off"));
 }
 
+TEST_CASE("a pile of answers of the longest length shows a limit that a trace does not state") {
+  const auto first_limit = [](int piled, int shorter, const std::string& settings = "") {
+    std::string table = "time_s,isl,osl\n";
+    for (int row = 0; row < shorter + piled; ++row)
+      table += std::to_string(row) + ",9," + std::to_string(row < shorter ? 1 + row : 512) + "\n";
+    return replayed(table, settings).requests.front().max_tokens;
+  };
+  CHECK(first_limit(10, 0) == 512);
+  CHECK(first_limit(10, 90) == 512);
+  CHECK(first_limit(10, 91) == 0);
+  CHECK(first_limit(9, 0) == 0);
+  CHECK(first_limit(10, 0, "max_tokens: none") == 0);
+}
+
 TEST_CASE("a JSON array is read like JSON Lines") {
   const std::string first = R"({"time_s": 0, "isl": 5, "osl": 1, "text": "}\"{ \\"})";
   const std::string second = "{\n \"time_s\": 2,\n \"isl\": 6,\n \"osl\": 2\n}";

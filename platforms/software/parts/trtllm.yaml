@@ -37,11 +37,13 @@ engine:  # published unless marked
   fp8_kv: [compressed]  # assumed
 
 # Assumed unless marked. What is fitted to whole runs is in each dated profile.
-in_service: {side_stream: 0.5, piece_launches: 6, fused_all_reduce: true}
+in_service: {side_stream: 0.5, piece_launches: 4, fused_all_reduce: true}
 decode_overhead: 0.2ms
-prefill_overhead: 5ms
+prefill_overhead: 0.2ms
 host:
   overlaps: true  # published
-  step: 1ms
-front_end: {request: 0.5ms}
-handoff: {steps: 1}
+  step: 0.5ms
+  request: 6us
+  launch: 10us  # about what PyTorch takes to dispatch one operator
+front_end: {prompt_token: 3us}  # a chat template and a tokeniser on one core
+handoff: {steps: 1, bandwidth: 0.5}

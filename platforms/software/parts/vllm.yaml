@@ -9,7 +9,7 @@ scheduler:  # published unless marked
   batching: running_first
   token_budget: 8192        # --max-num-batched-tokens
   max_batch: 1024           # --max-num-seqs
-  small_gpus: [{under: 70GiB, token_budget: 2048, max_batch: 256}]
+  small_gpus: [{under: 70GiB, or_named: a100, token_budget: 2048, max_batch: 256}]
   prefill_tokens_per_gpu: same
   caps_attention: false
   limits_per: rank
@@ -41,11 +41,13 @@ engine:  # published
   fp8_kv: [compressed]  # it has to be told, and takes no other
 
 # Assumed unless marked. What is fitted to whole runs is in each dated profile.
-in_service: {side_stream: 0.5, piece_launches: 6, fused_all_reduce: false}
+in_service: {side_stream: 0.5, piece_launches: 4, fused_all_reduce: false}
 decode_overhead: 0.2ms
-prefill_overhead: 5ms
+prefill_overhead: 0.2ms
 host:
   overlaps: true  # published
-  step: 1ms
-front_end: {request: 0.5ms}
-handoff: {steps: 1}
+  step: 0.5ms
+  request: 6us
+  launch: 10us  # about what PyTorch takes to dispatch one operator
+front_end: {prompt_token: 3us}  # a chat template and a tokeniser on one core
+handoff: {steps: 1, bandwidth: 0.5}

@@ -36,6 +36,7 @@ class TraceFile::Rows final : public RowCursor {
     last_ = row.arrival;
     if (!summary.recorded) row.arrival = to_nanosecond(row.arrival - file_.origin_);
     row.traffic_class = file_.class_of_[row.traffic_class];
+    if (summary.evident_max_tokens > 0) row.max_tokens = summary.evident_max_tokens;
     if (summary.has_blocks) file_.prefixes_.name(row, number(), branches_);
     if (!row.branches.empty() && !summary.recorded) row.stated_hit_tokens = 0;
     return true;
@@ -93,6 +94,7 @@ bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again, const Watch&
   Seconds earliest = Seconds::infinite();
   Seconds latest = -1 * earliest;
   Seconds previous = latest;
+  LongestAnswers answers;
   for (Request row; parser.next(row); previous = row.arrival) {
     if (++summary_.requests > max_trace_rows) {
       throw InputError(
@@ -105,6 +107,7 @@ bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again, const Watch&
       ++summary_.out_of_order;
     }
     ++summary_.requests_by_class[row.traffic_class];
+    answers.add(row.output_tokens);
     earliest = std::min(earliest, row.arrival);
     latest = std::max(latest, row.arrival);
     if (!parser.ids().empty()) {
@@ -121,6 +124,11 @@ bool TraceFile::scan(std::size_t memory_bytes, bool may_read_again, const Watch&
     if (sorter_) sorter_->add(row, parser.number());
   }
   static_cast<TraceFacts&>(summary_) = parser.facts();
+  if (settings_.max_tokens.kind == MaxTokens::Kind::automatic && !summary_.states_max_tokens &&
+      !summary_.recorded && answers.show_a_limit(summary_.requests)) {
+    summary_.evident_max_tokens = answers.tokens;
+    summary_.lacks_max_tokens = false;
+  }
   if (!replaced_) replaced_ = parser.replaced_rows();
   if (summary_.requests == 0) {
     throw InputError(parser.where(),

@@ -23,7 +23,8 @@ struct TraceSummary : TraceFacts {
   Seconds starts_at;
   bool has_blocks = false;
   int block_tokens = 0;  // of the rows that do not state theirs, or else of the first that does
-  std::uint64_t overridden_hits = 0;  // rows that state hits and have hash ids too
+  std::uint32_t evident_max_tokens = 0;  // if no limit is stated, but answers plainly stop at one
+  std::uint64_t overridden_hits = 0;     // rows that state hits and have hash ids too
 };
 
 /// A trace that has been checked from end to end, and can be read in order of arrival.
@@ -38,7 +39,9 @@ class TraceFile {
             std::size_t memory_bytes = sort_memory_bytes, const Watch& watch = {});
 
   /// Whether `watch` saw just what `rows` gives, though with another zero of time.
-  bool was_watched_whole() const { return summary_.out_of_order == 0 && !was_corrected_; }
+  bool was_watched_whole() const {
+    return summary_.out_of_order == 0 && !was_corrected_ && summary_.evident_max_tokens == 0;
+  }
   const TraceSummary& summary() const { return summary_; }
   /// "conv.csv (azure, dates)".
   std::string description() const;

@@ -181,6 +181,7 @@ void TraceParser::read_max_tokens(Request& row) {
   facts_.over_max_tokens += row.output_tokens > limit_.count ? 1 : 0;
   limit_.apply_to(row);
   if (limit_.kind == MaxTokens::Kind::automatic && records_->has(Field::max_tokens)) {
+    facts_.states_max_tokens = true;
     // Logs write "no limit" as 0, -1, or a word such as None or inf.
     const std::string_view text = records_->text(Field::max_tokens);
     const bool is_word = text.empty() || std::isalpha(static_cast<unsigned char>(text[0])) != 0;

@@ -45,6 +45,7 @@ struct TraceFacts {
   bool has_session = false;
   bool has_think_time = false;
   bool lacks_max_tokens = false;
+  bool states_max_tokens = false;   // in some row, if only that there was no limit
   std::uint64_t skipped = 0;        // failed requests, and rows without token counts
   std::uint64_t without_usage = 0;  // the second kind
   long long first_without_usage = 0;

@@ -52,7 +52,8 @@ void declare(Settings& s, TraceSettings& trace) {
         "Tokens for each hash id; auto is the size that fits the rows.");
   s.add("max_tokens", trace.max_tokens, max_tokens_value(),
         "The limit that a trace's clients set on an answer, which stops there. exact is each "
-        "answer's own length. auto is the trace's max_tokens column, or else none.");
+        "answer's own length. auto is the trace's max_tokens column, or else a length at which "
+        "many answers stop, or else none.");
 }
 
 }  // namespace epsim

@@ -1,0 +1,2 @@
+# SGLang up to 0.5.9: all that is not fitted to whole runs.
+base: ./sglang.yaml
