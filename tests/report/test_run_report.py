@@ -37,7 +37,8 @@ def test_the_checks_notice_an_error_and_a_request(browser: Browser, tmp_path: Pa
 def test_the_ranges_are_shown_and_so_is_a_verdict_within_them(
     browser: Browser, tmp_path: Path
 ) -> None:
-    scenario = ONE_GPU + "workload: {concurrency: 1, synthetic: {requests: 5, input: 99, output: 99}}\n"
+    client = "workload: {concurrency: 1, synthetic: {requests: 5, input: 99, output: 99}}\n"
+    scenario = ONE_GPU + client
     summary = epsim(tmp_path, "run", scenario)
     text = Page(browser, tmp_path).text
     assert "{:g} to {:g} times this TPOT".format(*summary["accuracy"]["tpot_range"]) in text
