@@ -157,6 +157,24 @@ const KernelFits& Software::kernels_on(const Gpu& gpu) const {
   return fits_named(fits, timed_gpu_for(gpu));
 }
 
+std::string Software::kernel_donor_of(const Gpu& gpu) const {
+  const KernelFits& kernels = kernels_on(gpu);
+  const std::string timed = kernels.is_borrowed ? lower_case(kernels.like) : timed_gpu_for(gpu);
+  return timed == lower_case(gpu.name) ? "" : timed;
+}
+
+// Timings from an AMD GPU already have in them what the factor stands for.
+double Software::kernel_slowdown(const Gpu& gpu) const {
+  if (gpu.vendor != Vendor::amd) return slowdown;
+  const std::string donor = kernel_donor_of(gpu);
+  const auto is_amd_donor = [&](const Gpu& other) {
+    return other.name == donor && other.vendor == Vendor::amd;
+  };
+  const bool is_timed_on_amd = donor.empty() ? fits.gpus.contains(lower_case(gpu.name))
+                                             : !nearest_timed(fits, gpu, is_amd_donor).empty();
+  return slowdown * (is_timed_on_amd ? 1 : costs.in_service.amd_kernels);
+}
+
 const KernelFits& Software::collectives_on(const Gpu& gpu) const {
   if (stated_source(fits, gpu)) return kernels_on(gpu);
   const auto has_same_link = [&](const Gpu& other) {

@@ -34,14 +34,15 @@ struct Software {
   /// Not a key of a profile: multiplies every step's time, for what-ifs.
   double slowdown = 1;
 
-  /// What multiplies the time of a kernel on the GPU.
-  double kernel_slowdown(const Gpu& gpu) const {
-    return slowdown * (gpu.vendor == Vendor::amd ? costs.in_service.amd_kernels : 1);
-  }
+  /// What multiplies the time of a kernel on the GPU. It is too slow to ask at every step.
+  double kernel_slowdown(const Gpu& gpu) const;
   /// The GPU under `fits.gpus` whose fits serve this one: itself, or the one that the profile names
   /// for all others, or the nearest of its generation. Empty for the general fits.
   std::string timed_gpu_for(const Gpu& gpu) const;
   const KernelFits& kernels_on(const Gpu& gpu) const;
+  /// The other GPU on which this one's kernels were timed. Empty if it has timings of its own, or
+  /// takes the general fits.
+  std::string kernel_donor_of(const Gpu& gpu) const;
   /// The fits of collectives, which are only borrowed from a GPU that has the same kind of link.
   const KernelFits& collectives_on(const Gpu& gpu) const;
   /// The first of the preferred libraries that has a fit for these weights on the GPU. With none,

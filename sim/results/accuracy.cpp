@@ -39,7 +39,7 @@ bool has_other_costs(const Software& software, const Software& measured) {
 std::string borrowed_kernels(const std::vector<PoolDesign>& designs) {
   std::set<std::string> lines;
   for (const PoolDesign& design : designs) {
-    const std::string donor = donor_of_kernels(design);
+    const std::string donor = design.software.kernel_donor_of(design.gpu);
     if (donor.empty()) continue;
     lines.insert(fmt::format(
         "\nNo kernel was timed on {}, which is given the kernels of {}, scaled by its data sheet.",

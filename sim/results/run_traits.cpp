@@ -28,8 +28,9 @@ bool is_saturated(const RunResult& result, const RequestTotals& totals) {
 }
 
 bool has_untimed_gpu(const RunResult& result) {
-  return std::ranges::any_of(
-      result.designs, [](const PoolDesign& design) { return !donor_of_kernels(design).empty(); });
+  return std::ranges::any_of(result.designs, [](const PoolDesign& design) {
+    return !design.software.kernel_donor_of(design.gpu).empty();
+  });
 }
 
 ErrorRange hull(ErrorRange a, ErrorRange b) {
@@ -62,13 +63,6 @@ std::vector<std::string> RunTraits::lacking_in(const MeasuredErrors& measured) c
 std::string shape_key(const Model& model) {
   return fmt::format("{}x{}-v{}{}", model.layers, model.hidden, model.vocabulary,
                      model.is_dense() ? "" : fmt::format("-e{}", model.experts.routed));
-}
-
-std::string donor_of_kernels(const InstanceDesign& design) {
-  const KernelFits& fits = design.software.kernels_on(design.gpu);
-  const std::string timed =
-      fits.is_borrowed ? fits.like : design.software.timed_gpu_for(design.gpu);
-  return timed == lower_case(design.gpu.name) ? "" : timed;
 }
 
 RunTraits traits_of(const RunResult& result, const RequestTotals& totals) {

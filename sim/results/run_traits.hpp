@@ -28,9 +28,6 @@ struct RunTraits {
 /// The same for every copy and fine-tune of a model, whatever its name.
 std::string shape_key(const Model& model);
 
-/// The GPU whose kernel fits the design has borrowed; empty if it has its own.
-std::string donor_of_kernels(const InstanceDesign& design);
-
 /// Of a result with one way, by the pool that decodes. `totals` are those of all its requests, or
 /// of one class.
 RunTraits traits_of(const RunResult& result, const RequestTotals& totals);

@@ -59,6 +59,9 @@ class ScaledLatencies {
 }  // namespace
 
 bool is_slo_in_doubt(const RunResult& result, const LatencyRanges& ranges) {
+  // Even with the quickest steps in the range, the backlog of such a fleet would still grow.
+  const std::optional<Overload>& overload = result.fleet.overload;
+  if (overload && 1 - overload->unserved_share < ranges.tpot.low) return false;
   const bool is_met = result.meets_slo();
   const Measurements& measured = result.fleet.measured;
   const Scenario& scenario = result.scenario;

@@ -29,17 +29,17 @@ std::vector<std::string> calibration_warnings(const InstanceDesign& design, cons
   const Software& software = design.software;
   const std::string gpu = in_quotes(design.gpu.name);
   const KernelFits& fits = software.kernels_on(design.gpu);
+  const std::string donor = software.kernel_donor_of(design.gpu);
   if (!software.fits.gpus.contains(lower_case(design.gpu.name))) {
-    const std::string like = software.timed_gpu_for(design.gpu);
     warnings.push_back(fmt::format(
         "the GPU {} is outside the calibrated range: {} has no kernel fit for it, so {} is scaled "
         "by the data sheet (see epsim calibrate)",
-        gpu, software.name, like.empty() ? "its general one" : "that of " + like));
-  } else if (fits.is_borrowed) {
+        gpu, software.name, donor.empty() ? "its general one" : "that of " + donor));
+  } else if (!donor.empty()) {
     warnings.push_back(fmt::format(
         "{} has no kernel fit of its own for the GPU {}, so that of {} is scaled by the "
         "data sheet (see epsim calibrate)",
-        software.name, gpu, fits.like));
+        software.name, gpu, donor));
   }
   for (const AttentionLayer& layer : design.model.attentions) {
     const AttentionCore core = layer->decode_cores({design.model.hidden}, 1).back();

@@ -13,7 +13,11 @@ const char* category_name(Category category) {
 
 OperatorList::OperatorList(const InstanceDesign& design, const KernelFits& fits,
                            const Processor& processor)
-    : formats(&design.model.formats), design_(design), fits_(fits), processor_(processor) {
+    : formats(&design.model.formats),
+      design_(design),
+      fits_(fits),
+      processor_(processor),
+      slowdown_(design.software.kernel_slowdown(design.gpu)) {
   operators_.reserve(8);
 }
 
@@ -36,8 +40,7 @@ Operator& OperatorList::add(const char* name, Category category, const KernelTim
   return operators_.emplace_back(
       Operator{.name = name,
                .category = category,
-               .time = calls * (time.total + launch_share * software.costs.launch_gap) *
-                       software.kernel_slowdown(design_.gpu),
+               .time = calls * (time.total + launch_share * software.costs.launch_gap) * slowdown_,
                .compute_bound = time.compute > time.memory,
                .calls = calls});
 }
@@ -105,7 +108,7 @@ void OperatorList::all_reduce(const char* name, double tokens, int hidden) {
   const double own = tokens / gpus;
   const Seconds time =
       sum.latency + sum.added_latency.at(own) + 2 * (gpus - 1) * own * sum.copy_size / rate;
-  add(name, Category::communication, {time / software.kernel_slowdown(design_.gpu)});
+  add(name, Category::communication, {time / slowdown_});
 }
 
 }  // namespace epsim

@@ -74,6 +74,7 @@ class OperatorList : public KernelList {
   const InstanceDesign& design_;
   const KernelFits& fits_;
   Processor processor_;
+  double slowdown_;
   std::vector<Operator> operators_;
 };
 

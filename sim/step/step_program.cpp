@@ -65,6 +65,7 @@ StepProgram::StepProgram(const InstanceDesign& design, const Execution& executio
     : costs_(design, execution),
       graph_(build_stage_graph(design.model, design.layout, execution, layers)),
       host_(costs_, graph_),
+      kernel_slowdown_(design.software.kernel_slowdown(design.gpu)),
       finish_(graph_.stages.size() + 1) {
   using Meeting = Instruction::Meeting;
   std::vector<StageKind> collectives;
@@ -179,7 +180,7 @@ float StepProgram::attention_time(Pass& pass, const RankBatch& rank) {
       total += core.calls *
                (core.kernel.time(core.kernel.work(work), share).total + software.costs.launch_gap);
     }
-    return as_float(total * software.kernel_slowdown(costs_.design().gpu));
+    return as_float(total * kernel_slowdown_);
   };
   float time = 0;
   if (costs_.runs_prefill_attention(pass.sample, rank)) {

@@ -94,6 +94,7 @@ class StepProgram {
   std::shared_ptr<const ImbalanceBands> bands_;
   StageGraph graph_;
   HostTime host_;
+  double kernel_slowdown_;
   std::vector<Pass> passes_;
   std::vector<Instruction> instructions_;           // by stage
   std::array<CollectiveRates, stage_kinds> rates_;  // of the collectives

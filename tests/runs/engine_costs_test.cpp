@@ -143,6 +143,17 @@ TEST_CASE("only an AMD GPU's kernels are slowed by their own factor") {
   CHECK(ratio("h200") == 1);
 }
 
+TEST_CASE("kernels that were timed on an AMD GPU are not slowed again") {
+  const std::string gpu = GENERATE("mi300x", "mi325x");
+  const auto e2e = [&](const std::string& factor) {
+    return mean_ms({"platform=" + gpu, "colocated.gpus=1",
+                    "software.gpus={mi300x: {gemm_bf16: {compute: 0.5}}, mi325x: {like: mi300x}}",
+                    "software.in_service.amd_kernels=" + factor},
+                   "e2e_ms");
+  };
+  CHECK(e2e("1.5") == e2e("1"));
+}
+
 TEST_CASE("piecewise graphs can be for plain TP only") {
   const auto saved = [](const std::string& layout) {
     const auto ttft = [&](const std::string& tokens) {

@@ -120,6 +120,22 @@ TEST_CASE("a run says when its SLO's verdict lies within its ranges") {
   CHECK(verdict("ttft", form, 0.4) == std::pair(false, false));
 }
 
+TEST_CASE("an overload is in doubt only if quicker steps could end it") {
+  const auto at_rate = [](double rate) {
+    return run_with_ranges({fmt::format("workload.synthetic.rate={}", rate), "colocated.gpus=1",
+                            "workload.synthetic.duration=10min", "slo={ttft: 1h, tpot: 1s}"});
+  };
+  const Json deep = at_rate(100);
+  REQUIRE(deep["overloaded"]);
+  CHECK_FALSE(deep["accuracy"]["slo_in_doubt"]);
+  // The range allows for steps that are a fifth quicker.
+  const double capacity =
+      deep["requests"]["completed"].get<double>() / deep["finish_s"].get<double>();
+  const Json slight = at_rate(1.12 * capacity);
+  REQUIRE(slight["overloaded"]);
+  CHECK(slight["accuracy"]["slo_in_doubt"]);
+}
+
 TEST_CASE("a profile that was not fitted to whole runs borrows its ranges, and says so") {
   using Catch::Contains;
   const testing::TempDir dir;
