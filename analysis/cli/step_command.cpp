@@ -20,7 +20,8 @@ class StepCommand : public Command {
         {{"--phase PHASE", &phase_, "prefill, decode or, on a colocated pool, mixed"},
          {"--batch N", &batch_,
           "The batch per GPU, both microbatches together: tokens in prefill, and otherwise "
-          "requests. One request on TP8 is 0.125; see --per-rank"},
+          "requests. One request on TP8 is 0.125; see --per-rank. In a pipeline, it is one batch "
+          "in flight on one stage's GPUs"},
          {"--per-rank", &per_rank_, "Count --batch for a whole tensor-parallel group, not per GPU"},
          {"--context N", &context_,
           "In tokens: the prompt's length in prefill, and otherwise each request's KV length"},
@@ -40,7 +41,7 @@ class StepCommand : public Command {
 
     const Scenario scenario = scenario_.load();
     const LoneInstance instance(scenario, role_for(query.phase), pool_);
-    if (per_rank_) query.batch /= instance.design.layout.attention_tp;
+    if (per_rank_) query.batch /= instance.design.layout.rank_gpus();
     const StepView view{parse_gpu_list(engine_.gpus, instance.design.layout.gpus)};
     std::optional<TraceWriter> timeline;
     if (engine_.timeline) timeline.emplace(*engine_.timeline);

@@ -32,10 +32,7 @@ Facts instance_facts(const Engine& engine, const Facts& stated, const Model& mod
   Facts facts = stated;
   const Software profile = engine.profile();
   facts.merge(default_facts(profile, model));
-  // Pipeline parallelism is not modelled. Tensor parallelism over the same GPUs stands in for it,
-  // and has at least the right memory and cost.
-  facts["tp"] = std::to_string(count_of(facts, "tp") * count_of(facts, "pp"));
-  facts["pp"] = "1";
+  facts.try_emplace("tp", "1");
   engine.interpret(facts, model);
   settle(facts, model);
   if (profile.rules.limits_per == SchedulerDefaults::Scope::rank) fit_batch_to_budget(facts);

@@ -22,12 +22,16 @@ void add_batching(Facts& facts, PolicyChoice choice) {
 }
 
 /// The order of the queue means the same on every engine, and so is carried over from any profile.
+/// So are limits on a prompt's chunks, of which export says so if the engine has none.
 /// A plug-in's policy may have any order, and only its name can stand for that.
 void add_order(Facts& facts, const PolicyChoice& policy) {
   if (policy.name == "running_first" || policy.name == "prefill_first") {
     Facts own;
     add_batching(own, policy);
     facts["batching.order"] = own.at("batching.order");
+    for (const char* name : chunking_facts) {
+      if (own.contains(name) && own[name] != "none") facts[name] = own[name];
+    }
   } else {
     facts["batching.policy"] = policy.name;
     facts.erase("batching.order");
@@ -42,6 +46,9 @@ void add_software(Facts& facts, const Software& software) {
   facts["software.front_end.stream_interval"] = as_fact(software.rules.stream_interval);
   facts["software.front_end.receive_interval"] = as_fact(software.rules.receive_interval);
   facts["software.in_service.fused_all_reduce"] = as_fact(software.rules.fused_all_reduce);
+  facts["software.pp.extra_batches"] = as_fact(software.rules.pp.extra_batches);
+  facts["software.dcp.repeats_queries"] = as_fact(software.rules.dcp.repeats_queries);
+  facts["software.dcp.merges_outputs"] = as_fact(software.rules.dcp.merges_outputs);
   if (!software.rules.first_moe_backends.empty())
     facts["kernels"] = software.rules.first_moe_backends.front();
 }
@@ -57,7 +64,7 @@ void add_experts(Facts& facts, const PoolDesign& design) {
       lay_out(design.model, layout, layout.all_to_all, layout.redundant_experts, options,
               design.gpu.gpus_per_node, design.gpu.nvlink_domain);
   // Within one NVLink domain the two policies are the same.
-  if (balances && layout.domains > 1 && by_default.eplb_policy != layout.eplb_policy)
+  if (balances && layout.stage_domains() > 1 && by_default.eplb_policy != layout.eplb_policy)
     facts["eplb_policy"] = "global";
 }
 
@@ -67,8 +74,8 @@ void add_exchange(Facts& facts, const Layout& layout, const Software& software,
   if (!layout.all_to_all) return;
   // Across NVLink domains the all-to-all is DeepEP. An engine that picks NVLink by itself falls
   // back to DeepEP there without any flag, so for that engine the fact stays `nvlink`.
-  const bool is_nvlink =
-      layout.domains == 1 ? software.rules.nvlink_all_to_all : profile.rules.nvlink_all_to_all;
+  const bool is_nvlink = layout.stage_domains() == 1 ? software.rules.nvlink_all_to_all
+                                                     : profile.rules.nvlink_all_to_all;
   facts["exchange"] = is_nvlink ? "nvlink" : "deepep";
   facts["overlap"] = overlap_name(layout.overlap);
   facts["dispatch"] = format_of(layout.dispatch).name;
@@ -109,12 +116,17 @@ double number_of(const Facts& facts, const std::string& name) {
   return parse_number(fact(facts, name)).value_or(0);
 }
 
+int stage_gpus_of(const Facts& facts) { return count_of(facts, "gpus") / count_of(facts, "pp"); }
+
 int ranks_of(const Facts& facts) {
-  return count_of(facts, "gpus") / count_of(facts, "attention_tp");
+  return stage_gpus_of(facts) / (count_of(facts, "attention_tp") * count_of(facts, "cp"));
 }
 
 Facts default_facts(const Software& profile, const Model& model) {
   Facts facts = {{"role", "colocated"},
+                 {"pp", "1"},
+                 {"cp", "1"},
+                 {"dcp", "1"},
                  {"exchange", "none"},
                  {"overlap", "false"},
                  {"dispatch", model.formats.weights == Precision::nvfp4 ? "nvfp4" : "fp8"},
@@ -160,6 +172,9 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
                  {"gpus", as_fact(layout.gpus)},
                  {"attention_tp", as_fact(layout.attention_tp)},
                  {"ep", as_fact(layout.ep)},
+                 {"pp", as_fact(layout.pp)},
+                 {"cp", as_fact(layout.cp)},
+                 {"dcp", as_fact(layout.dcp)},
                  {"kv_cache", format_of(layout.kv).name},
                  {"cache.enabled", as_fact(scenario.cache.enabled)},
                  {"drafter", std::array{"none", "mtp", "eagle", "model",
@@ -170,6 +185,8 @@ Facts pool_facts(const Scenario& scenario, const PoolDesign& design, const Softw
   // The engine raises the block by itself where it must.
   if (is_own || pool.kv_block)
     facts["kv_block"] = as_fact(pool.kv_block.value_or(software.rules.kv_block));
+  if (layout.pp > 1 && pool.pp_layers)
+    facts["pp_layers"] = fmt::to_string(fmt::join(*pool.pp_layers, ","));
   add_own_pool(facts, pool, design, profile);
   if (scenario.state_cache && design.memory.snapshots.has_states)
     facts["state_cache"] = state_format_value().show(*scenario.state_cache).text;
@@ -205,6 +222,7 @@ bool bears_on(Role role, const std::string& name, const Facts& facts, const Engi
   if (name == "batching.preempts") return decodes(role);
   if (name == "batching.order") return prefills(role) || fact(facts, name) == "fcfs";
   if (name == "batching.chunked" && fact(facts, name) == "true") return true;
+  if (std::ranges::count(chunking_facts, name) > 0) return prefills(role);
   for (const char* start : {"host_", "hicache", "offload_", "lmcache"}) {
     if (name.starts_with(start)) return prefills(role);
   }
@@ -218,8 +236,9 @@ void settle(Facts& facts, const Model& model) {
     facts["ep"] = "1";
     facts.erase("kernels");
   }
+  if (count_of(facts, "pp") == 1) facts.erase("pp_layers");
   const int ep = count_of(facts, "ep");
-  if (ep == 1 || ep != count_of(facts, "gpus")) facts["exchange"] = "none";
+  if (ep == 1 || ep != stage_gpus_of(facts)) facts["exchange"] = "none";
   if (facts["exchange"] == "none") {
     facts["overlap"] = "false";
     facts.erase("dispatch");

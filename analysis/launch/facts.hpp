@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include <array>
 #include "scenario/scenario.hpp"
 
 namespace epsim::launch {
@@ -15,12 +16,17 @@ namespace epsim::launch {
 ///   exchange  the all-to-all: none, deepep or nvlink
 ///   drafter   none, mtp or eagle
 ///   kernels   the first of software.first_moe_backends
+///   pp_layers  with commas between
 ///   host_cache          the bytes of host memory for each GPU's prefixes
 ///   host_cache_ratio    the same, over the GPU's own KV memory
 ///   low_latency_tokens  those of a GPU that DeepEP's low-latency buffer holds
 ///
 /// An engine adds facts of its own, such as `tp` and `dp`.
 using Facts = std::map<std::string, std::string>;
+
+/// The settings of batch policies that bear on a prefill pool too, beside its order.
+inline constexpr std::array chunking_facts{"batching.long_prefill_threshold",
+                                           "batching.dynamic_chunks"};
 
 /// Empty if it is not known.
 std::string fact(const Facts& facts, const std::string& name);
@@ -30,6 +36,8 @@ int count_of(const Facts& facts, const std::string& name, int absent = 1, int le
 /// 0 if it is not known.
 double number_of(const Facts& facts, const std::string& name);
 
+/// The GPUs of one pipeline stage.
+int stage_gpus_of(const Facts& facts);
 /// The attention ranks of an instance, which is its attention DP.
 int ranks_of(const Facts& facts);
 

@@ -175,6 +175,10 @@ class FlagReader {
 
   /// Addresses add up over repeats of their flag, and SGLang's may each have a port after them.
   std::size_t apply_text(const Flag& flag, const Option& option) {
+    if (flag.fact == "pp_layers") {  // a list in a file, and else one word
+      state(flag, option, fmt::to_string(fmt::join(option.values, ",")));
+      return option.values.size();
+    }
     if (!flag.fact.ends_with("urls")) {
       state(flag, option, option.values.front());
       return 1;

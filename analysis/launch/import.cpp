@@ -202,7 +202,6 @@ class Importer {
           "a draft is accepted with a chance of {}; set {}.mtp.acceptance to what you see",
           MtpSettings{}.acceptance, pool));
     }
-    if (count_of(server.facts, "pp") > 1) allow_stand_in_for_stages(pool);
     add_balancer(pool);
     if (prefills(role) && facts.at("cache.enabled") == "false")
       set("cache.enabled", "false", origin("cache.enabled"));
@@ -210,15 +209,6 @@ class Importer {
       if (server.facts.contains(key)) share(key, facts.at(key), server);
     }
     list_idle_flags(role, server, facts);
-  }
-
-  /// The wider TP that stands in for pipeline stages may cut FP8 blocks that the server does not.
-  void allow_stand_in_for_stages(const std::string& pool) {
-    EngineRules rules = profile_.rules;
-    std::erase(rules.refusals, Refusal::split_fp8_blocks);
-    std::erase(rules.refusals, Refusal::split_fp8_blocks_on_nvidia);
-    const Node keys = show_settings(rules);
-    set_value(fleet_.keys, pool + ".software.engine.refuses", *keys.find("refuses"));
   }
 
   /// Sets a key that holds for all pools. Decode comes last, and so prevails.
@@ -292,11 +282,7 @@ class Importer {
   void list_idle_flags(Role role, const Process& server, const Facts& facts) {
     for (const auto& [name, flag] : server.stated_by) {
       const std::string& stated = server.facts.at(name);
-      if (name == "pp" && stated != "1") {
-        fleet_.not_modelled.push_back(flag +
-                                      " (pipeline parallelism is not modelled, so its GPUs are "
-                                      "added to the tensor parallelism)");
-      } else if (!bears_on(role, name, facts, profile_.rules)) {
+      if (!bears_on(role, name, facts, profile_.rules)) {
         fleet_.not_modelled.push_back(fmt::format("{} in a {} pool", flag, role_name(role)));
       } else if (fact(facts, name) != stated && name != "tp" && name != "drafter") {
         fleet_.not_modelled.push_back(

@@ -111,10 +111,12 @@ Node value_node(const Option& option) {
         parse_number(text) || text == "true" || text == "false" || text == "null";
     return Node{.kind = is_literal ? Node::Kind::literal : Node::Kind::text, .text = text};
   };
-  if (!option.name.ends_with("urls"))
+  const bool has_commas = option.name == "pp_partition";
+  if (!option.name.ends_with("urls") && !has_commas)
     return scalar(option.values.empty() ? "true" : option.values[0]);
   Node list{.kind = Node::Kind::list};
-  for (const std::string& url : option.values) list.children.push_back(scalar(url));
+  for (const std::string& item : has_commas ? split(option.values[0], ',') : option.values)
+    list.children.push_back(scalar(item));
   return list;
 }
 

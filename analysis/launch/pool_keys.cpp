@@ -23,6 +23,12 @@ std::vector<PoolKey> pool_keys(Role role, Facts facts, const Facts& usual,
   const auto text = [](std::string value) {
     return Node{.kind = Node::Kind::text, .text = std::move(value)};
   };
+  const auto list = [&](const std::string& items, char separator) {
+    Node node{.kind = Node::Kind::list};
+    for (const std::string& item : split(items, separator))
+      node.children.push_back(text(std::string(trimmed(item))));
+    return node;
+  };
   const auto copy = [&](const std::string& name, const std::string& key = "") {
     if (facts.contains(name)) keys.push_back({key.empty() ? name : key, text(facts[name]), name});
   };
@@ -34,6 +40,9 @@ std::vector<PoolKey> pool_keys(Role role, Facts facts, const Facts& usual,
   };
 
   for (const char* name : {"gpus", "attention_tp", "ep", "units"}) copy(name);
+  for (const char* name : {"pp", "cp", "dcp"}) copy_unusual(name);
+  if (facts.contains("pp_layers"))
+    keys.push_back({"pp_layers", list(facts["pp_layers"], ','), "pp_layers"});
   const std::string exchange = fact(facts, "exchange");
   if (facts["ep"] != "1") {
     copy("redundant_experts");
@@ -73,17 +82,16 @@ std::vector<PoolKey> pool_keys(Role role, Facts facts, const Facts& usual,
       });
   if (role == Role::decode)
     copy_unusual("batching.preempts", "software.scheduler.batching.preempts");
-  if (role == Role::prefill) copy_unusual("batching.order", "software.scheduler.batching.order");
+  for (const std::string name : {"batching.order", chunking_facts[0], chunking_facts[1]}) {
+    if (role == Role::prefill) copy_unusual(name, "software.scheduler." + name);
+  }
   if (has_own_batching) copy("batching.policy");
   for (const auto& [name, value] : facts) {
     if (name.starts_with("batching.") && has_own_batching) copy(name);
     if (name.starts_with("software.")) copy_unusual(name);
   }
-  if (facts.contains("kernels")) {
-    keys.push_back({"software.first_moe_backends", {.kind = Node::Kind::list}});
-    for (const std::string& name : split(facts["kernels"], '+'))
-      keys.back().value.children.push_back(text(name));
-  }
+  if (facts.contains("kernels"))
+    keys.push_back({"software.first_moe_backends", list(facts["kernels"], '+')});
   return keys;
 }
 

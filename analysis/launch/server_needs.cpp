@@ -61,9 +61,7 @@ PoolDesign on_engine(const Scenario& scenario, const PoolDesign& simulated,
   parts.software = profile;
   profile.rules.check_gpu(parts.gpu, pool.gpu_key());
   InstanceSettings settings = pool;
-  settings.gpus = layout.gpus;
-  settings.attention_tp = layout.attention_tp;
-  settings.ep = layout.ep;
+  settings.use(layout);
   settings.all_to_all =
       layout.all_to_all &&
       (layout.ranks() > 1 || !profile.rules.refuses(Refusal::all_to_all_without_dp));

@@ -44,6 +44,27 @@ FlagTable sglang_draft_flags() {
           {"--speculative-num-draft-tokens", "verified_tokens"}};
 }
 
+FlagTable sglang_split_flags() {
+  return {{"--pp-size --pp --pipeline-parallel-size", "pp"},
+          {"SGLANG_PP_LAYER_PARTITION", "pp_layers", any_text},
+          {"--pp-async-batch-depth", "software.pp.extra_batches"},
+          {"--enable-dynamic-chunking", "sizes_chunks", turns_on},
+          {"SGLANG_DYNAMIC_CHUNKING_SMOOTH_FACTOR", "smoothing"},
+          {"--prefill-decode-interval", "batching.decode_interval"},
+          {"--enable-prefill-cp --enable-prefill-context-parallel "
+           "--enable-nsa-prefill-context-parallel "
+           "--enable-dsa-prefill-context-parallel",
+           "splits_prompts", turns_on},
+          {"--cp-strategy --prefill-cp-mode --nsa-prefill-cp-mode --dsa-prefill-cp-mode",
+           "cp_strategy",
+           {{"interleave", "interleave"},
+            {"zigzag", "zigzag"},
+            {"round-robin-split", "interleave"},
+            {"in-seq-split", "zigzag"}}},
+          {"--attn-cp-size --attention-context-parallel-size", "attention_cp"},
+          {"--dcp-size --decode-context-parallel-size", "dcp"}};
+}
+
 FlagTable sglang_flags() {
   FlagTable flags = {
       {"--model-path --model", "model", any_text, read_only},
@@ -55,7 +76,6 @@ FlagTable sglang_flags() {
       {"--kv-events-config --discovery-backend", ""},
       {"--tp-size --tp --tensor-parallel-size", "tp"},
       {"--dp-size --dp --data-parallel-size", "dp"},
-      {"--pp-size --pp --pipeline-parallel-size", "pp"},
       {"--enable-dp-attention", "dp_attention", turns_on},
       {"--attn-dp-size --attention-data-parallel-size", "attention_dp"},
       {"--enable-dp-lm-head", "dp_lm_head", turns_on},
@@ -122,7 +142,7 @@ FlagTable sglang_flags() {
        "--dist-init-addr --dist-timeout --watchdog-timeout --log-level --decode-log-interval "
        "--base-gpu-id --disaggregation-ib-device --disaggregation-bootstrap-port",
        ""}};
-  for (const FlagTable& more : {sglang_draft_flags(), sglang_graph_flags()})
+  for (const FlagTable& more : {sglang_split_flags(), sglang_draft_flags(), sglang_graph_flags()})
     flags.insert(flags.end(), more.begin(), more.end());
   return flags;
 }
@@ -130,7 +150,7 @@ FlagTable sglang_flags() {
 /// The flags that have no key in a scenario, at the values that epsim simulates.
 void add_sglang_implied(Facts& facts) {
   const bool exchanges = facts["exchange"] != "none";
-  facts["dense_tp"] = exchanges ? "1" : "";
+  facts["dense_tp"] = exchanges || (facts["cp"] != "1" && facts["attention_tp"] == "1") ? "1" : "";
   facts["deepep_mode"] = facts["exchange"] == "deepep" ? facts["role"] : "";
   facts["dp_lm_head"] = fact(facts, "dp_attention") == "true" ? "true" : "";
   // A rank stops taking prompts at this second limit, whatever its share of the token budget.
@@ -146,7 +166,7 @@ void add_sglang_implied(Facts& facts) {
 
 /// FlashInfer's all-to-all takes only its own expert kernels, and has a buffer of its own.
 void add_sglang_nvlink(Facts& facts, const PoolDesign& design) {
-  if (design.layout.attention_tp > 1) {
+  if (design.layout.rank_gpus() > 1) {
     throw SettingError(design.key + ".attention_tp",
                        "SGLang's NVLink all-to-all needs DP attention on every GPU",
                        "set attention_tp to 1, or software.nvlink_all_to_all to false");
@@ -159,13 +179,60 @@ void add_sglang_nvlink(Facts& facts, const PoolDesign& design) {
   facts["kernels"] = "cutlass";
 }
 
+bool has_sparse_attention(const Model& model) {
+  return has_attention_among(model, {"sparse", "compressed"});
+}
+
+void add_sglang_splits(Facts& facts, const PoolDesign& design) {
+  if (const std::string smoothing = fact(facts, "batching.dynamic_chunks");
+      parse_number(smoothing)) {
+    facts["sizes_chunks"] = "true";
+    facts["smoothing"] = smoothing;
+  }
+  if (design.layout.cp == 1) return;
+  facts["splits_prompts"] = "true";
+  facts["attention_cp"] = facts["cp"];
+  facts["cp_strategy"] =
+      has_sparse_attention(design.model) && design.layout.ranks() == 1 ? "interleave" : "zigzag";
+}
+
+/// For latent attention SGLang splits prompts over all of a rank's GPUs, whatever it is told, and
+/// unless it interleaves them for sparse attention it turns DeepEP on.
+void read_sglang_splits(Facts& facts, const Model& model, int rank_gpus) {
+  if (fact(facts, "sizes_chunks") == "true" && count_of(facts, "pp") > 1 &&
+      facts["role"] != "decode") {
+    facts["batching.dynamic_chunks"] =
+        facts.try_emplace("smoothing", "0.75").first->second;  // published
+  } else {
+    facts.erase("sizes_chunks");
+    facts.erase("smoothing");
+  }
+  if (fact(facts, "splits_prompts") != "true") {
+    facts.erase("cp_strategy");
+    if (count_of(facts, "attention_cp") > 1) facts.erase("attention_cp");
+    return;
+  }
+  const bool is_latent = has_sparse_attention(model) || model.has_attention("mla");
+  if (is_latent) facts["attention_cp"] = std::to_string(rank_gpus);
+  if (is_latent && (!has_sparse_attention(model) || fact(facts, "cp_strategy") == "zigzag"))
+    facts["exchange"] = "deepep";
+  const int cp = count_of(facts, "attention_cp");
+  if (rank_gpus % cp != 0) {
+    throw SettingError("attention_cp",
+                       fmt::format("{} groups cannot share a rank's {} GPUs", cp, rank_gpus),
+                       "give a divisor of --tp-size over the DP size");
+  }
+  facts["cp"] = std::to_string(cp);
+}
+
 void translate_for_sglang(Facts& facts, const PoolDesign& design) {
   if (fact(facts, "served_name").find(':') != std::string::npos) {
     throw SettingError(design.key + ".served_name",
                        "SGLang keeps ':' in a model's name for its LoRA adapters",
                        "give a name without one");
   }
-  facts["tp"] = facts["gpus"];
+  facts["tp"] = std::to_string(design.layout.stage_gpus());
+  add_sglang_splits(facts, design);
   if (const int ranks = ranks_of(facts); ranks > 1) {
     facts["dp"] = std::to_string(ranks);
     facts["dp_attention"] = "true";
@@ -192,7 +259,7 @@ void read_sglang_host_cache(Facts& facts) {
   }
 }
 
-void interpret_sglang(Facts& facts, const Model& /*model*/) {
+void interpret_sglang(Facts& facts, const Model& model) {
   const int tp = count_of(facts, "tp");
   const bool has_old_spelling = fact(facts, "dp_attention") == "true";
   const char* const ranks_fact =
@@ -205,8 +272,9 @@ void interpret_sglang(Facts& facts, const Model& /*model*/) {
   }
   facts["replicas"] = std::to_string(has_old_spelling ? 1 : count_of(facts, "dp"));
   if (ranks > 1) facts["dp_attention"] = "true";
-  facts["gpus"] = facts["tp"];
-  facts["attention_tp"] = std::to_string(tp / ranks);
+  read_sglang_splits(facts, model, tp / ranks);
+  facts["gpus"] = std::to_string(tp * count_of(facts, "pp"));
+  facts["attention_tp"] = std::to_string(tp / ranks / count_of(facts, "cp"));
   const bool has_whole_experts =
       facts["exchange"] != "none" || fact(facts, "expert_parallel") == "true";
   facts["ep"] = std::to_string(has_whole_experts ? tp : count_of(facts, "ep_size"));

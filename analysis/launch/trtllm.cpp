@@ -16,6 +16,9 @@ FlagTable trtllm_flags() {
       {"--server_role", "role", {{"CONTEXT", "prefill"}, {"GENERATION", "decode"}}, read_only},
       {"--tp_size --tensor_parallel_size", "tp"},
       {"--pp_size --pipeline_parallel_size", "pp"},
+      {"pp_partition", "pp_layers", any_text},
+      {"--context_parallel_size --cp_size", "dcp"},
+      {"cp_config.cp_type", "helix", {{"HELIX", "true"}}},
       {"--ep_size --moe_expert_parallel_size", "ep_size"},
       {"enable_attention_dp", "dp_attention", turns_on},
       {"moe_config.backend",
@@ -104,9 +107,12 @@ std::string largest_batch(const Facts& facts) {
 
 void translate_for_trtllm(Facts& facts, const PoolDesign& design) {
   const Model& model = design.model;
-  facts["tp"] = facts["gpus"];
+  // Helix's GPUs are beside those of the TP size, where `dcp` is among them.
+  const Layout& layout = design.layout;
+  facts["tp"] = std::to_string(layout.stage_gpus() / layout.dcp);
+  if (layout.dcp > 1) facts["helix"] = "true";
   if (!model.is_dense()) facts["ep_size"] = facts["ep"];
-  if (facts["attention_tp"] != facts["gpus"]) facts["dp_attention"] = "true";
+  if (layout.ranks() > 1) facts["dp_attention"] = "true";
   facts["host_bytes"] = fact(facts, "host_cache");
   const int redundant = count_of(facts, "redundant_experts", 0, 0);
   if (facts["experts.eplb"] == "true") facts["layers_balanced"] = "1";
@@ -133,8 +139,14 @@ void translate_for_trtllm(Facts& facts, const PoolDesign& design) {
 
 void interpret_trtllm(Facts& facts, const Model& model) {
   const bool has_dp_attention = fact(facts, "dp_attention") == "true";
-  facts["gpus"] = facts["tp"];
-  facts["attention_tp"] = has_dp_attention ? "1" : facts["tp"];
+  const int tp = count_of(facts, "tp");
+  const int dcp = count_of(facts, "dcp");
+  if (dcp > 1 && fact(facts, "helix") != "true") {
+    throw SettingError("dcp", "of TensorRT-LLM's context parallelism, only Helix is modelled",
+                       "give cp_config.cp_type: HELIX in its options, or leave this flag out");
+  }
+  facts["gpus"] = std::to_string(std::int64_t{tp} * dcp * count_of(facts, "pp"));
+  facts["attention_tp"] = std::to_string((has_dp_attention ? 1 : tp) * dcp);
   facts["ep"] = std::to_string(count_of(facts, "ep_size"));
   facts["exchange"] = has_dp_attention ? "nvlink" : "none";  // it picks one by itself
   const int experts = model.experts.routed;

@@ -37,6 +37,21 @@ FlagTable vllm_connector_flags() {
           lmcache_variable()};
 }
 
+FlagTable vllm_split_flags() {
+  return {
+      {"--pipeline-parallel-size -pp", "pp"},
+      {"VLLM_PP_LAYER_PARTITION", "pp_layers", any_text},
+      {"--prefill-context-parallel-size -pcp", "cp"},
+      {"--decode-context-parallel-size -dcp", "dcp"},
+      {"--dcp-comm-backend", "software.dcp.merges_outputs", {{"a2a", "true"}, {"ag_rs", "false"}}},
+      {"VLLM_DCP_Q_REPLICATE", "software.dcp.repeats_queries", {{"1", "true"}, {"0", "false"}}},
+      {"--long-prefill-token-threshold", "batching.long_prefill_threshold", {{"0", ""}}, read_only},
+      {"--long-prefill-token-threshold", "batching.long_prefill_threshold"},
+      {"--compilation-config.cudagraph_mode -cc.cudagraph_mode",
+       "graph_mode",
+       {{"PIECEWISE", "pieces"}, {"NONE", "none"}, {"FULL_AND_PIECEWISE", ""}}}};
+}
+
 FlagTable vllm_flags() {
   FlagTable flags = {
       {"--model", "model", any_text, read_only},
@@ -44,7 +59,6 @@ FlagTable vllm_flags() {
       quantisation_flag(),
       {"--tensor-parallel-size -tp", "tp"},
       {"--data-parallel-size -dp", "dp"},
-      {"--pipeline-parallel-size -pp", "pp"},
       {"--enable-expert-parallel -ep", "expert_parallel", turns_on},
       {"--all2all-backend VLLM_ALL2ALL_BACKEND",
        "all2all",
@@ -120,7 +134,8 @@ FlagTable vllm_flags() {
        "--data-parallel-rpc-port -dpp --distributed-executor-backend VLLM_NIXL_SIDE_CHANNEL_HOST "
        "VLLM_NIXL_SIDE_CHANNEL_PORT",
        ""}};
-  for (Flag& flag : vllm_connector_flags()) flags.push_back(std::move(flag));
+  for (const FlagTable& more : {vllm_split_flags(), vllm_connector_flags()})
+    flags.insert(flags.end(), more.begin(), more.end());
   return flags;
 }
 
@@ -132,7 +147,8 @@ std::string deepep_mode_for(Role role, bool overlaps) {
 }
 
 void add_vllm_connectors(Facts& facts, const PoolDesign& design) {
-  const double offload = number_of(facts, "host_cache") * design.layout.attention_tp;
+  const double offload =
+      number_of(facts, "host_cache") * design.layout.gpus / design.layout.ranks();
   if (design.role == Role::colocated) {
     if (offload > 0) facts["offload_gib"] = fmt::format("{:.6g}", offload / gibibyte.value);
     return;
@@ -163,6 +179,11 @@ void translate_for_vllm(Facts& facts, const PoolDesign& design) {
   if (design.limits.has_low_latency_buffer) facts["token_budget"] = facts["low_latency_tokens"];
   add_queue_depth(facts);
   facts["eager"] = facts["software.graphs.max_batch"] == "0" ? "true" : "false";
+  if (layout.cp > 1 && facts["software.graphs.max_tokens"] != "0") {
+    facts["eager"] = "false";
+    facts["graph_mode"] = "pieces";
+    facts["software.graphs.max_batch"] = facts["software.graphs.max_tokens"];
+  }
   add_vllm_connectors(facts, design);
 }
 
@@ -171,9 +192,12 @@ void interpret_vllm(Facts& facts, const Model& model) {
   const int dp = count_of(facts, "dp");
   // Only experts join the data-parallel ranks into one instance.
   facts["replicas"] = std::to_string(model.is_dense() ? dp : 1);
-  facts["gpus"] = std::to_string(model.is_dense() ? tp : tp * dp);
+  const int rank_gpus = tp * count_of(facts, "cp");
+  const std::int64_t stage_gpus = std::int64_t{rank_gpus} * (model.is_dense() ? 1 : dp);
+  const int pp = count_of(facts, "pp");
+  facts["gpus"] = std::to_string(pp * stage_gpus);
   facts["attention_tp"] = facts["tp"];
-  facts["ep"] = fact(facts, "expert_parallel") == "true" ? facts["gpus"] : "1";
+  facts["ep"] = fact(facts, "expert_parallel") == "true" ? std::to_string(stage_gpus) : "1";
   if (dp == 1 || facts["ep"] == "1" || model.is_dense()) facts.erase("all2all");
   const std::string mode = fact(facts, "all2all");
   facts["exchange"] = mode.empty() || mode == "gather" ? "none"
@@ -181,15 +205,17 @@ void interpret_vllm(Facts& facts, const Model& model) {
                                                        : "deepep";
   if (mode == "low_latency") facts.try_emplace("token_budget", facts["usual_low_latency_tokens"]);
   // DeepEP's normal mode cannot be captured, so vLLM drops its graphs.
-  if (fact(facts, "eager") == "true" || (mode == "normal" && facts["role"] != "prefill"))
+  if (fact(facts, "eager") == "true" || fact(facts, "graph_mode") == "none" ||
+      (mode == "normal" && facts["role"] != "prefill"))
     facts["software.graphs.max_batch"] = "0";
   facts["software.graphs.max_tokens"] = facts["software.graphs.max_batch"];
+  if (fact(facts, "graph_mode") == "pieces") facts["software.graphs.max_batch"] = "0";
   const std::string connectors = lower_case(
       fact(facts, "connector") + fact(facts, "first_connector") + fact(facts, "second_connector"));
   read_host_cache(facts, "lmcache_gib", gibibyte.value,
                   connectors.find("lmcache") != std::string::npos);
-  read_host_cache(facts, "offload_bytes", 1.0 / tp);
-  read_host_cache(facts, "offload_gib", gibibyte.value / tp);
+  read_host_cache(facts, "offload_bytes", 1.0 / rank_gpus / pp);
+  read_host_cache(facts, "offload_gib", gibibyte.value / rank_gpus / pp);
 }
 
 std::string vllm_server(const ServerPlan& plan) {
@@ -200,7 +226,7 @@ std::string vllm_server(const ServerPlan& plan) {
   std::vector<std::string> first = flag_lines(plan.options);
   if (plan.nodes == 1) return command_text(start, first);
   std::vector<std::string> others;
-  if (const int ranks = plan.layout.ranks(); ranks % plan.nodes == 0) {
+  if (const int ranks = plan.layout.ranks(); ranks % plan.nodes == 0 && plan.layout.pp == 1) {
     first.push_back(fmt::format("--data-parallel-size-local {} --data-parallel-address \"$HEAD\"",
                                 ranks / plan.nodes));
     others = first;

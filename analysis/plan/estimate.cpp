@@ -63,6 +63,7 @@ Estimator::Estimator(const Scenario& scenario, const Demand& demand, const Reque
       design_(design),
       steps_(steps),
       ranks_(design.layout.ranks()),
+      lanes_(design.limits.lanes),
       budget_(design.limits.token_budget),
       mixes_(scenario.pool(design.role).batch_policy_on(design.software)->mixes()) {}
 
@@ -75,8 +76,8 @@ double Estimator::most_requests() const {
   return std::max(1.0, KvMemory::requests_that_fit(design_.memory, demand_.kv_length));
 }
 
-// The time of a step in which the whole instance prefills `tokens`. A prompt runs on one rank, so
-// the busiest rank has about one long prompt more than the mean.
+// The time of a step in which the whole instance prefills `tokens`, as do its other lanes. A prompt
+// runs on one rank, so the busiest rank has about one long prompt more than the mean.
 Seconds Estimator::prompt_step(double tokens, const RankBatch& decodes) const {
   const auto rank_with = [&](double own) {
     RankBatch batch = decodes.plus(requests_.per_token, own);
@@ -87,7 +88,7 @@ Seconds Estimator::prompt_step(double tokens, const RankBatch& decodes) const {
   const double busiest = mean + requests_.prompt_of_a_token * (1 - 1 / ranks_);
   RankBatch peak = rank_with(std::max({1.0, mean, std::min({busiest, tokens, budget_})}));
   peak.prefill.chunks = std::max(1.0, peak.prefill.chunks);
-  return steps_.time({peak, rank_with(mean)});
+  return steps_.round({peak, rank_with(mean)});
 }
 
 Seconds Estimator::lone_prompt() const {
@@ -96,7 +97,8 @@ Seconds Estimator::lone_prompt() const {
   RankBatch chunk = whole_prompt(design_.model, prompt).over(steps);
   chunk.prefill.chunks = 1;
   chunk.prefill.kv_tokens = prompt.cached + (prompt.computed + chunk.prefill.tokens) / 2;
-  return steps * steps_.time({chunk, chunk.over(ranks_)});
+  const StepLoad load{chunk, chunk.over(ranks_)};
+  return steps_.time(load) + (steps - 1) * steps_.round(load) / lanes_;
 }
 
 // The part of the long prompt's TTFT that no layout shortens.
@@ -119,15 +121,17 @@ double Estimator::prefill_rate() const {
   const double tokens = largest_fitting(
       std::min(requests_.computed, budget_) / 4, ranks_ * budget_, [&](double in_step) {
         const Seconds step = prompt_step(in_step, {});
-        return is_hopeless || std::max(alone, steps * step) + step <= limit;
+        return is_hopeless || std::max(alone, steps * step / lanes_) + step <= limit;
       });
-  return tokens / prompt_step(tokens, {}).value;
+  return lanes_ * tokens / prompt_step(tokens, {}).value;
 }
 
 Pace Estimator::pace(double batch) const {
+  const double lanes = std::clamp(batch, 1.0, lanes_);  // the rest is about one of them
+  batch /= lanes;
   const RankBatch decodes = decode_batch(design_.model, batch, demand_.kv_length);
   const double tokens_per_step = design_.layout.mtp.tokens_per_step();
-  Seconds step = steps_.time(even_load(decodes));
+  Seconds step = round_of(steps_.legs(even_load(decodes)), lanes);
   Seconds unlucky_step = step;
   if (design_.role == Role::colocated) {
     // In the steady state each request that ends admits a new prompt, and these arrive as a Poisson
@@ -158,7 +162,7 @@ Pace Estimator::pace(double batch) const {
       unlucky_step = std::min(unlucky_step, std::max(step, prompt_step(ranks_ * room, decodes)));
   }
   return {step / tokens_per_step, unlucky_step / tokens_per_step,
-          ranks_ * batch * tokens_per_step / step.value};
+          lanes * ranks_ * batch * tokens_per_step / step.value};
 }
 
 double Estimator::largest_batch(Seconds Pace::*tpot) const {
@@ -186,7 +190,7 @@ InstanceEstimate Estimator::estimate() const {
     estimate = {
         .units = demand_.peak_computed_per_s / requests_.computed / prompts_per_s(prefill_rate()),
         .slowness = (outside_steps() + lone_prompt()) / SloLimits(slo_).ttft,
-        .prompts_per_s = prompts_per_s(full / prompt_step(full, {}).value)};
+        .prompts_per_s = prompts_per_s(lanes_ * full / prompt_step(full, {}).value)};
   }
   if (decodes(design_.role)) {
     const Seconds idle = steps_.time(even_load(decode_batch(design_.model, 1, demand_.kv_length)));

@@ -62,6 +62,7 @@ class Estimator {
   const PoolDesign& design_;
   StepModel& steps_;
   double ranks_;
+  double lanes_;
   double budget_;
   bool mixes_;
 };

@@ -6,7 +6,7 @@ namespace epsim {
 
 void use_option(InstanceSettings& pool, const InstanceOption& option) {
   // Where `ep` can give the size it does, so that `--set decode.ep=...` resizes the answer.
-  if (pool.role == Role::colocated || pool.gpus || option.ep != option.gpus)
+  if (pool.role == Role::colocated || pool.gpus || option.ep != option.stage_gpus())
     pool.gpus = option.gpus;
   pool.attention_tp = option.attention_tp;
   pool.ep = option.ep;

@@ -114,6 +114,9 @@ void PoolMenu::find_held() {
            {"attention_tp", own_.attention_tp.has_value()},
            {"ep", own_.ep && !ep_gives_size && limits_.ep.empty()},
            {"redundant_experts", own_.redundant_experts && limits_.redundant_experts.empty()},
+           {"pp", own_.pp > 1},
+           {"cp", own_.cp > 1},
+           {"dcp", own_.dcp > 1},
            {"overlap", true},
            {"token_budget", own_.token_budget.has_value()},
            {"tokens_per_gpu", own_.tokens_per_gpu.has_value()},
@@ -136,15 +139,19 @@ std::vector<Parallelism> PoolMenu::parallelisms() const {
   const bool states_ep =
       scenario_.source.find(fmt::format("{}.ep", role_name(own_.role))) != nullptr;
   const int own_tp = holds("attention_tp") ? *own_.attention_tp : 0;
-  std::set<std::pair<int, int>> shapes;  // GPUs and EP size
-  for (const int ep : limits_.ep) shapes.emplace(own_.gpus.value_or(std::max(ep, own_tp)), ep);
-  for (const int gpus : own_.gpus ? std::set{*own_.gpus} : usual_sizes(own_)) {
+  const int own_rank = own_tp * own_.cp;
+  // The splits are the scenario's, so what is searched is the layout of one pipeline stage.
+  const std::optional<int> own_gpus =
+      own_.gpus ? std::optional(std::max(1, *own_.gpus / own_.pp)) : std::nullopt;
+  std::set<std::pair<int, int>> shapes;  // its GPUs and EP size
+  for (const int ep : limits_.ep) shapes.emplace(own_gpus.value_or(std::max(ep, own_rank)), ep);
+  for (const int gpus : own_gpus ? std::set{*own_gpus} : usual_sizes(own_)) {
     if (!limits_.ep.empty()) break;
     const bool may_split =
-        own_.gpus || gpus <= std::max(own_tp, is_dense ? widest_dense_split : widest_split);
+        own_.gpus || gpus <= std::max(own_rank, is_dense ? widest_dense_split : widest_split);
     if (holds("ep")) {
       // More GPUs would split each expert further than was asked for.
-      if (own_.gpus || (own_.ep == 1 ? may_split : gpus == std::max(*own_.ep, own_tp)))
+      if (own_.gpus || (own_.ep == 1 ? may_split : gpus == std::max(*own_.ep, own_rank)))
         shapes.emplace(gpus, *own_.ep);
       continue;
     }
@@ -152,15 +159,19 @@ std::vector<Parallelism> PoolMenu::parallelisms() const {
     if (may_split && (is_dense || !states_ep || !own_.ep)) shapes.emplace(gpus, 1);
   }
   std::vector<Parallelism> found;
+  const auto add = [&](int gpus, int tp, int ep) {
+    found.push_back({own_.pp * gpus, tp, ep, own_.pp, own_.cp, own_.dcp});
+  };
   for (const auto& [gpus, ep] : shapes) {
+    const int all = std::max(1, gpus / own_.cp);
     if (own_tp > 0 || is_dense) {
       // The ranks of a dense model would be whole copies that wait for one another.
-      if (own_tp == 0 || !is_dense || own_.gpus || gpus == own_tp)
-        found.push_back({gpus, own_tp > 0 ? own_tp : gpus, ep});
+      if (own_tp == 0 || !is_dense || own_.gpus || gpus == own_rank)
+        add(gpus, own_tp > 0 ? own_tp : all, ep);
       continue;
     }
-    for (const int tp : std::set{1, 2, 4, 8, gpus <= widest_split ? gpus : 1}) {
-      if (gpus % tp == 0) found.push_back({gpus, tp, ep});
+    for (const int tp : std::set{1, 2, 4, 8, gpus <= widest_split ? all : 1}) {
+      if (all % tp == 0) add(gpus, tp, ep);
     }
   }
   return found;

@@ -49,11 +49,12 @@ class PoolMenu::Surveyor {
  private:
   bool is_own_layout(const InstanceOption& option) const {
     const Model& model = menu_.parts_.model;
-    return (model.is_dense() || (option.attention_tp == own_.attention_tp.value_or(option.gpus) &&
-                                 (option.ep == 1) == (own_.ep == 1 || option.gpus == 1) &&
-                                 option.redundant_experts ==
-                                     menu_.own_redundancy(option.ep).value_or(
-                                         automatic_redundancy(model.experts.routed, option.ep)))) &&
+    return (model.is_dense() ||
+            (option.attention_tp == own_.attention_tp.value_or(option.stage_gpus() / option.cp) &&
+             (option.ep == 1) == (own_.ep == 1 || option.stage_gpus() == 1) &&
+             option.redundant_experts ==
+                 menu_.own_redundancy(option.ep).value_or(
+                     automatic_redundancy(model.experts.routed, option.ep)))) &&
            option.draft_tokens == own_.mtp.draft_tokens;
   }
 

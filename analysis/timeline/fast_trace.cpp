@@ -9,13 +9,11 @@ namespace epsim {
 namespace {
 
 /// What the mean GPU sends in a collective, and so also receives.
-Bytes mean_bytes(const LoneInstance& instance, const Collective& collective, bool is_exchange,
-                 double tokens) {
-  const InstanceFabric& fabric = instance.fabric;
+Bytes mean_bytes(const InstanceFabric& fabric, const ExpertRouting& routing,
+                 const Collective& collective, bool is_exchange, double tokens) {
   const std::vector<double> per_target =
-      is_exchange
-          ? copies_per_token(*instance.routing, 0, collective.forwards, fabric.gpus_per_domain)
-          : std::vector<double>(collective.targets(fabric), 1);
+      is_exchange ? copies_per_token(routing, 0, collective.forwards, fabric.gpus_per_domain)
+                  : std::vector<double>(collective.targets(fabric), 1);
   Bytes total;
   for (const Message& message :
        list_messages(fabric, collective, {0, collective.group},
@@ -25,16 +23,18 @@ Bytes mean_bytes(const LoneInstance& instance, const Collective& collective, boo
 }
 
 /// Adds what a timeline shows of the collectives, and the step model has no use for.
-void describe_collectives(const LoneInstance& instance, const RankBatch& batch, StepTrace& trace) {
+void describe_collectives(const InstanceFabric& fabric, const ExpertRouting& routing,
+                          const RankBatch& batch, StepTrace& trace) {
   const StageCosts costs(trace.design, trace.execution);
   std::map<std::pair<StageKind, double>, Bytes> bytes_by_tokens;
   for (std::size_t index = 0; index < trace.stages().size(); ++index) {
     const Stage& stage = trace.stages()[index];
     if (!stage.is_collective()) continue;
     const Collective collective = collective_of(trace.design, trace.execution.movement, stage.kind);
-    const double tokens = costs.routed_tokens(stage, batch);
+    const double tokens = costs.sent_tokens(stage).of(batch);
     const auto [bytes, is_new] = bytes_by_tokens.try_emplace({stage.kind, tokens});
-    if (is_new) bytes->second = mean_bytes(instance, collective, stage.is_exchange(), tokens);
+    if (is_new)
+      bytes->second = mean_bytes(fabric, routing, collective, stage.is_exchange(), tokens);
     Seconds last_start;
     for (const GpuTrace& gpu : trace.gpus)
       last_start = std::max(last_start, gpu.stages[index].start);
@@ -48,15 +48,8 @@ void describe_collectives(const LoneInstance& instance, const RankBatch& batch, 
   }
 }
 
-}  // namespace
-
-StepTrace trace_fast_step(const LoneInstance& instance, const StepResult& result,
-                          std::optional<int> layers) {
-  StepTrace trace = instance.step_model().trace(even_load(result.batch), {.main = layers});
-  describe_collectives(instance, result.batch, trace);
-
+void draw_tracks_as_gpus(const std::vector<double>& speeds, StepTrace& trace) {
   const std::vector<GpuTrace> tracks = std::exchange(trace.gpus, {});
-  const std::vector<double>& speeds = instance.fabric.gpu_speed;
   const auto [slowest, fastest] = std::minmax_element(speeds.begin(), speeds.end());
   const auto first_healthy = std::find(speeds.begin(), speeds.end(), *fastest);
   for (auto speed = speeds.begin(); speed != speeds.end(); ++speed) {
@@ -64,6 +57,19 @@ StepTrace trace_fast_step(const LoneInstance& instance, const StepResult& result
                         : *speed == *slowest && *speed < *fastest            ? slowest_gpu
                                                                              : busiest_rank;
     trace.gpus.emplace_back(tracks[track]).speed = *speed;
+  }
+}
+
+}  // namespace
+
+PipelineTrace trace_fast_step(const LoneInstance& instance, const StepResult& result,
+                              std::optional<int> layers) {
+  PipelineTrace trace = instance.step_model().trace(even_load(result.batch), {.main = layers});
+  for (StepTrace& stage : trace.stages) {
+    const InstanceFabric fabric =
+        instance.fabric.part({stage.first_gpu(), stage.design.layout.stage_gpus()});
+    describe_collectives(fabric, *instance.routing, result.batch, stage);
+    draw_tracks_as_gpus(fabric.gpu_speed, stage);
   }
   return trace;
 }

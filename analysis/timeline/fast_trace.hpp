@@ -10,7 +10,7 @@ namespace epsim {
 /// The step of `result` as the `fast` engine sees it. That engine follows a mean GPU, one with the
 /// busiest experts and the slowest one, so every GPU is drawn as one of these, and every MoE layer
 /// as the mean layer. `layers` keeps only so many of them.
-StepTrace trace_fast_step(const LoneInstance& instance, const StepResult& result,
-                          std::optional<int> layers);
+PipelineTrace trace_fast_step(const LoneInstance& instance, const StepResult& result,
+                              std::optional<int> layers);
 
 }  // namespace epsim

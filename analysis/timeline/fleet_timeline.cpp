@@ -27,13 +27,12 @@ FleetTimeline::FleetTimeline(TraceWriter& writer, TimelineWindow window,
       fleet_(writer.add_process("fleet", 0)) {}
 
 FleetTimeline::InstanceTrack& FleetTimeline::track_of(const InstanceSite& site, Seconds start) {
-  const auto [entry, is_new] = instances_.try_emplace({site.pool, site.slot});
-  if (is_new) {
-    const int position = 2 + site.slot + site.pool * max_platform_gpus;
-    const int process = writer_.add_process(site.name(), position);
-    entry->second = {writer_.add_thread(process, "steps"), start};
-  }
-  return entry->second;
+  const std::pair key(site.pool, site.slot);
+  if (const auto known = instances_.find(key); known != instances_.end()) return known->second;
+  const int process =
+      writer_.add_process(site.name(), 2 + site.slot + site.pool * max_platform_gpus);
+  return instances_.emplace(key, InstanceTrack{process, {writer_, process, *site.design}, start})
+      .first->second;
 }
 
 void FleetTimeline::on_step(const Instance& instance, const StepLoad& load, Seconds start,
@@ -47,10 +46,11 @@ void FleetTimeline::on_step(const Instance& instance, const StepLoad& load, Seco
     return;
   }
   InstanceTrack& track = track_of(instance.site, start);
-  const int process = track.steps.process;
+  const int process = track.process;
   if (TraceWriter::has_length(track.busy_until, start))
     writer_.counter(process, "batch", track.busy_until, 0);
-  start = std::max(start, track.busy_until);
+  const Passage alone{{{start, end}, {end, end}}};
+  if (instance.passage == nullptr) start = std::max(start, track.busy_until);
   track.busy_until = end;
 
   const double ranks = instance.site.design->layout.ranks();
@@ -63,11 +63,9 @@ void FleetTimeline::on_step(const Instance& instance, const StepLoad& load, Seco
       .add("most_kv_tokens_on_a_rank", std::round(load.peak.kv_tokens()));
   const bool is_mixed = load.has_prompts() && load.mean.decode.requests > 0;
   if (is_mixed) arguments.add("prompt_tokens", load.mean.prefill.tokens * ranks);
-  writer_.slice(track.steps,
-                is_mixed             ? "mixed"
-                : load.has_prompts() ? "prefill"
-                                     : "decode",
-                "step", start, end, arguments);
+  const char* const name = load.has_prompts() ? "prefill" : "decode";
+  track.steps.draw(is_mixed ? "mixed" : name,
+                   instance.passage != nullptr ? *instance.passage : alone, arguments);
   writer_.counter(process, "batch", start, load.mean.tokens() * ranks);
   writer_.counter(process, "queue", end, static_cast<double>(instance.queued()));
   writer_.counter(process, "KV use (%)", end, 100 * instance.kv_use());
@@ -121,9 +119,10 @@ void FleetTimeline::write_request(int process, const Sample& sample) {
 }
 
 std::vector<std::string> FleetTimeline::finish() {
-  for (const auto& [instance, track] : instances_) {
+  for (auto& [instance, track] : instances_) {
+    track.steps.drain();
     if (track.busy_until < window_.to && !is_capped_)
-      writer_.counter(track.steps.process, "batch", track.busy_until, 0);
+      writer_.counter(track.process, "batch", track.busy_until, 0);
   }
   for (const NodeCount& nodes : nodes_) write_nodes(nodes);
   const int process = writer_.add_process("sampled requests", 1);

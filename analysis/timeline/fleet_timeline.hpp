@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/timeline/selection.hpp"
+#include "analysis/timeline/stage_tracks.hpp"
 #include "analysis/timeline/trace_writer.hpp"
 #include "instance/instance.hpp"
 #include "instance/observer.hpp"
@@ -48,7 +49,8 @@ class FleetTimeline final : public Observer {
 
  private:
   struct InstanceTrack {
-    TraceWriter::Thread steps;
+    int process = 0;
+    StageTracks steps;
     Seconds busy_until;
   };
   struct NodeCount {

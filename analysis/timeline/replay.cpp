@@ -14,7 +14,7 @@ Json replay_json(const ReplayedStep& step) {
             {"step", step.number},
             {"start_s", step.start / second},
             {"run_step_ms", step.time_in_run / millisecond},
-            {"step_ms", step.replay.trace.step / millisecond},
+            {"step_ms", step.replay.trace.time() / millisecond},
             {"limit", break_down(step.replay.trace).limit}};
   json.update(messages_json(step.replay));
   return json;
@@ -25,7 +25,7 @@ std::string replay_text(const ReplayedStep& step) {
       "Step {} of {}, at +{:.3f}s: {:.1f} ms in the run, {:.1f} ms replayed on messages\n"
       "  limited by {}\n\n{}",
       step.number, step.instance, step.start / second, step.time_in_run / millisecond,
-      step.replay.trace.step / millisecond, part_text(break_down(step.replay.trace).limit),
+      step.replay.trace.time() / millisecond, part_text(break_down(step.replay.trace).limit),
       messages_text(step.replay));
 }
 

@@ -34,9 +34,8 @@ RunViews::RunViews(const ViewRequest& request, const Scenario& scenario,
     }
     replayed_pool_ = choice.pool;
     const Layout& layout = design.layout;
-    detail_ =
-        detail_for_step(design, costliest_execution(design), request.replay_options,
-                        static_cast<double>(design.limits.token_budget) / layout.attention_tp);
+    detail_ = detail_for_step(design, costliest_execution(design), request.replay_options,
+                              static_cast<double>(design.limits.token_budget) / layout.rank_gpus());
     gpus_ = parse_gpu_list(request.gpus, layout.gpus);
     recorder_.emplace(choice, window, options);
   }

@@ -40,12 +40,20 @@ TraceArguments kernel_arguments(const Operator& kernel) {
 
 class StepPainter {
  public:
-  StepPainter(TraceWriter& writer, const StepTrace& trace, Seconds start)
-      : writer_(writer), trace_(trace), costs_(trace.design, trace.execution), start_(start) {}
+  /// Of one pipeline stage, in a step that begins at `start`.
+  StepPainter(TraceWriter& writer, const PipelineTrace& whole, int stage, Seconds start)
+      : writer_(writer),
+        trace_(whole.stages[stage]),
+        costs_(trace_.design, trace_.execution),
+        start_(start + whole.passage.legs[step_leg(stage)].start) {
+    if (stage + 1 == std::ssize(whole.stages)) return;
+    const Passage::Leg& send = whole.passage.legs[send_leg(stage)];
+    send_ = {start + send.start, start + send.end};
+  }
 
   /// No GPU has more.
   std::size_t events_per_gpu() const {
-    constexpr std::size_t names = 4;
+    constexpr std::size_t names = 5;         // and a send
     constexpr std::size_t per_exchange = 5;  // its two parts, the wait and the arrow's two ends
     std::size_t events = names;
     for (int index = 0; index < std::ssize(trace_.stages()); ++index) {
@@ -58,10 +66,13 @@ class StepPainter {
 
   void draw_gpu(int gpu, const std::string& instance) {
     const GpuTrace& self = trace_.gpus[gpu];
-    std::string name = fmt::format("{}{}GPU {}", instance, instance.empty() ? "" : " ", gpu);
+    const int number = trace_.first_gpu() + gpu;
+    std::string name = fmt::format("{}{}GPU {}", instance, instance.empty() ? "" : " ", number);
+    if (trace_.design.layout.pp > 1)
+      name += fmt::format(", stage {}", trace_.execution.pipeline_stage);
     if (!self.stands_for.empty()) name += fmt::format(" ({})", self.stands_for);
     if (self.speed != 1) name += fmt::format(" at {:g}% speed", 100 * self.speed);
-    const int process = writer_.add_process(name, gpu - max_instance_gpus);
+    const int process = writer_.add_process(name, number - max_instance_gpus);
     const Streams streams{writer_.add_thread(process, "compute"),
                           writer_.add_thread(process, "network")};
     drawn_[gpu] = streams;
@@ -72,8 +83,21 @@ class StepPainter {
         draw_kernels(streams.compute, gpu, index);
       }
     }
+    if (!send_) return;
+    const Bytes bytes = sent_between_stages(trace_.design.layout).of(self.batch) *
+                        activation_between_stages(trace_.design.model);
+    writer_.slice(streams.network, "send to the next stage", "network", send_->start, send_->end,
+                  TraceArguments().add("bytes_sent", std::round(bytes.value)));
   }
 
+  void draw_arrows() {
+    for (int index = 0; index < std::ssize(trace_.stages()); ++index) {
+      if (const std::optional<int> exchange = trace_.stages()[index].awaited())
+        draw_arrows(index, *exchange);
+    }
+  }
+
+ private:
   /// Each GPU's stage that needs an exchange gets one arrow: from the sender that it waited for
   /// longest, or if that one is not drawn, from the last to begin of those that are.
   void draw_arrows(int index, int exchange) {
@@ -94,7 +118,6 @@ class StepPainter {
     }
   }
 
- private:
   struct Streams {
     TraceWriter::Thread compute;
     TraceWriter::Thread network;
@@ -109,7 +132,7 @@ class StepPainter {
     arguments.add("layer", stage.layer)
         .add("bytes_sent", std::round(run.sent.value))
         .add("bytes_received", std::round(run.received.value));
-    if (run.last_sender >= 0) arguments.add("last_sender", run.last_sender);
+    if (run.last_sender >= 0) arguments.add("last_sender", trace_.first_gpu() + run.last_sender);
     writer_.slice(stream, slice_name(stage), microbatch_name(stage), start_ + run.start,
                   start_ + run.end, arguments);
     if (run.flowing <= run.start) return;
@@ -153,15 +176,21 @@ class StepPainter {
   const StepTrace& trace_;
   StageCosts costs_;
   Seconds start_;
+  std::optional<Passage::Leg> send_;
   std::map<int, Streams> drawn_;
 };
 
 }  // namespace
 
-std::optional<std::string> write_step_timeline(TraceWriter& writer, const StepTrace& trace,
+std::optional<std::string> write_step_timeline(TraceWriter& writer, const PipelineTrace& trace,
                                                StepView view) {
-  StepPainter painter(writer, trace, view.start);
-  const std::size_t room = std::max<std::size_t>(1, view.max_events / painter.events_per_gpu());
+  std::vector<StepPainter> painters;
+  std::size_t events_per_gpu = 1;
+  for (int stage = 0; stage < std::ssize(trace.stages); ++stage) {
+    events_per_gpu = std::max(
+        events_per_gpu, painters.emplace_back(writer, trace, stage, view.start).events_per_gpu());
+  }
+  const std::size_t room = std::max<std::size_t>(1, view.max_events / events_per_gpu);
   std::optional<std::string> warning;
   if (view.gpus.size() > room) {
     warning = fmt::format(
@@ -170,11 +199,9 @@ std::optional<std::string> write_step_timeline(TraceWriter& writer, const StepTr
         with_commas(static_cast<double>(view.max_events)), room, view.gpus.size());
     view.gpus.resize(room);
   }
-  for (const int gpu : view.gpus) painter.draw_gpu(gpu, view.instance);
-  for (int index = 0; index < std::ssize(trace.stages()); ++index) {
-    if (const std::optional<int> exchange = trace.stages()[index].awaited())
-      painter.draw_arrows(index, *exchange);
-  }
+  const int each = static_cast<int>(trace.stages.front().gpus.size());
+  for (const int gpu : view.gpus) painters[gpu / each].draw_gpu(gpu % each, view.instance);
+  for (StepPainter& painter : painters) painter.draw_arrows();
   return warning;
 }
 

@@ -18,7 +18,7 @@ struct StepView {
 
 /// A process for each GPU, with its compute and network streams. Returns a warning if the cap on
 /// events leaves some GPUs out.
-std::optional<std::string> write_step_timeline(TraceWriter& writer, const StepTrace& trace,
+std::optional<std::string> write_step_timeline(TraceWriter& writer, const PipelineTrace& trace,
                                                StepView view);
 
 }  // namespace epsim

@@ -3,6 +3,7 @@ name: h20
 sms: 78
 fp8: 296TFLOPS
 bf16: 148TFLOPS
+power_limited: false  # assumed: it has a seventh of an H100's tensor rate, and most of its power
 memory: 96GiB
 driver_memory: 1024MiB  # published: PyTorch reports a total of 95 GiB
 memory_bandwidth: 4000GB/s

@@ -18,7 +18,6 @@ kernels:
 gpus:
   h100: {}  # assumed: the same die, memory and power limit as the H800
   h200: {like: h800}  # assumed: the same die and power limit
-  h20: {sustained: 1}  # assumed: it has too few tensor cores to reach its power limit
 
 small_kernels: {launch: 1.1us}      # fitted to the small kernels of both traces
 normal: {notify_per_token: 0.12us}  # fitted to the barriers of the prefill trace

@@ -13,8 +13,6 @@ kernels:
   # Assumed: the rates of `normal_combine`.
   all_reduce: {nic: 0.888, nvlink: 0.678}
   all_gather: {nic: 0.888, nvlink: 0.678}
-gpus:
-  h20: {sustained: 1}  # assumed, as in the base
 # Fitted to the small kernels of the prefill and decode traces.
 small_kernels: {launch: 2.5us, passes: 1.25}
 normal: {notify_per_token: 0.14us}  # fitted to the barriers of the prefill traces

@@ -98,6 +98,17 @@ std::string with_commas(double number) {
   return number <= -0.5 ? "-" + digits : digits;
 }
 
+std::string amount_text(double amount) {
+  // The first rounding sheds the error of a difference that should be 0.
+  return amount < 100 ? fmt::format("{:.3g}", std::abs(std::round(1e3 * amount)) / 1e3)
+                      : with_commas(amount);
+}
+
+std::string counted(double amount, const std::string& noun) {
+  const std::string number = amount_text(amount);
+  return fmt::format("{} {}{}", number, noun, number == "1" ? "" : "s");
+}
+
 std::string abbreviated(double number) {
   for (const auto& [size, suffix] : {std::pair{1e12, 'T'}, {1e9, 'B'}, {1e6, 'M'}, {1e3, 'k'}}) {
     if (std::abs(number) >= size) return fmt::format("{:.1f}{}", number / size, suffix);

@@ -25,6 +25,12 @@ std::string csv_text(std::string_view text);
 
 /// "1,234,567", rounded to a whole number.
 std::string with_commas(double number);
+/// For what need not be whole: "0.5", "2.67" or "1,230".
+std::string amount_text(double amount);
+
+/// "1 run", "1,200 runs" or "0.5 node-hours".
+std::string counted(double amount, const std::string& noun);
+
 /// "608.0B", "14.8k", "312".
 std::string abbreviated(double number);
 

@@ -17,6 +17,14 @@ struct KvPlace {
   int first_gpu = 0;
   std::int16_t gpus = 1;
   std::int16_t shards = 1;  // different pieces; a GPU beyond these has a replica of one
+  // In a pipeline, each stage holds the KV of its own layers.
+  std::int16_t stages = 1;
+  std::int16_t stage_distance = 0;  // in GPUs
+
+  /// The GPU that holds one of so many equal parts of the layers, and of their KV.
+  int gpu_of(int part, int parts, int piece, int pieces) const {
+    return first_gpu + part * stages / parts * stage_distance + piece * gpus / pieces;
+  }
 };
 
 /// Calls `send(from_gpu, to_gpu, bytes)` for each piece in which a KV cache moves. The pieces leave
@@ -24,9 +32,12 @@ struct KvPlace {
 template <class Send>
 void for_each_shard(KvPlace from, KvPlace to, Bytes bytes, const Send& send) {
   const int pieces = std::max(from.shards, to.shards);
-  for (int piece = 0; piece < pieces; ++piece) {
-    send(from.first_gpu + piece * from.gpus / pieces, to.first_gpu + piece * to.gpus / pieces,
-         bytes / pieces);
+  const int parts = std::max(from.stages, to.stages);
+  for (int part = 0; part < parts; ++part) {
+    for (int piece = 0; piece < pieces; ++piece) {
+      send(from.gpu_of(part, parts, piece, pieces), to.gpu_of(part, parts, piece, pieces),
+           bytes / (parts * pieces));
+    }
   }
 }
 
@@ -64,8 +75,6 @@ class EngineClient {
   Seconds step_end;
   /// Counts the times that it was emptied, so that an engine can tell that a step was cut short.
   std::uint64_t life = 0;
-  /// Rung by whoever changes `life`.
-  Alarm disturbance;
 };
 
 /// How time passes for steps and KV transfers: all that differs between the engines in a run.
@@ -76,6 +85,10 @@ class Backend {
   /// Starts a step at `start`, the present, without blocking. Returns when it will end, or else
   /// infinity, and then later sets the instance's `step_end` and wakes it.
   virtual Seconds step(EngineClient& instance, const StepLoad& load, Seconds start) = 0;
+  /// The same for a pipeline, whose first stage must be free. It fills `passage` in, or else leaves
+  /// its times infinite and wakes the instance as it learns them. `ahead` is as in Passage::plan.
+  virtual void pass(EngineClient& instance, const StepLoad& load, Seconds start,
+                    const Passage* ahead, Passage& passage) = 0;
   /// Whether a step takes exactly what the instance's timer says, so that several can be summed.
   virtual bool follows_timers() const { return false; }
   /// Whether it runs actors of its own.

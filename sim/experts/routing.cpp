@@ -99,7 +99,7 @@ ExpertRouting route_experts(const Model& model, const Layout& layout,
   EplbShape shape{.slots = layout.ep * layout.slots_per_gpu, .gpus = layout.ep};
   if (layout.eplb_policy == EplbPolicy::hierarchical) {
     shape.groups = model.experts.groups;
-    shape.nodes = layout.domains;
+    shape.nodes = layout.stage_domains();
   }
   ExpertRouting routing{.experts = model.experts,
                         .gpus = layout.ep,

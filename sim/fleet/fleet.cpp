@@ -32,7 +32,7 @@ struct PoolTiming {
 
 double input_share(Role role, const WorkDone& work) {
   if (role != Role::colocated) return prefills(role) ? 1 : 0;
-  const Seconds busy = work.steps.all().time;
+  const Seconds busy = work.steps.all().busy_time();
   return busy > Seconds{} ? std::min(1.0, work.prefill_work / busy) : 1;
 }
 

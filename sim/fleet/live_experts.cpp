@@ -47,11 +47,11 @@ void LiveExperts::apply_due(Seconds now) {
   ExpertRouting routing =
       route_experts(design_.model, design_.layout, design_.experts, placed_for_, popularity_);
   const Gpu& gpu = design_.gpu;
-  const Bandwidth per_gpu = gpu.has_racks() && design_.layout.domains == 1
+  const Bandwidth per_gpu = gpu.has_racks() && design_.layout.stage_domains() == 1
                                 ? gpu.port_bandwidth()
                                 : gpu.nic_bandwidth * gpu.nics_per_node / gpu.gpus_per_node;
   const Seconds pause = moved_weights(design_.model, timers_.routing(), routing) /
-                        design_.layout.expert_tp() / per_gpu;
+                        (design_.layout.expert_tp() * design_.layout.pp) / per_gpu;
   instances_.reroute(std::move(routing), pause);
   rebalances_ += rebalances ? 1 : 0;
   pause_time_ += pause;

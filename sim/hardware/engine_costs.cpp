@@ -23,7 +23,8 @@ void declare(Settings& settings, InService& service) {
                "With graphs of all but attention: the host's work for a layer beyond attention's "
                "kernels, in launches.");
   settings.add("prefill", service.prefill, ratio,
-               "The tensor rate in a step with prompts, over that in a step without.");
+               "The tensor rate in a step with prompts, over that in a step without, on a GPU "
+               "that is `power_limited`.");
   settings.add("amd_kernels", service.amd_kernels, ratio,
                "A kernel's time on an AMD GPU, over what NVIDIA's fits give for its data sheet.");
   settings.add("fp4_launch", service.fp4_launch, software_delay(),

@@ -8,12 +8,6 @@
 namespace epsim {
 namespace {
 
-bool has_attention_among(const Model& model, const std::vector<std::string>& kinds) {
-  return std::any_of(model.attentions.begin(), model.attentions.end(), [&](const auto& layer) {
-    return std::find(kinds.begin(), kinds.end(), layer.kind) != kinds.end();
-  });
-}
-
 void check_fp8_blocks(const Model& model, const Layout& layout, const std::string& engine) {
   constexpr int block = 128;
   const auto check = [&](WeightPart part, const char* what, int width, int gpus, const char* key) {
@@ -47,19 +41,34 @@ Value<Refusal> refusal_value() {
        {"batch_over_budget", Refusal::batch_over_budget},
        {"prompt_over_budget", Refusal::prompt_over_budget},
        {"context_over_budget", Refusal::context_over_budget},
-       {"context_over_memory", Refusal::context_over_memory}});
+       {"context_over_memory", Refusal::context_over_memory},
+       {"pp_with_drafts", Refusal::pp_with_drafts},
+       {"pp_with_mtp", Refusal::pp_with_mtp},
+       {"pp_in_decode_pool", Refusal::pp_in_decode_pool},
+       {"pp_with_hybrid_handoff", Refusal::pp_with_hybrid_handoff},
+       {"other_pp_in_decode_pool", Refusal::other_pp_in_decode_pool},
+       {"cp_with_pp", Refusal::cp_with_pp},
+       {"cp_with_drafts", Refusal::cp_with_drafts},
+       {"dcp_with_drafts_on_nvidia", Refusal::dcp_with_drafts_on_nvidia},
+       {"dcp_outside_blackwell_decode", Refusal::dcp_outside_blackwell_decode}});
 }
 
 }  // namespace
 
+bool has_attention_among(const Model& model, const std::vector<std::string>& kinds) {
+  return std::any_of(model.attentions.begin(), model.attentions.end(), [&](const auto& layer) {
+    return std::find(kinds.begin(), kinds.end(), layer.kind) != kinds.end();
+  });
+}
+
 int LowLatencyTokens::batch_for(int tokens, const Layout& layout) const {
-  const int gpus = divided_by_tp ? layout.attention_tp : 1;
+  const int gpus = divided_by_tp ? layout.rank_gpus() : 1;
   return std::max(1, tokens * gpus / (1 + layout.mtp.draft_tokens));
 }
 
 int LowLatencyTokens::tokens_for(int batch, const Layout& layout) const {
   constexpr int unit = 4;  // published: DeepEP needs that of the tokens of all GPUs together
-  const int gpus = divided_by_tp ? layout.attention_tp : 1;
+  const int gpus = divided_by_tp ? layout.rank_gpus() : 1;
   return (batch * (1 + layout.mtp.draft_tokens) + unit * gpus - 1) / (unit * gpus) * unit;
 }
 
@@ -92,6 +101,17 @@ Overlap EngineRules::overlap_for(Overlap wanted, bool only_prefills) const {
   return only_prefills ? Overlap::two_microbatches : Overlap::none;
 }
 
+void EngineRules::give_way_to(const Model& model, const Layout& layout) {
+  if (layout.pp > 1 && pp.own_schedulers) {
+    overlaps_scheduling = false;
+    graphs.max_tokens = 0;
+  }
+  if (layout.cp == 1) return;
+  const bool keeps_pieces = cp.graphs == PromptSplitRules::Graphs::pieces;
+  if (keeps_pieces) graphs.max_batch = 0;
+  if (!keeps_pieces || model.has_attention("sparse")) graphs.max_tokens = 0;
+}
+
 void EngineRules::check_gpu(const Gpu& gpu, const std::string& key) const {
   if (gpu.vendor != Vendor::amd || !refuses(Refusal::amd_gpus)) return;
   throw SettingError(key, fmt::format("{} does not run on AMD's {}", name, gpu.name),
@@ -105,18 +125,18 @@ void EngineRules::check_eplb(const Model& model, const Layout& layout, bool eplb
 }
 
 void EngineRules::check_layout(const Model& model, const Gpu& gpu, const Layout& layout) const {
-  const std::string engine = can_be_launched() ? name : "this software";
+  const std::string engine = title();
   if (refuses(Refusal::tp_within_dp) && layout.attention_tp > 1 && layout.ranks() > 1) {
     throw SettingError("attention_tp",
                        fmt::format("{} has TP or DP attention, and {} mixes them", engine,
                                    parallelism_text(layout)),
-                       fmt::format("set attention_tp to 1 or {}", layout.gpus));
+                       fmt::format("set attention_tp to 1 or {}", layout.stage_gpus()));
   }
   if (refuses(Refusal::partial_ep) && layout.ep > 1 && layout.expert_tp() > 1) {
     throw SettingError("ep",
                        fmt::format("{} spreads experts over all {} GPUs or none, and not over {}",
-                                   engine, layout.gpus, layout.ep),
-                       fmt::format("set ep to 1 or {}", layout.gpus));
+                                   engine, layout.stage_gpus(), layout.ep),
+                       fmt::format("set ep to 1 or {}", layout.stage_gpus()));
   }
   if (refuses(Refusal::all_to_all_without_dp) && layout.all_to_all && layout.ranks() == 1) {
     throw SettingError("all_to_all",

@@ -8,6 +8,7 @@
 #include "hardware/gpu.hpp"
 #include "hardware/scheduler.hpp"
 #include "hardware/snapshot_rules.hpp"
+#include "hardware/split_rules.hpp"
 #include "model/layout.hpp"
 
 namespace epsim {
@@ -24,7 +25,18 @@ enum class Refusal {
   prompt_over_budget,   // without chunked prefill: each such prompt
   context_over_budget,  // without chunked prefill: such a `max_model_len`
   context_over_memory,  // a `max_model_len` that a rank's KV memory does not hold
+  pp_with_drafts,
+  pp_with_mtp,
+  pp_in_decode_pool,
+  pp_with_hybrid_handoff,   // in a prefill pool, of a model with windows or states
+  other_pp_in_decode_pool,  // than 1 or that of the pool that prefills for it
+  cp_with_pp,
+  cp_with_drafts,
+  dcp_with_drafts_on_nvidia,
+  dcp_outside_blackwell_decode,  // in any other pool than a decode pool on Blackwell
 };
+
+bool has_attention_among(const Model& model, const std::vector<std::string>& kinds);
 
 /// DeepEP's low-latency mode has a buffer for a fixed number of tokens from each GPU.
 struct LowLatencyTokens {
@@ -73,6 +85,9 @@ struct EngineRules : SchedulerDefaults {
   SnapshotRules snapshots;
   std::optional<LowLatencyTokens> low_latency_tokens;
   AllToAllSupport all_to_all_supports;
+  PipelineRules pp;
+  PromptSplitRules cp;
+  KvSplitRules dcp;
 
   // What its flags choose:
   Graphs graphs;
@@ -84,6 +99,8 @@ struct EngineRules : SchedulerDefaults {
   int stream_interval = 1;
 
   bool can_be_launched() const { return !name.empty(); }
+  /// As a message names it.
+  std::string title() const { return can_be_launched() ? name : "this software"; }
   bool refuses(Refusal refusal) const;
   bool has_eplb_for(const Model& model) const;
 
@@ -92,6 +109,8 @@ struct EngineRules : SchedulerDefaults {
   /// What the engine runs when a pool asks for `wanted`.
   Overlap overlap_for(Overlap wanted, bool only_prefills) const;
 
+  /// Turns off what the engine cannot keep beside a pipeline, or beside split prompts.
+  void give_way_to(const Model& model, const Layout& layout);
   /// Throws a SettingError under `key` if the engine does not run on the GPU.
   void check_gpu(const Gpu& gpu, const std::string& key) const;
   /// Throws a SettingError if `eplb` is asked for where the engine has none.

@@ -78,6 +78,12 @@ struct InstanceFabric {
     return nvlink_routes[from * gpus_per_domain + to % gpus_per_domain];
   }
 
+  /// By NVLink, if that joins the two.
+  const Route& route(int from, int to) const {
+    return from / gpus_per_domain == to / gpus_per_domain ? nvlink(from, to) : rdma(from, to);
+  }
+  /// Of some GPUs alone, which fill whole domains or an even part of one.
+  InstanceFabric part(GpuRange range) const;
   bool operator==(const InstanceFabric&) const = default;
 };
 

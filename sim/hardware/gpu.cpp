@@ -107,6 +107,8 @@ void declare(Settings& settings, Gpu& gpu) {
   settings.require("bf16", gpu.bf16, rate, "Dense BF16 tensor rate, without sparsity.");
   settings.add("fp4", gpu.fp4, values::or_word("none", rate),
                "Dense FP4 tensor rate. A GPU with none unpacks 4-bit weights to BF16.");
+  settings.add("power_limited", gpu.is_power_limited, values::boolean(),
+               "Whether steps with prompts take it to its power limit, which lowers its clock.");
   settings.add("tile_rows", gpu.tile_rows, values::integer(8, 1024),
                "Rows that its tensor cores multiply at once, however few are real.");
   settings.require("memory", gpu.memory, values::quantity(gigabyte, 100 * terabyte),

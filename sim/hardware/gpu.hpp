@@ -47,6 +47,7 @@ struct Gpu {
   Vendor vendor = Vendor::nvidia;
   Bytes driver_memory;  // the part of `memory` that CUDA does not report
   std::optional<Generation> stated_generation;
+  bool is_power_limited = true;  // when its tensor cores are kept busy
 
   /// If none is stated, the one that its number formats and links suggest.
   Generation generation() const;

@@ -230,6 +230,11 @@ void declare(Settings& settings, Software& software) {
                "Decode's all-to-all.");
   settings.add("all_to_all_supports", rules.all_to_all_supports, values::record<AllToAllSupport>(),
                "What the all-to-all library can run.");
+  settings.add("pp", rules.pp, values::record<PipelineRules>(), "How it runs a pipeline.");
+  settings.add("cp", rules.cp, values::record<PromptSplitRules>(),
+               "What it needs to split prompts over GPUs.");
+  settings.add("dcp", rules.dcp, values::record<KvSplitRules>(),
+               "How it attends to KV that is split over GPUs.");
   settings.add("launch_gap", costs.launch_gap, software_delay(), "Idle time between kernels.");
   settings.add("prefill_overhead", costs.prefill_overhead, software_delay(),
                "Time between prefill steps in which the GPUs wait for the scheduler.");

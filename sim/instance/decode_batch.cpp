@@ -39,18 +39,28 @@ DecodeBatch::DecodeBatch(const InstanceDesign& design, PoolId pool, RequestTable
       pool_(pool),
       speculation_(design.layout.mtp.draft_tokens, design.layout.mtp.acceptance),
       random_(random),
-      cohorts_(ranks_pause ? design.layout.ranks() : 1),
-      kv_(design.layout.ranks()),
-      growth_(kv_.size()),
-      count_(kv_.size()),
-      longest_(reserves_output ? kv_.size() : 0),
+      lane_cohorts_(ranks_pause ? design.layout.ranks() : 1),
+      cohorts_(static_cast<std::size_t>(design.limits.lanes) * lane_cohorts_),
+      all_(design.layout.ranks()),
+      lanes_(design.limits.lanes > 1 ? design.limits.lanes : 0, all_),
+      longest_(reserves_output ? all_.kv.size() : 0),
       longest_context_(longest_request(design)),
       has_knees_(design.model.knees.count > 0),
-      knees_(design.model.knees, design.layout.ranks(), static_cast<int>(cohorts_.size())) {
+      knees_(design.limits.lanes, {design.model.knees, design.layout.ranks(), lane_cohorts_}) {
   for (int index = 0; index < std::ssize(cohorts_); ++index) {
-    cohorts_[index].first_rank = index;
+    cohorts_[index].lane = index / lane_cohorts_;
+    cohorts_[index].first_rank = index % lane_cohorts_;
     cohorts_[index].ranks = ranks_pause ? 1 : design.layout.ranks();
   }
+}
+
+[[gnu::always_inline]] inline void DecodeBatch::Sums::add(const RequestState& request,
+                                                          double tokens, float sign) {
+  count[request.rank] += sign;
+  kv[request.rank] += sign * tokens;
+  growth[request.rank] += sign * request.growth;
+  running += sign;
+  total_kv += sign * tokens;
 }
 
 void DecodeBatch::join(RequestId id, Seconds last_token) {
@@ -62,29 +72,27 @@ void DecodeBatch::join(RequestId id, Seconds last_token) {
   request.cursor = cohort.wheel.step() + request.steps;
   cohort.wheel.insert(id, request.cursor);
   cohort.growth += request.growth;
-  count_[request.rank] += 1;
-  kv_[request.rank] += request.context();
-  growth_[request.rank] += request.growth;
-  running_ += 1;
-  total_kv_ += request.context();
+  all_.add(request, request.context(), 1);
+  if (!lanes_.empty()) [[unlikely]] {
+    lanes_[lane_].add(request, request.context(), 1);
+    requests_.lane(id) = static_cast<std::uint8_t>(lane_);
+  }
   if (reserves_output()) [[unlikely]]
     longest_[request.rank] += longest_of(id);
-  if (has_knees_) knees_.join(cohort.first_rank, id, request);
+  if (has_knees_) knees_[lane_].join(cohort.first_rank, id, request);
 }
 
 double DecodeBatch::leave(Cohort& cohort, RequestId id) {
   RequestState& request = requests_[id];
   const std::uint32_t steps = steps_done(request, cohort.wheel);
-  if (has_knees_) knees_.leave(cohort.first_rank, id, request, steps);
+  if (has_knees_) knees_[cohort.lane].leave(cohort.first_rank, id, request, steps);
   const double produced = static_cast<double>(request.growth) * steps;
   request.has_stalled |= cohort.steps_since_stall + (request.joined_late ? 1 : 0) < steps;
   cohort.running -= 1;
   cohort.growth -= request.growth;
-  count_[request.rank] -= 1;
-  kv_[request.rank] -= request.context() + produced;
-  growth_[request.rank] -= request.growth;
-  running_ -= 1;
-  total_kv_ -= request.context() + produced;
+  all_.add(request, request.context() + produced, -1);
+  if (!lanes_.empty()) [[unlikely]]
+    lanes_[cohort.lane].add(request, request.context() + produced, -1);
   if (reserves_output()) [[unlikely]]
     longest_[request.rank] -= longest_of(id);
   return produced;
@@ -92,7 +100,7 @@ double DecodeBatch::leave(Cohort& cohort, RequestId id) {
 
 double DecodeBatch::finish_step(Seconds now) {
   double ended = 0;
-  for (Cohort& cohort : cohorts_) {
+  for (Cohort& cohort : lane_cohorts()) {
     if (!std::exchange(cohort.is_paused, false) && cohort.running > 0)
       ended += advance(cohort, now);
   }
@@ -119,14 +127,20 @@ double DecodeBatch::finish_step(Seconds now) {
 
 void DecodeBatch::grow(const Cohort& cohort, int steps) {
   const int first = cohort.first_rank;
-  grow_ranks(&kv_[first], &growth_[first], steps, cohort.ranks);
-  total_kv_ += steps * cohort.growth;
+  const double* const growth = &sums_of(cohort.lane).growth[first];
+  const auto add_to = [&](Sums& sums) {
+    grow_ranks(&sums.kv[first], growth, steps, cohort.ranks);
+    sums.total_kv += steps * cohort.growth;
+  };
+  add_to(all_);
+  if (!lanes_.empty()) [[unlikely]]
+    add_to(lanes_[cohort.lane]);
   produced_ += steps * cohort.growth;
-  if (has_knees_) knees_.advance(first, first, cohort.ranks, requests_, steps);
+  if (has_knees_) knees_[cohort.lane].advance(first, first, cohort.ranks, requests_, steps);
 }
 
 void DecodeBatch::skip(const StepSeries& series, int steps) {
-  for (Cohort& cohort : cohorts_) {
+  for (Cohort& cohort : lane_cohorts()) {
     if (cohort.running == 0) continue;
     grow(cohort, steps);
     record_gaps(cohort, series.end_of(1));
@@ -162,7 +176,7 @@ void DecodeBatch::record_gaps(Cohort& cohort, Seconds now) {
 
 void DecodeBatch::stop_early(RequestId id) {
   RequestState& request = requests_[id];
-  Cohort& cohort = cohort_of(request.rank);
+  Cohort& cohort = cohorts_[cohort_with(id)];
   const auto late = std::find_if(cohort.late.begin(), cohort.late.end(),
                                  [&](const LateJoiner& joiner) { return joiner.id == id; });
   requests_.last_token(id) = late != cohort.late.end() ? late->last_token : cohort.last_tokens;
@@ -177,7 +191,9 @@ void DecodeBatch::stop_early(RequestId id) {
 
 bool DecodeBatch::interrupt(RequestId id) {
   const RequestState& request = requests_[id];
-  if (request.rank >= kv_.size() || !cohort_of(request.rank).wheel.remove(id, request.cursor))
+  // One that is not here may have a rank or a lane that this instance lacks.
+  if (request.rank >= all_.kv.size() || cohort_with(id) >= std::ssize(cohorts_) ||
+      !cohorts_[cohort_with(id)].wheel.remove(id, request.cursor))
     return false;
   stop_early(id);
   return true;
@@ -191,14 +207,15 @@ std::vector<RequestId> DecodeBatch::interrupt_all() {
     cohort.wheel.clear();
     cohort.is_paused = false;
   }
-  total_kv_ = 0;  // sheds rounding errors, which the ranks' smaller sums do not have
+  for (Sums& lane : lanes_) lane.total_kv = 0;
+  all_.total_kv = 0;  // sheds rounding errors, which the ranks' smaller sums do not have
   return ids;
 }
 
 StepLoad DecodeBatch::load_after(int steps) const {
   DecodeWork peak;
   RankBatch sum;
-  for (int rank = 0; rank < std::ssize(kv_); ++rank) {
+  for (int rank = 0; rank < std::ssize(all_.kv); ++rank) {
     const DecodeWork work = work_after(rank, steps);
     sum = sum.plus({.decode = work});
     peak = {
@@ -206,7 +223,7 @@ StepLoad DecodeBatch::load_after(int steps) const {
         std::max(peak.kv_tokens, work.kv_tokens),
         {std::max(peak.near_kv[0], work.near_kv[0]), std::max(peak.near_kv[1], work.near_kv[1])}};
   }
-  return {{.decode = peak}, sum.over(static_cast<double>(kv_.size()))};
+  return {{.decode = peak}, sum.over(static_cast<double>(all_.kv.size()))};
 }
 
 int DecodeBatch::steady_steps() const {
@@ -216,27 +233,36 @@ int DecodeBatch::steady_steps() const {
     if (cohort.running > 0) steps = std::min(steps, cohort.wheel.steps_to_next());
     growth += cohort.growth;
   }
-  if (has_knees_) steps = std::min(steps, knees_.steps_to_crossing());
+  for (const KneeSums& lane : knees_) steps = std::min(steps, lane.steps_to_crossing());
   // A stride may last 64 steps, or longer while the batch's KV grows by under 4%. A step's time is
   // then nearly linear in the KV, and the balancers, which see the KV from before the stride, are
   // nearly right.
   constexpr int few_steps = 64;
   constexpr double small_growth = 0.04;
   if (steps <= few_steps) return steps;
-  return static_cast<int>(std::clamp<double>(small_growth * total_kv_ / growth, few_steps, steps));
+  return static_cast<int>(
+      std::clamp<double>(small_growth * all_.total_kv / growth, few_steps, steps));
 }
 
 double DecodeBatch::tokens_of(RequestId id, int steps) const {
   const RequestState& request = requests_[id];
   return request.context() +
-         1.0 * request.growth * (steps_done(request, cohort_of(request.rank).wheel) + steps);
+         1.0 * request.growth * (steps_done(request, cohorts_[cohort_with(id)].wheel) + steps);
 }
 
 StepLoad DecodeBatch::load() const {
   if (has_knees_) return load_after(0);
-  const auto ranks = static_cast<double>(kv_.size());
-  return {{.decode = peak_of(kv_.data(), count_.data(), kv_.size())},
-          {.decode = {running_ / ranks, total_kv_ / ranks}}};
+  const Sums& sums = sums_of(lane_);
+  const auto ranks = static_cast<double>(sums.kv.size());
+  return {{.decode = peak_of(sums.kv.data(), sums.count.data(), sums.kv.size())},
+          {.decode = {sums.running / ranks, sums.total_kv / ranks}}};
+}
+
+double DecodeBatch::near_kv_after(int rank, int steps, int knee) const {
+  double tokens = 0;
+  for (int lane = 0; lane < std::ssize(knees_); ++lane)
+    tokens += knees_[lane].at(rank, sums_of(lane).count[rank], steps)[knee];
+  return tokens;
 }
 
 }  // namespace epsim

@@ -17,11 +17,16 @@ namespace epsim {
 /// No step touches a request that goes on. When a request joins, the number of its steps is drawn,
 /// and it is put in a wheel under the last of them. Each rank keeps only the sum of its requests'
 /// KV, and the sum of what they add in a step.
+///
+/// In a pipeline the requests are divided among lanes, which step apart. Whatever is about a step
+/// is then of the lane that was last turned to, and whatever is about memory is of all.
 class DecodeBatch {
  public:
   /// With `ranks_pause`, a rank may sit out a step in which the others decode.
   DecodeBatch(const InstanceDesign& design, PoolId pool, RequestTable& requests, Random random,
               bool ranks_pause, bool reserves_output);
+
+  void turn_to(int lane) { lane_ = lane; }
 
   /// Draws the steps of a request that is about to `join`. It is apart so that a caller can do it
   /// for many requests in a row, none of which then waits for the one before.
@@ -44,8 +49,10 @@ class DecodeBatch {
   /// Calls `visit` for the requests of one rank, or of all.
   template <class Visit>
   void for_each(std::optional<int> rank, Visit visit) const {
-    for (const Cohort& cohort : rank ? std::span(&cohort_of(*rank), 1) : std::span(cohorts_)) {
-      cohort.wheel.for_each([&](RequestId id) {
+    const bool has_its_own = rank && lane_cohorts_ > 1;
+    for (int index = has_its_own ? *rank : 0; index < std::ssize(cohorts_);
+         index += has_its_own ? lane_cohorts_ : 1) {
+      cohorts_[index].wheel.for_each([&](RequestId id) {
         if (!rank || requests_[id].rank == *rank) visit(id);
       });
     }
@@ -64,10 +71,17 @@ class DecodeBatch {
   }
   /// The same, whether or not it is paused.
   DecodeWork work_after(int rank, int steps) const {
-    return {count_[rank], kv_after(rank, steps),
-            has_knees_ ? knees_.at(rank, count_[rank], steps) : UpToKnees{}};
+    const Sums& sums = sums_of(lane_);
+    return {sums.count[rank], sums.kv_after(rank, steps),
+            has_knees_ ? knees_[lane_].at(rank, sums.count[rank], steps) : UpToKnees{}};
   }
-  double kv_after(int rank, int steps) const { return kv_[rank] + steps * growth_[rank]; }
+  /// The requests that the coming step could decode: on a rank, or on all.
+  float in_lane(int rank) const { return sums_of(lane_).count[rank]; }
+  double in_lane() const { return sums_of(lane_).running; }
+
+  double kv_after(int rank, int steps) const { return all_.kv_after(rank, steps); }
+  /// The same, with each context cut off at one of the model's knees.
+  double near_kv_after(int rank, int steps, int knee) const;
 
   /// The context that a running request has reached, or will after `steps` more steps.
   double tokens_of(RequestId id, int steps = 0) const;
@@ -78,14 +92,14 @@ class DecodeBatch {
     return std::min(1.0 * requests_[id].input + requests_.max_tokens(id), longest_context_);
   }
   /// What the rank's requests may yet add to their KV.
-  double output_left(int rank) const { return longest_[rank] - kv_[rank]; }
+  double output_left(int rank) const { return longest_[rank] - all_.kv[rank]; }
   /// The sum of `longest_of` over the batch, or 0 without `reserves_output`.
   double reserved() const { return std::accumulate(longest_.begin(), longest_.end(), 0.0); }
 
-  const std::vector<double>& kv() const { return kv_; }
-  const std::vector<float>& count() const { return count_; }
-  double total_kv() const { return total_kv_; }
-  double running() const { return running_; }
+  const std::vector<double>& kv() const { return all_.kv; }
+  const std::vector<float>& count() const { return all_.count; }
+  double total_kv() const { return all_.total_kv; }
+  double running() const { return all_.running; }
   /// By the steps' own sums, less the parts of a token that interrupted requests lost.
   double produced() const { return produced_; }
 
@@ -94,9 +108,25 @@ class DecodeBatch {
     RequestId id;
     Seconds last_token;
   };
-  /// Ranks that always decode together: all of them, or each by itself.
+  /// Over some requests. A request's growth is a float, so the sums of it are exact.
+  struct Sums {
+    explicit Sums(int ranks) : kv(ranks), growth(ranks), count(ranks) {}
+
+    std::vector<double> kv;  // these three by rank
+    std::vector<double> growth;
+    std::vector<float> count;
+    double running = 0;
+    double total_kv = 0;
+
+    double kv_after(int rank, int steps) const { return kv[rank] + steps * growth[rank]; }
+    /// A request that has `tokens` comes, or with a `sign` of -1 goes.
+    void add(const RequestState& request, double tokens, float sign);
+  };
+
+  /// Ranks that always decode together on a lane: all of them, or each by itself.
   struct Cohort {
     FinishWheel wheel;
+    int lane = 0;
     int first_rank = 0;
     int ranks = 0;
     std::uint64_t running = 0;
@@ -108,8 +138,19 @@ class DecodeBatch {
     std::uint64_t steps_since_stall = std::uint64_t{1} << 40;
   };
 
-  Cohort& cohort_of(int rank) { return cohorts_[cohorts_.size() > 1 ? rank : 0]; }
-  const Cohort& cohort_of(int rank) const { return cohorts_[cohorts_.size() > 1 ? rank : 0]; }
+  int index_of(int lane, int rank) const {
+    return lane * lane_cohorts_ + (lane_cohorts_ > 1 ? rank : 0);
+  }
+  Cohort& cohort_of(int rank) { return cohorts_[index_of(lane_, rank)]; }
+  const Cohort& cohort_of(int rank) const { return cohorts_[index_of(lane_, rank)]; }
+  /// Of the cohort that has a running request.
+  int cohort_with(RequestId id) const {
+    return index_of(lanes_.empty() ? 0 : requests_.lane(id), requests_[id].rank);
+  }
+  std::span<Cohort> lane_cohorts() {
+    return {&cohort_of(0), static_cast<std::size_t>(lane_cohorts_)};
+  }
+  const Sums& sums_of(int lane) const { return lanes_.empty() ? all_ : lanes_[lane]; }
   double advance(Cohort& cohort, Seconds now);
   void grow(const Cohort& cohort, int steps);
   void record_gaps(Cohort& cohort, Seconds now);
@@ -122,17 +163,15 @@ class DecodeBatch {
   PoolId pool_;
   Speculation speculation_;
   Random random_;
-  std::vector<Cohort> cohorts_;
-  // By rank. A request's growth is a float, so these sums of it are exact.
-  std::vector<double> kv_;
-  std::vector<double> growth_;
-  std::vector<float> count_;
-  std::vector<double> longest_;  // empty unless outputs are reserved
+  int lane_ = 0;
+  int lane_cohorts_;
+  std::vector<Cohort> cohorts_;  // lane by lane
+  Sums all_;
+  std::vector<Sums> lanes_;      // empty without a pipeline
+  std::vector<double> longest_;  // by rank; empty unless outputs are reserved
   double longest_context_;
   bool has_knees_;
-  KneeSums knees_;
-  double running_ = 0;
-  double total_kv_ = 0;
+  std::vector<KneeSums> knees_;  // by lane
   double produced_ = 0;
 };
 

@@ -4,13 +4,32 @@
 
 #include <algorithm>
 
+#include <array>
+#include <bit>
 #include "core/text.hpp"
 #include "instance/rank_limits.hpp"
+#include "instance/split_checks.hpp"
 #include "instance/static_fraction.hpp"
 #include "step/memory_budget.hpp"
 
 namespace epsim {
 namespace {
+
+constexpr std::array<std::pair<const char*, int Parallelism::*>, 3> split_keys{
+    {{"pp", &Parallelism::pp}, {"cp", &Parallelism::cp}, {"dcp", &Parallelism::dcp}}};
+
+bool is_split_key(const std::string& key) {
+  return std::ranges::any_of(split_keys, [&](const auto& split) { return key == split.first; });
+}
+
+/// As ", pp: 2", those of `layout`'s splits that are used in `given`.
+std::string splits_text(const Parallelism& given, const Parallelism& layout) {
+  std::string text;
+  for (const auto& [name, size] : split_keys) {
+    if (given.*size > 1) text += fmt::format(", {}: {}", name, layout.*size);
+  }
+  return text;
+}
 
 /// Designs instances of one model, GPU and software. Its errors have keys without the pool's name.
 class Designer {
@@ -19,18 +38,12 @@ class Designer {
       : model_(model), gpu_(gpu), software_(software), rules_(software.rules) {}
 
   InstanceDesign design(const InstanceSettings& settings) const {
-    const Parallelism parallelism = parallelism_of(settings);
-    Layout layout = lay_out(
-        model_, parallelism, settings.all_to_all.value_or(uses_all_to_all(settings, parallelism)),
-        settings.redundant_experts, settings, gpu_.gpus_per_node, gpu_.nvlink_domain);
-    if (layout.all_to_all && layout.domains == 1 && software_.rules.nvlink_all_to_all) {
-      layout.nvlink_all_to_all = true;
-      if (layout.overlap == Overlap::fastest) layout.overlap = Overlap::none;
-    }
-    layout.overlap = rules_.overlap_for(layout.overlap, settings.role == Role::prefill);
+    const Layout layout = layout_of(settings);
+    check_splits(model_, gpu_, rules_, settings.role, layout);
     rules_.check_layout(model_, gpu_, layout);
-    InstanceDesign design{model_, gpu_, software_, layout,
-                          rank_limits(model_, gpu_, software_, settings, layout)};
+    InstanceDesign design{model_, gpu_, software_, layout};
+    design.software.rules.give_way_to(model_, layout);
+    design.limits = rank_limits(model_, gpu_, design.software, settings, layout);
     design.memory = memory_budget(design);
     const auto can_start = [&] {
       return design.memory.longest_context() >= 1 && design.memory.most_requests >= 1;
@@ -50,26 +63,24 @@ class Designer {
     return design;
   }
 
-  /// What to add to a refusal's remedy: the nearest settings that can be built.
-  std::string working_layout(InstanceSettings settings) const {
+  /// What to add to the remedy of a refusal under `key`: the nearest settings that can be built.
+  std::string working_layout(InstanceSettings settings, const std::string& key) const {
     const Parallelism given = parallelism_of(settings);
     const bool sized_by_ep = !settings.gpus && settings.role != Role::colocated;
     if (settings.redundant_experts > 0) settings.redundant_experts.reset();
     settings.eplb_policy = EplbPolicy::automatic;
     settings.all_to_all.reset();
     for (int gpus = given.gpus; gpus <= max_instance_gpus; ++gpus) {
-      for (const Parallelism& layout : layouts_near(given, gpus)) {
-        settings.gpus = layout.gpus;
-        settings.attention_tp = layout.attention_tp;
-        settings.ep = layout.ep;
+      for (const Parallelism& layout : layouts_near(given, gpus, key)) {
+        settings.use(layout);
         if (!can_build(settings)) continue;
         if (sized_by_ep && layout.ep == gpus && gpus > given.gpus &&
-            layout.attention_tp == given.attention_tp)
+            splits_text(given, given).empty() && layout.attention_tp == given.attention_tp)
           return fmt::format("raise ep to {}{}", gpus,
                              settings.redundant_experts ? "" : " with redundant_experts: auto");
         return fmt::format(
-            "use {{gpus: {}, attention_tp: {}, ep: {}{}}}, which works", gpus, layout.attention_tp,
-            layout.ep,
+            "use {{gpus: {}, attention_tp: {}, ep: {}{}{}}}, which works", gpus,
+            layout.attention_tp, layout.ep, splits_text(given, layout),
             settings.redundant_experts || model_.is_dense() ? "" : ", redundant_experts: auto");
       }
     }
@@ -78,20 +89,47 @@ class Designer {
 
  private:
   Parallelism parallelism_of(const InstanceSettings& settings) const {
-    const int least = settings.role == Role::colocated ? gpu_.gpus_per_node : 1;
+    const int pp = settings.pp;
+    const bool fills_node = settings.role == Role::colocated && !(pp > 1 && settings.attention_tp);
     const int gpus = settings.gpus.value_or(
-        std::max({least, settings.ep.value_or(1), settings.attention_tp.value_or(1)}));
-    return {gpus, settings.attention_tp.value_or(gpus),
-            settings.ep.value_or(model_.is_dense() ? 1 : gpus)};
+        pp * std::max({fills_node ? gpu_.gpus_per_node : 1, settings.ep.value_or(1),
+                       settings.attention_tp.value_or(1) * settings.cp}));
+    const int stage = std::max(1, gpus / pp);
+    // As in SGLang, `cp` takes its GPUs from a TP that has them all.
+    const int tp = settings.attention_tp.value_or(stage);
+    return {gpus,
+            tp == stage ? std::max(1, stage / settings.cp) : tp,
+            settings.ep.value_or(model_.is_dense() ? 1 : stage),
+            pp,
+            settings.cp,
+            settings.dcp};
+  }
+
+  Layout layout_of(const InstanceSettings& settings) const {
+    const Parallelism parallelism = parallelism_of(settings);
+    LayoutOptions options = settings;
+    options.spare_layers = rules_.pp.spare_layers;
+    Layout layout = lay_out(
+        model_, parallelism, settings.all_to_all.value_or(uses_all_to_all(settings, parallelism)),
+        settings.redundant_experts, options, gpu_.gpus_per_node, gpu_.nvlink_domain);
+    if (layout.all_to_all && layout.stage_domains() == 1 && rules_.nvlink_all_to_all) {
+      layout.nvlink_all_to_all = true;
+      if (layout.overlap == Overlap::fastest) layout.overlap = Overlap::none;
+    }
+    layout.overlap = rules_.overlap_for(layout.overlap, settings.role == Role::prefill);
+    layout.repeats_queries = rules_.dcp.repeats_queries;
+    layout.merges_outputs = rules_.dcp.merges_outputs;
+    return layout;
   }
 
   bool uses_all_to_all(const InstanceSettings& settings, const Parallelism& parallelism) const {
-    if (parallelism.ep == 1 || parallelism.ep != parallelism.gpus) return false;
+    if (parallelism.ep == 1 || parallelism.ep != parallelism.stage_gpus()) return false;
     // Published: DeepEP and TensorRT-LLM's own all-to-all both need NVLink.
     if (!gpu_.nvlink_bandwidth) return false;
-    const bool has_dp = parallelism.attention_tp < parallelism.gpus;
+    if (parallelism.cp > 1 && has_attention_among(model_, rules_.cp.with_all_to_all)) return true;
+    const bool has_dp = parallelism.rank_gpus() < parallelism.stage_gpus();
     if (rules_.all_to_all == SchedulerDefaults::AllToAll::across_nodes)
-      return has_dp && (parallelism.gpus > gpu_.gpus_per_node || software_.rules.nvlink_all_to_all);
+      return has_dp && (parallelism.stage_gpus() > gpu_.gpus_per_node || rules_.nvlink_all_to_all);
     return has_dp || settings.role != Role::colocated;
   }
 
@@ -140,21 +178,45 @@ class Designer {
         remedy);
   }
 
-  /// Those on `gpus` that keep most of `given` come first.
-  std::vector<Parallelism> layouts_near(const Parallelism& given, int gpus) const {
+  /// Those on `gpus` that keep most of `given` come first. If `key` is that of a split, the later
+  /// ones have less of it.
+  std::vector<Parallelism> layouts_near(const Parallelism& given, int gpus,
+                                        const std::string& key) const {
     std::vector<Parallelism> layouts;
     const int per_node = gpu_.gpus_per_node;
     if (gpus % per_node != 0 && per_node % gpus != 0) return layouts;
-    const int same_tp =
-        given.attention_tp == given.gpus && given.gpus > 1 ? gpus : given.attention_tp;
-    const int same_ep = given.ep == given.gpus && given.gpus > 1 ? gpus : given.ep;
-    for (const int tp : {given.gpus == 1 ? gpus : same_tp, gpus, per_node, 1}) {
-      for (const int ep : {same_ep, 1, gpus}) layouts.push_back({gpus, tp, ep});
+    Parallelism wanted = given;
+    wanted.gpus = gpus;
+    add_layouts_like(wanted, given, layouts);
+    for (const auto& [name, size] : split_keys) {
+      while (key == name && wanted.*size > 1) {
+        wanted.*size = static_cast<int>(std::bit_floor(wanted.*size - 1U));
+        add_layouts_like(wanted, given, layouts);
+      }
     }
-    // Whoever asks for wide EP wants more of it, and not another kind of layout.
-    if (given.ep == given.gpus && given.attention_tp == 1 && !model_.is_dense() && given.gpus > 1)
-      layouts.resize(1);
+    // Another split may be refused too.
+    if (is_split_key(key)) add_layouts_like({.gpus = gpus}, given, layouts);
     return layouts;
+  }
+
+  /// With the size and the splits of `wanted`.
+  void add_layouts_like(Parallelism wanted, const Parallelism& given,
+                        std::vector<Parallelism>& layouts) const {
+    if (wanted.gpus % (wanted.pp * wanted.cp) != 0) return;
+    const int stage = wanted.stage_gpus();
+    const int all = stage / wanted.cp;
+    const int given_stage = given.stage_gpus();
+    const bool has_whole_experts = given.ep == given_stage && given_stage > 1;
+    const int same_tp = given.rank_gpus() >= given_stage ? all : given.attention_tp;
+    for (const int tp : {same_tp, all, gpu_.gpus_per_node, 1}) {
+      for (const int ep : {has_whole_experts ? stage : given.ep, 1, stage}) {
+        wanted.attention_tp = tp;
+        wanted.ep = ep;
+        layouts.push_back(wanted);
+        // Whoever asks for wide EP wants more of it, and not another kind of layout.
+        if (has_whole_experts && given.rank_gpus() == 1 && !model_.is_dense()) return;
+      }
+    }
   }
 
   bool can_build(const InstanceSettings& settings) const {
@@ -183,9 +245,11 @@ InstanceDesign design_instance(const Model& model, const Gpu& gpu, const Softwar
     served = with_drafter(model, settings.mtp);
     design = designer.design(settings);
   } catch (const SettingError& error) {
-    const bool is_about_layout = error.key == "gpus" || error.key == "attention_tp" ||
-                                 error.key == "ep" || error.key == "redundant_experts";
-    const std::string working = is_about_layout ? designer.working_layout(settings) : "";
+    constexpr std::array layout_keys{"gpus", "attention_tp", "ep", "redundant_experts"};
+    const std::string working =
+        std::ranges::count(layout_keys, error.key) > 0 || is_split_key(error.key)
+            ? designer.working_layout(settings, error.key)
+            : "";
     // Where `ep` gives the size, that is the line to point at.
     const bool blames_ep =
         error.key == "gpus" && !settings.gpus && settings.role != Role::colocated;

@@ -20,9 +20,11 @@ PrefixCache& Scheduler::bind_to_rank(RequestId id, int cache_port) {
 int Scheduler::choose_rank(RequestId id) {
   const double residence = balancer_->knows_caches() ? 1 / reuse_over_residence : 1;
   for (int rank = 0; rank < ranks_; ++rank) {
-    const std::optional<RequestId> begun = prompts_.half_done(rank);
-    Work& load = rank_loads_[rank] =
-        begun ? work_after(requests_[*begun], requests_[*begun].cursor) : Work{};
+    WorkSum begun;
+    for (const RequestId each : prompts_.half_done(rank))
+      begun.add(work_after(requests_[each], requests_[each].cursor));
+    Work& load =
+        rank_loads_[rank] = {static_cast<float>(begun.size), static_cast<float>(begun.attention)};
     load.size += static_cast<float>(std::max(waiting_by_rank_[rank], 0.0)) +
                  (decodes(role_) ? costs_->token_work(residence * memory_.committed(rank)) : 0);
   }
@@ -47,8 +49,7 @@ void Scheduler::store_earlier(const Request& request) {
 void Scheduler::cache_chunks(std::span<const RequestId> finished) {
   for (const RequestId id : finished) memory_.pin_prompt(id);
   for (int rank = 0; rank < ranks_ && prompts_.has_half_done(); ++rank) {
-    if (const std::optional<RequestId> id = prompts_.half_done(rank))
-      memory_.computed(*id, requests_[*id].cursor);
+    for (const RequestId id : prompts_.half_done(rank)) memory_.computed(id, requests_[id].cursor);
   }
 }
 

@@ -3,17 +3,28 @@
 #include "model/sizes.hpp"
 
 namespace epsim {
+namespace {
+
+/// Of its first rank.
+KvPlace kv_place_on(const InstanceSite& site) {
+  const Layout& layout = site.design->layout;
+  const auto narrow = [](int count) { return static_cast<std::int16_t>(count); };
+  return {site.gpus.first, narrow(layout.rank_gpus()),
+          narrow(kv_shards(site.design->model, layout.attention_tp) * layout.dcp),
+          narrow(layout.pp),
+          narrow(layout.pp > 1 ? site.gpus[layout.stage_gpus()] - site.gpus.first : 0)};
+}
+
+}  // namespace
 
 Instance::Instance(InstanceSite where, Agenda& agenda, RequestTable& requests,
                    const InstanceRules& rules)
     : EngineClient(std::move(where), agenda),
       requests_(requests),
-      intake_(site.design->software),
+      intake_(*site.design),
       scheduler_(*site.design, site.role, site.slot, requests, rules),
       costs_(rules.costs),
-      kv_place_{.gpus = static_cast<std::int16_t>(site.design->layout.attention_tp),
-                .shards = static_cast<std::int16_t>(
-                    kv_shards(site.design->model, site.design->layout.attention_tp))} {}
+      kv_place_(kv_place_on(site)) {}
 
 // Every request passes here, and calls to its parts cost about 3% of a run.
 [[gnu::flatten]] bool Instance::accept(RequestId id, KvPlace from, Backend& backend, Seconds now) {
@@ -49,14 +60,14 @@ Seconds Instance::next_work() const {
   return waits_for_memory_ ? arrival : std::min(arrival, scheduler_.queue().next_load());
 }
 
-void Instance::end_stride(int done) {
+void Instance::end_stride(const StepSeries& series, int done) {
   stride_steps_ = 0;
   steps_ahead_ = 0;
-  step_start = stride_.end_of(done);
-  step_end = stride_.end_of(done + 1);
+  step_start = series.end_of(done);
+  step_end = series.end_of(done + 1);
   if (done == 0) return;
   intake_.skipped(done);
-  scheduler_.skip(stride_, done);
+  scheduler_.skip(series, done);
 }
 
 bool Instance::abort(RequestId id) {

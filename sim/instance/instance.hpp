@@ -30,6 +30,8 @@ class Instance final : public EngineClient {
 
   // Steps
 
+  void turn_to(int lane) { scheduler_.turn_to(lane); }
+  void leave_lane() { scheduler_.leave_lane(); }
   /// Sets `load`, and adds to `preempted`; false if no request can run now.
   bool plan_step(Seconds now, StepLoad& load, std::vector<RequestId>& preempted);
   /// Notes a step that has just ended, which bears on when new requests are seen.
@@ -64,8 +66,11 @@ class Instance final : public EngineClient {
     if (stride_steps_ == 0) return 0;
     return steps_ahead_ = stride_.steps_until(time, stride_steps_) - 1;
   }
-  /// Finishes the stride's first `done` steps, and leaves the next one running.
-  void end_stride(int done);
+  /// The same for the step that follows so many.
+  void look_ahead(int steps) { steps_ahead_ = steps; }
+  /// Finishes the first `done` steps of the stride's `series`, which in a pipeline is one lane's,
+  /// and leaves the next one running.
+  void end_stride(const StepSeries& series, int done);
 
   // Giving requests up
 
@@ -80,7 +85,9 @@ class Instance final : public EngineClient {
   // What routers and observers see
 
   KvPlace kv_place(int rank) const {
-    return {site.gpus[rank * kv_place_.gpus], kv_place_.gpus, kv_place_.shards};
+    KvPlace place = kv_place_;
+    place.first_gpu = site.gpus[rank * place.gpus];
+    return place;
   }
   /// What its best rank has of a prompt, with the `host` memory behind it if that is not null.
   CachedTokens cached_prefix(const Request& request, const PrefixCache* host) const {
@@ -101,6 +108,8 @@ class Instance final : public EngineClient {
   /// Requests that it has been given and has not begun.
   std::size_t queued() const { return queued_prompts() + scheduler_.inbox().size(); }
   double running() const { return scheduler_.batch().running(); }
+  /// Those of them that the current step could decode.
+  double in_lane() const { return scheduler_.batch().in_lane(); }
   /// Running requests and those on their way here.
   double requests() const { return running() + static_cast<double>(scheduler_.inbox().size()); }
   /// The contexts for which the running requests hold memory, or 0 if outputs are not reserved.
@@ -114,9 +123,10 @@ class Instance final : public EngineClient {
   bool is_up = false;
   bool takes_requests = false;
   bool is_dead = false;  // it has failed and runs nothing, which the router has yet to notice
-  std::vector<RequestId> stranded;  // prefilled here, with KV that can then no longer leave
-  int cache_port = 0;               // its number in the KvStore while it is up
-  Seconds step_start;               // of the step or stride that it runs, or ran last
+  std::vector<RequestId> stranded;   // prefilled here, with KV that can then no longer leave
+  int cache_port = 0;                // its number in the KvStore while it is up
+  Seconds step_start;                // of the step or stride that it runs, or ran last
+  const Passage* passage = nullptr;  // in a pipeline, of the step that observers are told of
 
  private:
   RequestTable& requests_;

@@ -40,13 +40,13 @@ void declare_layout(Settings& settings, InstanceSettings& instance) {
   settings.add("gpus", instance.gpus, count,
                is_colocated
                    ? "GPUs of one instance: whole nodes, or an even part of one. auto is a "
-                     "node, or `ep` or `attention_tp` if that is more."
+                     "node, or `ep` or `attention_tp` if that is more, for each stage of `pp`."
                    : "GPUs of one instance: whole nodes, or an even part of one. auto is "
-                     "`ep`, or `attention_tp` if that is more.");
+                     "`ep`, or `attention_tp` if that is more, for each stage of `pp`.");
   settings.add(
       "attention_tp", instance.attention_tp, or_auto(values::integer(1, 128)),
       "GPUs that split the attention heads of the same requests, and so form one rank. 1 is "
-      "DP attention, and auto is all of them.");
+      "DP attention, and auto is all of a stage's that `cp` leaves.");
   settings.add("ep", instance.ep, count,
                is_colocated
                    ? "The parts into which the experts are divided. With 1 every expert is "
@@ -75,6 +75,20 @@ void declare_layout(Settings& settings, InstanceSettings& instance) {
                "Precision of tokens on their way to the experts in an all-to-all.");
   settings.add("combine", instance.combine, precision_value(),
                "Precision of the experts' outputs on their way back.");
+}
+
+void declare_splits(Settings& settings, InstanceSettings& instance) {
+  settings.add("pp", instance.pp, values::integer(1, 128),
+               "Pipeline stages, which divide the layers and the GPUs. `attention_tp`, `ep` and "
+               "`cp` are then those of one stage.");
+  settings.add("pp_layers", instance.pp_layers, or_auto(values::list_of(values::integer(1, 512))),
+               "The layers of each stage. auto cuts them as the engine does.");
+  settings.add("cp", instance.cp, values::integer(1, 128),
+               "Context parallelism for prefill: the groups of `attention_tp` GPUs that split the "
+               "tokens of the same prompts. Each holds attention's weights and all the KV.");
+  settings.add("dcp", instance.dcp, values::integer(1, 128),
+               "Context parallelism for decode: the GPUs among those of `attention_tp` that split "
+               "each request's KV, of which they would otherwise each hold a copy.");
 }
 
 void declare_limits(Settings& settings, InstanceSettings& instance) {
@@ -146,6 +160,7 @@ InstanceSettings default_instance(Role role) {
 
 void declare(Settings& settings, InstanceSettings& instance) {
   declare_layout(settings, instance);
+  declare_splits(settings, instance);
   declare_limits(settings, instance);
   if (decodes(instance.role)) {
     settings.add("mtp", instance.mtp, values::record<MtpSettings>(),

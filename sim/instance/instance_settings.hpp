@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <utility>
 #include "hardware/software.hpp"
 #include "metrics/pool_role.hpp"
 #include "model/layout.hpp"
@@ -16,6 +17,9 @@ struct InstanceSettings : LayoutOptions {
   std::optional<int> gpus;
   std::optional<int> attention_tp;
   std::optional<int> ep;
+  int pp = 1;
+  int cp = 1;
+  int dcp = 1;
   std::optional<int> redundant_experts;
   std::optional<bool> all_to_all;
   std::optional<int> tokens_per_gpu;
@@ -30,6 +34,16 @@ struct InstanceSettings : LayoutOptions {
   std::optional<int> max_model_len;
   std::optional<PolicyChoice> batching;  // colocated only
   bool caches_prefixes = true;           // not a key: the scenario's `cache.enabled`
+
+  /// States all of `layout`.
+  void use(const Parallelism& layout) {
+    gpus = layout.gpus;
+    attention_tp = layout.attention_tp;
+    ep = layout.ep;
+    if (std::exchange(pp, layout.pp) != layout.pp) pp_layers.reset();
+    cp = layout.cp;
+    dcp = layout.dcp;
+  }
 
   bool is_named() const { return !given_name.empty(); }
   std::string name() const { return is_named() ? given_name : role_name(role); }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "hardware/software.hpp"
 #include "instance/request_state.hpp"
+#include "step/instance_design.hpp"
 
 namespace epsim {
 
@@ -12,8 +12,15 @@ namespace epsim {
 /// tokenised one after another, and the scheduler looks for new ones only between steps.
 class Intake {
  public:
-  explicit Intake(const Software& software)
-      : is_free_(software.costs.front_end == FrontEnd{}), software_(software) {}
+  explicit Intake(const InstanceDesign& design)
+      : is_free_(design.software.costs.front_end == FrontEnd{}),
+        plans_ahead_(plans_ahead(design)),
+        software_(design.software) {}
+
+  /// Whether a step is made while the last one runs. In a pipeline the other stages hide that work.
+  static bool plans_ahead(const InstanceDesign& design) {
+    return design.software.rules.overlaps_scheduling && design.layout.pp == 1;
+  }
 
   /// When a prompt that comes `now` has been tokenised.
   Seconds tokenise(const RequestState& request, Seconds now) {
@@ -46,11 +53,12 @@ class Intake {
   Seconds read(Seconds now) {
     if (!std::exchange(has_just_stepped_, false)) return now;
     if (steps_unread_ > 0) return Seconds::infinite() * -1;
-    return software_.rules.overlaps_scheduling ? last_step_start_ : now;
+    return plans_ahead_ ? last_step_start_ : now;
   }
 
  private:
   bool is_free_;
+  bool plans_ahead_;
   bool has_just_stepped_ = false;
   int steps_unread_ = 0;  // since the scheduler last read new requests
   const Software& software_;

@@ -122,7 +122,7 @@ class KvMemory {
   double states_on(int rank, int steps) const {
     const double requests = running_.count()[rank];
     if (unfilled_.per_token == 0) return requests * state_;
-    const double filled = running_.work_after(rank, steps).near_kv[unfilled_.knee];
+    const double filled = running_.near_kv_after(rank, steps, unfilled_.knee);
     return requests * state_ -
            unfilled_.per_token * std::max(0.0, requests * unfilled_.window - filled);
   }

@@ -6,7 +6,8 @@ namespace epsim {
 
 // A rank's last request never overflows it, since one too long to fit alone was rejected.
 bool Scheduler::overflows(int rank) const {
-  const bool has_victim = decodes_.count()[rank] + (prompts_.half_done(rank) ? 1.0F : 0.0F) > 1;
+  const double held = decodes_.count()[rank] + static_cast<double>(prompts_.half_done(rank).size());
+  const bool has_victim = held > 1 || (held > 0 && prompts_.finishes_in_flight(rank));
   return has_victim && !memory_.lasts(rank, 1);
 }
 
@@ -41,11 +42,15 @@ void Scheduler::preempt() {
   for (int rank = 0; rank < ranks_; ++rank) {
     if (!overflows(rank)) continue;
     preempted_ranks_.push_back(rank);
-    const std::optional<RequestId> id = prompts_.half_done(rank);
-    if (id && requests_[*id].level > 0) make_room({&rank, 1}, requests_[*id].level);
-    if (!id || !overflows(rank)) continue;
-    drop_half_done(*id);
-    requeue(*id);
+    while (!prompts_.half_done(rank).empty() && overflows(rank)) {
+      const std::span<const RequestId> begun = prompts_.half_done(rank);
+      const RequestId id = *std::ranges::min_element(
+          begun.rbegin(), begun.rend(), {}, [&](RequestId each) { return requests_[each].level; });
+      if (requests_[id].level > 0) make_room({&rank, 1}, requests_[id].level);
+      if (!overflows(rank)) break;
+      drop_half_done(id);
+      requeue(id);
+    }
   }
   if (!preempted_ranks_.empty()) make_room(preempted_ranks_, static_cast<int>(queue_.levels()));
 }
@@ -66,7 +71,7 @@ bool Scheduler::preempt_for(RequestId id, int rank) {
 
 void Scheduler::drop_half_done(RequestId id) {
   const RequestState& request = requests_[id];
-  prompts_.take_half_done(request.rank);
+  prompts_.take_half_done(id);
   memory_.release_prompt(id);
   backlog_.add(work_after(request, request.cursor), -1);
 }

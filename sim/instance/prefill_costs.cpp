@@ -9,7 +9,9 @@ PrefillCosts::PrefillCosts(StepModel& model, std::optional<Seconds> cap)
     : knees_(model.design().model.knees) {
   const InstanceDesign& design = model.design();
   const Layout& layout = design.layout;
-  const double layers_per_rank = static_cast<double>(design.model.layers) / layout.ranks();
+  const double layers =
+      std::ranges::max(layout.pp_layers.value_or(std::vector{design.model.layers}));
+  const double layers_per_rank = layers / layout.ranks();
   const MarginalRates rates = marginal_rates(design);
   per_pair_ = rates.per_pair.value * layers_per_rank;
   per_kv_token_ = rates.per_kv_token.value * layers_per_rank;
@@ -20,7 +22,8 @@ PrefillCosts::PrefillCosts(StepModel& model, std::optional<Seconds> cap)
   // Attention that stops growing at a knee counts as a cost of each token.
   const PrefillWork full{
       .chunks = 2, .tokens = tokens, .near_pairs = {tokens * knees_.at[0], tokens * knees_.at[1]}};
-  per_token_ = model.time(even_load({full})).value / (tokens * layout.ranks());
+  per_token_ =
+      model.round(even_load({full})).value / (tokens * layout.ranks() * design.limits.lanes);
 
   // Assumed: twice the published trace's prompts, which on an H800 is near 10 ms a layer.
   constexpr double long_prompt = 8192;
@@ -41,6 +44,13 @@ PrefillCosts::PrefillCosts(StepModel& model, std::optional<Seconds> cap)
 double PrefillCosts::attention_budget(Work backlog) const {
   if (backlog.size < full_step_) return usual_budget_;
   return std::clamp(full_rank_ * backlog.attention / backlog.size, usual_budget_, largest_budget_);
+}
+
+double PrefillCosts::even_chunk(double done, double first) const {
+  const double at_start = per_token_ + per_kv_token_;
+  const double time = first * (at_start + per_pair_ * first / 2);
+  const double slope = at_start + per_pair_ * done;
+  return 2 * time / (slope + std::sqrt(slope * slope + 2 * per_pair_ * time));
 }
 
 std::uint32_t PrefillCosts::tokens_within(double done, double budget, bool is_alone) const {

@@ -8,7 +8,8 @@
 
 namespace epsim {
 
-/// A scheduler's estimate of prefill work, in seconds of an instance that runs full, even steps.
+/// A scheduler's estimate of prefill work, in seconds of an instance that runs full, even steps:
+/// in a pipeline, one on every lane.
 class PrefillCosts {
  public:
   /// `cap` is a rank's limit on attention time per layer.
@@ -52,6 +53,9 @@ class PrefillCosts {
   /// do it is never so few that reading the prefix again dominates.
   std::uint32_t tokens_within(double done, double budget, bool is_alone) const;
 
+  /// The tokens after `done` that take as long as a prompt's `first` did, by the parabola through
+  /// the times of prompts that are computed whole.
+  double even_chunk(double done, double first) const;
   const Knees& knees() const { return knees_; }
 
  private:

@@ -27,6 +27,7 @@ class LimitChooser {
         sharers_(ranks_sharing_limits(software, layout)) {}
 
   RankLimits choose() {
+    limits_.lanes = layout_.pp > 1 ? layout_.pp + rules_.pp.extra_batches : 1;
     choose_context();
     if (prefills(settings_.role)) choose_token_budget();
     if (!chunks_prompts(settings_, software_)) hold_whole_prompts();
@@ -72,7 +73,7 @@ class LimitChooser {
                                            ? rules_.prefill_tokens_per_gpu
                                            : settings_.tokens_per_gpu;
     limits_.token_budget =
-        per_gpu ? *per_gpu * layout_.attention_tp
+        per_gpu ? *per_gpu * layout_.rank_gpus()
                 : share_of("token_budget", settings_.token_budget.value_or(usual_.token_budget));
   }
 
@@ -106,7 +107,7 @@ class LimitChooser {
     }
     if (settings_.batch_limit) return share_of("batch_limit", *settings_.batch_limit);
     if (!settings_.max_batch) return {};
-    return *settings_.max_batch * layout_.attention_tp;
+    return *settings_.max_batch * layout_.rank_gpus() * layout_.pp;
   }
 
   int usual_batch() const {

@@ -151,6 +151,11 @@ class RequestTable {
     if (id >= last_tokens_.size()) last_tokens_.resize(id + 1);
     return last_tokens_[id];
   }
+  /// Of a request that decodes in a pipeline.
+  std::uint8_t& lane(RequestId id) {
+    if (id >= lanes_.size()) lanes_.resize(id + 1);
+    return lanes_[id];
+  }
   /// The output tokens that users got, of requests that have left with any outcome.
   std::uint64_t delivered() const { return delivered_; }
 
@@ -206,6 +211,7 @@ class RequestTable {
   std::size_t branches_held_ = 0;
   std::vector<TrackingBalancer*> trackers_;
   std::vector<Seconds> last_tokens_;
+  std::vector<std::uint8_t> lanes_;
   std::vector<std::uint32_t> max_tokens_;
   std::uint64_t entered_ = 0;
   std::uint64_t delivered_ = 0;

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "instance/intake.hpp"
 #include "instance/invariants.hpp"
 
 namespace epsim {
@@ -10,16 +11,15 @@ Scheduler::Scheduler(const InstanceDesign& design, Role role, int slot, RequestT
                      const InstanceRules& rules)
     : requests_(requests),
       counts_waiting_(rules.caches_on_gpus || rules.level_budgets.size() > 1),
-      queue_(
-          !design.software.rules.overlaps_scheduling && design.software.rules.receive_interval == 1,
-          design.software.costs.front_end.token_latency > Seconds{}, rules.level_budgets.size()),
+      queue_(!Intake::plans_ahead(design) && design.software.rules.receive_interval == 1,
+             design.software.costs.front_end.token_latency > Seconds{}, rules.level_budgets.size()),
       design_(design),
       role_(role),
       pool_(rules.pool),
       ranks_(design.layout.ranks()),
       costs_(rules.costs),
       policy_(make_policy<BatchPolicy>(rules.batching)),
-      prompts_(ranks_, requests, costs_, rules.level_budgets),
+      prompts_(ranks_, design.limits.lanes, requests, costs_, rules.level_budgets),
       decodes_(design, rules.pool, requests, Random(rules.seed, "speculation", slot),
                role == Role::colocated && !policy_->mixes(),
                decodes(role) && policy_->reserves_output()),
@@ -29,6 +29,10 @@ Scheduler::Scheduler(const InstanceDesign& design, Role role, int slot, RequestT
       balancer_(make_rank_balancer(rules.balancer)),
       waiting_by_level_(queue_.levels()),
       waiting_by_rank_(ranks_),
+      decode_interval_(policy_->decode_interval()),
+      lane_batch_(design.layout.pp > 1 && design.software.rules.pp.own_schedulers
+                      ? std::max(1, design.limits.max_batch / design.layout.pp)
+                      : 0),
       rank_loads_(ranks_),
       allowances_(ranks_),
       store_(rules.store) {}
@@ -45,13 +49,31 @@ void Scheduler::count_queued(const RequestState& request, double sign) {
   if (counts_waiting_) count_waiting(request, sign);
 }
 
+// The backlog has the work of the current step in it, and not that of the others in flight.
+void Scheduler::turn_to(int lane) {
+  lane_ = lane;
+  decodes_.turn_to(lane);
+  prompts_.swap_with(lane);
+  backlog_.size += prompts_.step_work().size;
+  backlog_.attention += prompts_.step_work().attention;
+}
+
+void Scheduler::leave_lane() {
+  // Later steps come to each stage after this one, and so may already use its blocks.
+  if (memory_.caches_prefixes()) cache_chunks(prompts_.finishing());
+  backlog_.size -= prompts_.step_work().size;
+  backlog_.attention -= prompts_.step_work().attention;
+  prompts_.swap_with(lane_);
+}
+
 // It frees memory for the running requests to grow, and then gives prompts what the policy allows.
 StepLoad Scheduler::schedule(Seconds now, Seconds seen) {
   preempted_.clear();
   preempted_ranks_.clear();
   first_tokens_ += inbox_.start_arrived(now);
   StepLoad load = decodes(role_) ? decodes_.load() : StepLoad{};
-  if (decodes(role_) && memory_.may_run_out(load.peak.decode)) preempt();
+  if (decodes(role_) && (design_.limits.lanes > 1 || memory_.may_run_out(load.peak.decode)))
+    preempt();
   if (prefills(role_)) {
     queue_.take_reloaded(now);
     queue_.take_loaded(seen);
@@ -59,6 +81,7 @@ StepLoad Scheduler::schedule(Seconds now, Seconds seen) {
   }
   if (!prompts_.is_empty()) {
     load = load_with_prompts();
+    steps_deferred_ = decode_interval_;
   } else {
     if (!preempted_.empty()) load = decodes_.load();
     if (queue_.size() == 0 && !prompts_.has_half_done()) backlog_ = {};  // sheds rounding errors
@@ -69,11 +92,25 @@ StepLoad Scheduler::schedule(Seconds now, Seconds seen) {
 
 int Scheduler::steady_steps(const StepLoad& load) const {
   if (load.has_prompts() || steps_held_ > 0 || !preempted_ranks_.empty()) return 1;
+  // A prompt that this step left waiting may be taken by the next lane, or once the interval ends.
+  if ((design_.limits.lanes > 1 || decode_interval_ > 0) &&
+      (queue_.has_ready() || prompts_.has_half_done()))
+    return design_.limits.lanes > 1 ? 1 : std::min(steps_deferred_ + 1, lasting_steps());
+  return lasting_steps();
+}
+
+int Scheduler::lasting_steps() const {
   int steps = decodes_.steady_steps();
   for (int rank = 0; rank < ranks_ && steps > 1; ++rank) {
     while (steps > 1 && !memory_.lasts(rank, steps)) steps /= 2;
   }
   return steps;
+}
+
+// With nothing to decode, the interval's rounds are empty and take no time.
+bool Scheduler::defers_prompts() {
+  if (decodes_.running() == 0) steps_deferred_ = 0;
+  return steps_deferred_ > 0 && steps_deferred_-- > 0;
 }
 
 // The policy may keep prompts back for company while every rank decodes.
@@ -118,25 +155,34 @@ double Scheduler::attention_budget(Seconds now) const {
   return is_alone ? std::numeric_limits<double>::infinity() : costs_->attention_budget(backlog());
 }
 
+[[gnu::always_inline]] inline RankState Scheduler::state_of(int rank) const {
+  const RankLimits& limits = design_.limits;
+  RankState state{
+      .token_budget = limits.token_budget,
+      .decoding = static_cast<int>(decodes_.count()[rank]),
+      .decode_tokens =
+          static_cast<int>(decodes_.in_lane(rank)) * (1 + design_.layout.mtp.draft_tokens),
+      .has_preempted = std::binary_search(preempted_ranks_.begin(), preempted_ranks_.end(), rank),
+      .prompts = static_cast<int>(queue_.size() + prompts_.half_done()),
+      .kv_block = limits.kv_block};
+  if (limits.lanes > 1 && !prompts_.half_done(rank).empty()) {
+    const double done = requests_[prompts_.half_done(rank).front()].cursor;
+    state.even_chunk = std::max(1, static_cast<int>(costs_->even_chunk(done, limits.token_budget)));
+  }
+  return state;
+}
+
 void Scheduler::plan_prompts(Seconds now) {
-  const bool has_prompts =
-      !holds_prompts() && (!queue_.ready().empty() || prompts_.has_half_done());
+  const bool has_prompts = !defers_prompts() && !holds_prompts() &&
+                           (!queue_.ready().empty() || prompts_.has_half_done());
   if (has_prompts || !prompts_.is_empty()) prompts_.begin_step(attention_budget(now));
   if (!has_prompts) return;
 
-  const int tokens_each = 1 + design_.layout.mtp.draft_tokens;
   even_batch_ = even_batch();
   std::size_t open_ranks = 0;
   for (int rank = 0; rank < ranks_; ++rank) {
-    const auto decoding = static_cast<int>(decodes_.count()[rank]);
-    const PromptAllowance& allowance = allowances_[rank] =
-        policy_->allow({.token_budget = design_.limits.token_budget,
-                        .decoding = decoding,
-                        .decode_tokens = decoding * tokens_each,
-                        .has_preempted = std::binary_search(preempted_ranks_.begin(),
-                                                            preempted_ranks_.end(), rank)});
-    const bool is_open =
-        prompts_.open(rank, allowance.tokens) && allowance.admits_new && has_place(rank);
+    const PromptAllowance& allowance = allowances_[rank] = policy_->allow(state_of(rank));
+    const bool is_open = prompts_.open(rank, allowance) && allowance.admits_new && has_place(rank);
     // A prompt that stays to decode should also go where little is being decoded.
     const double tokens =
         prompts_.work(rank).tokens + (decodes(role_) ? memory_.committed(rank) : 0);
@@ -275,7 +321,7 @@ void Scheduler::keep(RequestId id, Seconds now) {
 
 bool Scheduler::abort(RequestId id) {
   const RequestState& request = requests_[id];
-  if (request.rank < ranks_ && prompts_.half_done(request.rank) == id) {
+  if (request.rank < ranks_ && std::ranges::count(prompts_.half_done(request.rank), id) > 0) {
     drop_half_done(id);
   } else if (queue_.remove(id, request.level)) {
     count_queued(request, -1);

@@ -26,6 +26,10 @@ struct InstanceRules {
 ///
 /// It is told the time, and never asks for it. Its caller adds requests at any moment, and calls
 /// `schedule` and then, if that gave a step, the two halves of `finish` at the step's end.
+///
+/// A pipeline has several steps in flight, each on a *lane*. A prompt's chunks take whichever lane
+/// is next, and the request then decodes on the lane of its last. The caller turns to a lane for
+/// each of those calls, and leaves it again. Steps must finish in the order in which they began.
 class Scheduler {
  public:
   /// `slot` tells its random numbers from those of the pool's other instances.
@@ -51,6 +55,9 @@ class Scheduler {
 
   // Schedule
 
+  void turn_to(int lane);
+  void leave_lane();
+
   /// The next step, which is empty if no request can run. Of the prompts that were added, it knows
   /// those that were ready by `seen`.
   StepLoad schedule(Seconds now, Seconds seen);
@@ -64,7 +71,10 @@ class Scheduler {
   // Finish
 
   /// Ends the first `steps` of a series, which must be fewer than `steady_steps`.
-  void skip(const StepSeries& series, int steps) { decodes_.skip(series, steps); }
+  void skip(const StepSeries& series, int steps) {
+    decodes_.skip(series, steps);
+    steps_deferred_ = std::max(0, steps_deferred_ - steps);
+  }
   /// First: completes the requests that the step ended, and returns the tokens they produced here.
   double finish_decodes(Seconds now);
   /// Second: the prompts that it completed. Each holds its memory until `keep`, or in a prefill
@@ -112,11 +122,16 @@ class Scheduler {
   void count_waiting(const RequestState& request, double sign);
   /// The same, and in the backlog too: for a prompt that joins the queue, or leaves it undone.
   void count_queued(const RequestState& request, double sign);
+  int lasting_steps() const;
+  bool defers_prompts();
   bool holds_prompts();
+  RankState state_of(int rank) const;
   /// The most requests that a rank should have, if the ranks' counts are kept even.
   double even_batch() const;
   bool has_place(int rank) const {
-    return decodes_.count()[rank] + prompts_.work(rank).chunks < even_batch_;
+    const double chunks = prompts_.work(rank).chunks;
+    return decodes_.count()[rank] + chunks < even_batch_ &&
+           (lane_batch_ == 0 || decodes_.in_lane(rank) + chunks < lane_batch_);
   }
   double attention_budget(Seconds now) const;
   void plan_prompts(Seconds now);
@@ -165,6 +180,10 @@ class Scheduler {
   std::vector<double> waiting_by_rank_;
   Seconds last_prompt_end_ = Seconds::infinite() * -1;
   int steps_held_ = 0;
+  int decode_interval_;
+  int steps_deferred_ = 0;  // that are left of it
+  int lane_batch_;          // the most requests of a rank on one lane; 0 for no such limit
+  int lane_ = 0;
   double even_batch_ = 0;           // for the step that is being planned
   std::uint64_t first_tokens_ = 0;  // those that came from a prefill
 

@@ -9,7 +9,7 @@ namespace epsim {
 namespace {
 
 int largest_graph(const Gpu& gpu, const Graphs& graphs, const Layout& layout) {
-  const bool is_narrow = layout.gpus < 4;
+  const bool is_narrow = layout.stage_gpus() < 4;
   int usual = is_narrow && gpu.memory < 160 * gibibyte ? 256 : 512;
   if (gpu.memory < 60 * gibibyte) usual = is_narrow ? 32 : 160;
   if (gpu.memory < 35 * gibibyte) usual = is_narrow ? 24 : 80;

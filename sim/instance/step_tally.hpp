@@ -15,7 +15,9 @@ struct StepTally {
   double request_steps = 0;  // of the requests that decoded
   double kv_steps = 0;
   double tokens = 0;    // on the mean rank, without drafts
-  Seconds paused_time;  // of the running requests that waited for prompts instead
+  Seconds paused_time;  // of the running requests that waited for prompts, or for their turn
+  Seconds
+      shared_time;  // the part of `time` in which a pipeline's mean stage had no part in the step
 
   /// `count` steps, which take `duration` together.
   void add(const StepLoad& load, int ranks, Seconds duration, int count = 1) {
@@ -27,6 +29,7 @@ struct StepTally {
     tokens += load.mean.tokens() * count;
   }
 
+  Seconds busy_time() const { return time - shared_time; }
   /// The load at a typical moment.
   StepLoad mean_load() const {
     return steps == 0 ? StepLoad{} : StepLoad{}.plus(load_time, 1 / time.value);
@@ -45,7 +48,8 @@ struct StepTally {
             request_steps + sign * other.request_steps,
             kv_steps + sign * other.kv_steps,
             tokens + sign * other.tokens,
-            paused_time + sign * other.paused_time};
+            paused_time + sign * other.paused_time,
+            shared_time + sign * other.shared_time};
   }
 };
 

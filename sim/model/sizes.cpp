@@ -21,13 +21,19 @@ class WeightCounter final : public KernelList {
 
   const ModelSize& total() const { return total_; }
 
-  void add_model() {
-    add_vocabulary(model_.vocabulary, !model_.tied_embeddings);
-    add(hidden_, WeightPart::unquantised);
+  void add_stage(const StageLayers& layers) {
+    const bool has_own_embedding = layers.is_first() && !(model_.tied_embeddings && layers.is_last);
+    if (has_own_embedding) add_vocabulary(model_.vocabulary, WeightPart::unquantised);
+    if (layers.is_last) {
+      add_vocabulary(model_.vocabulary, WeightPart::head);
+      add(hidden_, WeightPart::unquantised);
+    }
     for (int index = 0; index < std::ssize(model_.attentions); ++index)
-      add_attention(index, model_.layers_with(index));
-    add_dense_ffn(model_.dense_layers - model_.bare_layers, model_.dense_width, model_.gated_ffn);
-    add_experts(model_.moe_layers());
+      add_attention(index, layers.with_attention(model_, index));
+    const int leading_ffns = model_.bare_layers > 0 ? 0 : layers.leading;
+    add_dense_ffn(model_.is_dense() ? layers.main() : leading_ffns, model_.dense_width,
+                  model_.gated_ffn);
+    add_experts(model_.is_dense() ? 0 : layers.main());
   }
 
   void add_drafting_layers() {
@@ -36,7 +42,8 @@ class WeightCounter final : public KernelList {
       formats_ = &drafter->formats;
       hidden_ = drafter->hidden;
       add_dense_ffn(drafter->layers, drafter->width, drafter->gated_ffn);
-      add_vocabulary(drafter->vocabulary, drafter->has_embedding);
+      add_vocabulary(drafter->vocabulary, WeightPart::head);
+      if (drafter->has_embedding) add_vocabulary(drafter->vocabulary, WeightPart::unquantised);
     } else if (model_.is_dense()) {
       add_dense_ffn(1, model_.dense_width, model_.gated_ffn);
     } else {
@@ -63,18 +70,15 @@ class WeightCounter final : public KernelList {
     total_.weights += parameters * formats_->of(part).weight_size;
   }
 
-  void add_vocabulary(double tokens, bool has_own_embedding) {
-    const double each = tokens * hidden_ / layout_.attention_tp;
-    add(each, WeightPart::head);
-    if (has_own_embedding) add(each, WeightPart::unquantised);
+  void add_vocabulary(double tokens, WeightPart part) {
+    add(tokens * hidden_ / layout_.attention_tp, part);
   }
 
   void add_attention(int index, int layers) {
     const AttentionLayer& attention = model_.attentions[index];
-    const AttentionSite site{hidden_, layout_.attention_tp};
     layers_ = layers;
-    attention->before_core(*this, site, {1, 1});
-    attention->after_core(*this, site, {1, 1});
+    attention->before_core(*this, {hidden_, layout_.query_tp()}, {1, 1});
+    attention->after_core(*this, {hidden_, layout_.attention_tp}, {1, 1});
     // With n residual streams (mHC), each layer mixes them twice: around attention and around the
     // FFN. A mix has n + n + n x n coefficients, each a linear function of all n streams.
     const double streams = model_.residual_streams;
@@ -106,47 +110,15 @@ class WeightCounter final : public KernelList {
   double layers_ = 0;
 };
 
-}  // namespace
-
-ModelSize size_of(const Model& model) {
-  Layout one_gpu;
-  one_gpu.slots_per_gpu = model.experts.routed;
-  WeightCounter counter(model, one_gpu);
-  counter.add_model();
-  ModelSize size = counter.total();
-  const double idle_experts =
-      1.0 * model.moe_layers() * (model.experts.routed - model.experts.per_token);
-  size.active_parameters = size.parameters - idle_experts * expert_parameters(model) -
-                           (model.tied_embeddings ? 0 : 1.0 * model.hidden * model.vocabulary);
-  return size;
-}
-
-Bytes expert_weights(const Model& model) {
-  return expert_parameters(model) * model.formats.of(WeightPart::experts).weight_size;
-}
-
-Bytes weights_per_gpu(const Model& model, const Layout& layout) {
-  WeightCounter counter(model, layout);
-  counter.add_model();
-  if (layout.mtp.runs_layers()) counter.add_drafting_layers();
-  return counter.total().weights;
-}
-
-bool has_only_windows(const Model& model) {
-  return std::none_of(
-      model.layer_attention.begin(), model.layer_attention.end() - 1,
-      [&](int kind) { return model.attentions[kind]->cache({model.hidden}).per_token > Bytes{}; });
-}
-
-CacheSize cache_size(const Model& model, Precision kv, int attention_tp, bool with_drafting_layer,
-                     bool frees_windows) {
+CacheSize cache_of(const Model& model, const StageLayers& layers, const AttentionSite& site,
+                   bool with_drafting_layer, bool frees_windows) {
   CacheSize size;
   frees_windows &= !has_only_windows(model);
   const int drafting = !with_drafting_layer ? 0 : model.drafter ? model.drafter->layers : 1;
-  for (int layer = 0; layer < model.layers + drafting; ++layer) {
+  for (int layer = layers.first; layer < layers.first + layers.count + drafting; ++layer) {
     const AttentionLayer& attention =
         model.attentions[model.layer_attention[std::min(layer, model.layers)]];
-    const LayerCache cache = attention->cache(model.site(attention_tp, kv));
+    const LayerCache cache = attention->cache(site);
     size.per_token += cache.per_token;
     size.per_request += cache.state;
     size.states += cache.state;
@@ -161,6 +133,67 @@ CacheSize cache_size(const Model& model, Precision kv, int attention_tp, bool wi
     }
   }
   return size;
+}
+
+}  // namespace
+
+ModelSize size_of(const Model& model) {
+  Layout one_gpu;
+  one_gpu.slots_per_gpu = model.experts.routed;
+  WeightCounter counter(model, one_gpu);
+  counter.add_stage(stage_layers(model, one_gpu, 0));
+  ModelSize size = counter.total();
+  const double idle_experts =
+      1.0 * model.moe_layers() * (model.experts.routed - model.experts.per_token);
+  size.active_parameters = size.parameters - idle_experts * expert_parameters(model) -
+                           (model.tied_embeddings ? 0 : 1.0 * model.hidden * model.vocabulary);
+  return size;
+}
+
+Bytes expert_weights(const Model& model) {
+  return expert_parameters(model) * model.formats.of(WeightPart::experts).weight_size;
+}
+
+Bytes weights_per_gpu(const Model& model, const Layout& layout, int pipeline_stage) {
+  const StageLayers layers = stage_layers(model, layout, pipeline_stage);
+  WeightCounter counter(model, layout);
+  counter.add_stage(layers);
+  if (layers.is_last && layout.mtp.runs_layers()) counter.add_drafting_layers();
+  return counter.total().weights;
+}
+
+bool has_only_windows(const Model& model) {
+  return std::none_of(
+      model.layer_attention.begin(), model.layer_attention.end() - 1,
+      [&](int kind) { return model.attentions[kind]->cache({model.hidden}).per_token > Bytes{}; });
+}
+
+CacheSize cache_size(const Model& model, Precision kv, int attention_tp, bool with_drafting_layer,
+                     bool frees_windows) {
+  return cache_of(model, {.count = model.layers}, model.site(attention_tp, kv), with_drafting_layer,
+                  frees_windows);
+}
+
+CacheSize cache_on_gpu(const Model& model, const Layout& layout, int pipeline_stage,
+                       bool frees_windows) {
+  const StageLayers layers = stage_layers(model, layout, pipeline_stage);
+  CacheSize size = cache_of(model, layers, model.site(layout.attention_tp, layout.kv),
+                            layers.is_last && layout.mtp.runs_layers(), frees_windows);
+  size.per_token = size.per_token / layout.dcp;
+  return size;
+}
+
+ContextTraffic mean_context_traffic(const Model& model, const Layout& layout) {
+  ContextTraffic mean;
+  for (int index = 0; index < std::ssize(model.attentions); ++index) {
+    const ContextTraffic own =
+        model.attentions[index]->context_traffic(model.site(layout.attention_tp, layout.kv));
+    const double share = 1.0 * model.layers_with(index) / model.layers;
+    mean = {mean.layers + share * own.layers, mean.entry + share * own.entry,
+            mean.query + share * own.query,   mean.output + share * own.output,
+            mean.heads + share * own.heads,   mean.gathers_prefix || own.gathers_prefix};
+  }
+  return mean;
 }
 
 int kv_shards(const Model& model, int attention_tp) {

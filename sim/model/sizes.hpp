@@ -15,8 +15,8 @@ ModelSize size_of(const Model& model);
 /// One routed expert of one layer.
 Bytes expert_weights(const Model& model);
 
-/// All that one GPU of the instance holds, with the drafting layer where it is used.
-Bytes weights_per_gpu(const Model& model, const Layout& layout);
+/// All that one GPU of a pipeline stage holds, with the drafting layer where it is used.
+Bytes weights_per_gpu(const Model& model, const Layout& layout, int pipeline_stage = 0);
 
 /// What a request's cache takes.
 struct CacheSize {
@@ -38,6 +38,19 @@ bool has_only_windows(const Model& model);
 /// keeps KV for every token, as some serving engines do.
 CacheSize cache_size(const Model& model, Precision kv, int attention_tp = 1,
                      bool with_drafting_layer = false, bool frees_windows = true);
+
+/// The same for one GPU of a pipeline stage, which has only its layers and its part of a context.
+CacheSize cache_on_gpu(const Model& model, const Layout& layout, int pipeline_stage,
+                       bool frees_windows);
+
+/// The mean layer's, from one GPU.
+ContextTraffic mean_context_traffic(const Model& model, const Layout& layout);
+
+/// What a token takes from one pipeline stage to the next: its hidden state and the residual, or
+/// all the residual streams.
+inline Bytes activation_between_stages(const Model& model) {
+  return std::max(2, model.residual_streams) * model.hidden * bf16_size;
+}
 
 /// How many distinct shards a rank's GPUs split a request's KV into. An MLA cache is one shard,
 /// which every GPU holds.

@@ -24,11 +24,16 @@ namespace epsim {
 struct RankState {
   int token_budget = 0;
   int decoding = 0;       // requests in the running batch
-  int decode_tokens = 0;  // what they would take of the budget, drafts included
+  int decode_tokens = 0;  // what those in this step would take of the budget, drafts included
   bool has_preempted = false;
+  int prompts = 0;  // that the instance has, waiting or half done
+  int kv_block = 1;
+  /// In a pipeline, the next tokens of a half-done prompt that would take as long as its first
+  /// `token_budget` did. Otherwise 0.
+  int even_chunk = 0;
 };
 
-/// What prompts may take in that step. A half-done prompt goes first, and then the waiting ones in
+/// What prompts may take in that step. Half-done prompts go first, and then the waiting ones in
 /// order. The instance itself keeps them within the batch limit and the KV memory.
 struct PromptAllowance {
   int tokens = 0;
@@ -37,6 +42,8 @@ struct PromptAllowance {
   /// Chunked prefill. Without it, a prompt is cut only if it is first in its step and too long for
   /// any step.
   bool cuts_prompts = true;
+  /// The most tokens of any one prompt, or 0 for no such limit. With one, several may be half done.
+  int tokens_each = 0;
 };
 
 /// The prompts that could begin in a step of an instance in which every rank is decoding.
@@ -75,6 +82,8 @@ class BatchPolicy : public Policy {
   /// if `may_hold` is true.
   virtual bool holds(const WaitingPrompts& /*waiting*/) const { return false; }
   virtual bool may_hold() const { return false; }
+  /// The steps that only decode, if anything does, after each step with prompts.
+  virtual int decode_interval() const { return 0; }
 
   // Ordering the queue. Each priority has its own, and a higher one's always goes first. New
   // prompts join at the back, and preempted ones at the front.

@@ -38,6 +38,8 @@ class CheckedBatchPolicy final : public BatchPolicy {
       fail(fmt::format("gave a kv_held_back of {}; it must be a number of tokens from 0",
                        allowance.kv_held_back));
     }
+    if (allowance.tokens_each < 0)
+      fail(fmt::format("gave a tokens_each of {}; it must be from 0", allowance.tokens_each));
     return allowance;
   }
 
@@ -52,6 +54,11 @@ class CheckedBatchPolicy final : public BatchPolicy {
   }
   bool may_hold() const override {
     return ask([&] { return policy_->may_hold(); });
+  }
+  int decode_interval() const override {
+    const int steps = ask([&] { return policy_->decode_interval(); });
+    if (steps < 0) fail(fmt::format("gave a decode_interval of {}; it must be from 0", steps));
+    return steps;
   }
   std::size_t prompts_to_sort(std::size_t waiting) const override {
     return ask([&] { return policy_->prompts_to_sort(waiting); });

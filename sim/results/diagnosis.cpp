@@ -99,7 +99,8 @@ bool colocated_had_no_room(const RunResult& result) {
   for (const MinuteRow& row : result.fleet.measured.minutes) {
     const FleetGauges& gauges = row.gauges;
     if (row.nodes.sum() == 0) continue;
-    const double ranks = row.nodes.sum() * design.gpu.gpus_per_node / design.layout.attention_tp;
+    const double ranks =
+        row.nodes.sum() * design.gpu.gpus_per_node * design.layout.ranks() / design.layout.gpus;
     const double batch = gauges.decoding / ranks;
     const int running = static_cast<int>(std::min<double>(batch, design.limits.max_batch));
     const RankState rank{.token_budget = design.limits.token_budget, .decoding = running};

@@ -23,7 +23,7 @@ std::string share_cell(double share) { return fmt::format("{:.1f}%", 100 * share
 }  // namespace
 
 Json messages_json(const MessagesStep& step) {
-  const StepTrace& trace = step.trace;
+  const StepTrace& trace = step.trace.slowest();
   const Seconds whole = trace.step;
   Json links = Json::array();
   for (const LinkUse& use : leading_rows(busiest_links(trace))) {
@@ -35,8 +35,8 @@ Json messages_json(const MessagesStep& step) {
   Json ranks = Json::array();
   for (const GpuUse& use : leading_rows(slowest_gpus(trace))) {
     const RankBatch& batch = trace.gpus[use.gpu].batch;
-    ranks.push_back({{"gpu", use.gpu},
-                     {"rank", use.gpu / trace.design.layout.attention_tp},
+    ranks.push_back({{"gpu", trace.first_gpu() + use.gpu},
+                     {"rank", use.gpu / trace.design.layout.rank_gpus()},
                      {"tokens", batch.tokens()},
                      {"kv_tokens", batch.kv_tokens()},
                      {"computing_ms", use.computing / millisecond},
@@ -52,7 +52,7 @@ Json messages_json(const MessagesStep& step) {
 }
 
 std::string messages_text(const MessagesStep& step) {
-  const StepTrace& trace = step.trace;
+  const StepTrace& trace = step.trace.slowest();
   const Seconds whole = trace.step;
   std::vector<std::vector<std::string>> links{{"link", "line rate", "carried", "busy"}};
   for (const LinkUse& use : leading_rows(busiest_links(trace))) {
@@ -64,15 +64,19 @@ std::string messages_text(const MessagesStep& step) {
   for (const GpuUse& use : leading_rows(slowest_gpus(trace))) {
     const RankBatch& batch = trace.gpus[use.gpu].batch;
     ranks.push_back(
-        {std::to_string(use.gpu), std::to_string(use.gpu / trace.design.layout.attention_tp),
-         with_commas(batch.tokens()), abbreviated(batch.kv_tokens()), millis_cell(use.computing),
-         millis_cell(use.attention), millis_cell(use.experts), millis_cell(whole - use.computing),
-         share_cell(use.came_last)});
+        {std::to_string(trace.first_gpu() + use.gpu),
+         std::to_string(use.gpu / trace.design.layout.rank_gpus()), with_commas(batch.tokens()),
+         abbreviated(batch.kv_tokens()), millis_cell(use.computing), millis_cell(use.attention),
+         millis_cell(use.experts), millis_cell(whole - use.computing), share_cell(use.came_last)});
   }
-  return fmt::format("Busiest links ({} flows, {} of {} {}layers simulated)\n{}\nSlowest ranks\n{}",
-                     flow_mode_name(step.flows), trace.layers(), trace.design.model.main_layers(),
-                     trace.design.model.is_dense() ? "" : "MoE ", text_table(links, "lrrr"),
-                     text_table(ranks, "rrrrrrrrr"));
+  return fmt::format(
+      "Busiest links{} ({} flows, {} of {} {}layers simulated)\n{}\nSlowest ranks\n{}",
+      step.trace.stages.size() > 1 ? fmt::format(" of stage {}", trace.execution.pipeline_stage)
+                                   : "",
+      flow_mode_name(step.flows), trace.layers(),
+      trace.layers() + trace.graph.runs.front().left_out,
+      trace.design.model.is_dense() ? "" : "MoE ", text_table(links, "lrrr"),
+      text_table(ranks, "rrrrrrrrr"));
 }
 
 }  // namespace epsim

@@ -22,15 +22,14 @@ struct StepHostCost {
                bool has_prompts) {
     const Layout& layout = design.layout;
     constexpr int typical_context = 2048;
-    const int per_gpu =
-        has_prompts ? design.limits.token_budget / layout.attention_tp / 16 + 1 : 16;
-    const int on_rank = per_gpu * layout.attention_tp;
+    const int per_gpu = has_prompts ? design.limits.token_budget / layout.rank_gpus() / 16 + 1 : 16;
+    const int on_rank = per_gpu * layout.rank_gpus();
     const StepLoad load =
         even_load(has_prompts ? prefill_batch(design.model, on_rank, typical_context)
                               : decode_batch(design.model, on_rank, typical_context));
     StepModel model(design, flat_fabric(design.gpu, layout.gpus),
                     std::make_shared<ExpertRouting>(initial_routing(scenario, design)));
-    step = model.time(load);
+    step = model.round(load) / design.limits.lanes;
     per_step = host_time(design, model.execution(load), detail, per_gpu);
     instances = design.most_units;
   }

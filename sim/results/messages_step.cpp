@@ -30,7 +30,7 @@ MessagesStep retime_on_messages(const LoneInstance& instance, StepResult& result
   const InstanceDesign& design = instance.design;
   const Execution& execution = result.breakdown.execution;
   const MessageDetail detail = detail_for_step(design, execution, options,
-                                               result.batch.tokens() / design.layout.attention_tp);
+                                               result.batch.tokens() / design.layout.rank_gpus());
   const StepInput input{std::vector(design.layout.ranks(), result.batch), execution,
                         std::make_shared<InstanceFabric>(instance.fabric), instance.routing};
   MessagesStep step{
@@ -52,7 +52,9 @@ std::vector<GpuUse> slowest_gpus(const StepTrace& trace) {
   // A rank's own all-reduce says nothing of who is late in the instance.
   const Layout& layout = trace.design.layout;
   const auto is_meeting = [&](const Stage& stage) {
-    return stage.is_collective() && (stage.kind != StageKind::all_reduce || layout.ranks() == 1);
+    return stage.is_collective() &&
+           collective_of(trace.design, trace.execution.movement, stage.kind).group ==
+               layout.stage_gpus();
   };
   const auto meetings = std::count_if(trace.stages().begin(), trace.stages().end(), is_meeting);
   for (int index = 0; index < std::ssize(trace.stages()); ++index) {
@@ -63,7 +65,7 @@ std::vector<GpuUse> slowest_gpus(const StepTrace& trace) {
     };
     // Where all begin together, none is late.
     const auto late = std::count_if(trace.gpus.begin(), trace.gpus.end(), as_late);
-    if (late <= layout.attention_tp && late < layout.gpus)
+    if (late <= layout.rank_gpus() && late < layout.stage_gpus())
       uses[&last - trace.gpus.data()].came_last += 1 / static_cast<double>(meetings);
   }
   std::stable_sort(uses.begin(), uses.end(),

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "engine/messages/host_cost.hpp"
+#include "engine/messages/message_pipeline.hpp"
 #include "results/step.hpp"
 
 namespace epsim {
 
 /// One step as the `messages` engine ran it.
 struct MessagesStep {
-  StepTrace trace;
+  PipelineTrace trace;
   FlowMode flows = FlowMode::bundled;
 };
 
@@ -33,7 +34,8 @@ struct GpuUse {
 /// The GPU that computes longest comes first.
 std::vector<GpuUse> slowest_gpus(const StepTrace& trace);
 
-/// How the step was simulated, its busiest links and its slowest ranks.
+/// How the step was simulated, its busiest links and its slowest ranks: in a pipeline, those of
+/// the slowest stage.
 Json messages_json(const MessagesStep& step);
 std::string messages_text(const MessagesStep& step);
 

@@ -12,6 +12,7 @@
 #include "policy/batch_policy.hpp"
 #include "results/diagnosis.hpp"
 #include "results/length_limits.hpp"
+#include "results/long_context_remedies.hpp"
 
 namespace epsim {
 namespace {
@@ -26,6 +27,7 @@ class RemedyList {
   void add_for(Cause cause) {
     const bool is_after_prefill = lies_in_decode(cause);
     add_units(is_after_prefill ? Role::decode : Role::prefill);
+    for (Remedy& remedy : long_context_remedies(result_, cause)) add(std::move(remedy));
     if (cause == Cause::prefill_capacity || cause == Cause::prompt_length) recover_hits();
     if (cause == Cause::prefill_capacity) add_for_queue();
     if (cause == Cause::prompt_length) add_for_long_prompts();
@@ -112,7 +114,7 @@ class RemedyList {
     if (stated.tokens_per_gpu || (pool.role == Role::prefill && !stated.token_budget &&
                                   pool.software.rules.prefill_tokens_per_gpu)) {
       return fmt::format("{}={}", key(Role::prefill, "tokens_per_gpu"),
-                         budget / pool.layout.attention_tp);
+                         budget / pool.layout.rank_gpus());
     }
     return fmt::format("{}={}", key(Role::prefill, "token_budget"), as_stated(budget, pool));
   }
@@ -131,14 +133,14 @@ class RemedyList {
   void widen_ranks(Role role) {
     const Layout& layout = design(role).layout;
     const int node = design(role).gpu.gpus_per_node;
-    if (layout.attention_tp >= node) return;
+    if (layout.rank_gpus() >= node) return;
     if (layout.ranks() > 1) {
       return add("split attention over more GPUs", key(role, "attention_tp"),
-                 std::min(node, layout.gpus));
+                 std::min(node, layout.stage_gpus()) / layout.cp);
     }
     add({"use larger instances",
          {fmt::format("{}={}", key(role, "gpus"), 2 * layout.gpus),
-          fmt::format("{}={}", key(role, "attention_tp"), 2 * layout.gpus)}});
+          fmt::format("{}={}", key(role, "attention_tp"), 2 * layout.attention_tp)}});
   }
 
   void halve_kv() {

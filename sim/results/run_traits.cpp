@@ -80,6 +80,11 @@ RunTraits traits_of(const RunResult& result, const RequestTotals& totals) {
   add_if(drafts && mtp.model, "draft_model", "drafts by a small model");
   add_if(drafts && !mtp.ngram && !mtp.model, "speculation", "speculation");
   add_if(design.layout.ranks() > 1, "dp_attention", "DP attention");
+  const auto is_used = [&](int Parallelism::*split) {
+    return result.designs.front().layout.*split > 1 || design.layout.*split > 1;
+  };
+  add_if(is_used(&Parallelism::pp), "pp", "a pipeline");
+  add_if(is_used(&Parallelism::cp) || is_used(&Parallelism::dcp), "cp", "context parallelism");
   add_if(!result.is_colocated(), "disaggregated", "a prefill pool");
   const std::uint64_t longest = result.fleet.measured.longest_prompt;
   add_if(longest > 8 << 10, "over_8k", "prompts over 8K tokens");

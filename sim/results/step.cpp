@@ -19,7 +19,7 @@ double in_blocks(const InstanceDesign& design, double tokens) {
 }
 
 RankBatch batch_of(const PoolDesign& design, const StepQuery& query) {
-  const int tp = design.layout.attention_tp;
+  const int tp = design.layout.rank_gpus();
   const double on_rank = std::round(query.batch * tp);
   if (on_rank < 1 || std::abs(query.batch * tp - on_rank) > 0.01) {
     throw InputError({},
@@ -39,11 +39,11 @@ RankBatch batch_of(const PoolDesign& design, const StepQuery& query) {
 
 double largest_batch(const InstanceDesign& design, const StepQuery& query) {
   const MemoryBudget& memory = design.memory;
-  const int tp = design.layout.attention_tp;
+  const int tp = design.layout.rank_gpus();
   if (query.phase != Phase::prefill) {
     const double room = std::max(0.0, memory.kv_tokens_per_rank - in_blocks(design, query.chunk));
     const double each = in_blocks(design, query.context) + memory.exchange_tokens();
-    return std::min(std::floor(room / each), memory.most_requests) / tp;
+    return std::floor(std::min(room / each, memory.most_requests) / design.limits.lanes) / tp;
   }
   // Activations grow with the batch, and a prompt's whole KV must fit however it is cut.
   const Bytes per_token = memory.activations / design.limits.token_budget * tp;
@@ -61,8 +61,8 @@ std::string batch_text(double batch) {
 
 std::string batch_text(double batch, const Layout& layout) {
   std::string on_gpu = batch_text(batch) + " a GPU";
-  if (layout.attention_tp == 1) return on_gpu;
-  return fmt::format("{} a rank ({})", with_commas(batch * layout.attention_tp), on_gpu);
+  if (layout.rank_gpus() == 1) return on_gpu;
+  return fmt::format("{} a rank ({})", with_commas(batch * layout.rank_gpus()), on_gpu);
 }
 
 Value<Phase> phase_value() {
@@ -82,7 +82,8 @@ void declare(Settings& settings, StepQuery& query) {
 double StepResult::tokens_per_s_per_gpu() const {
   const double tokens =
       batch.prefill.tokens + batch.decode.requests * design.layout.mtp.tokens_per_step();
-  return tokens / design.layout.attention_tp / (breakdown.step / second);
+  return tokens * design.limits.lanes * design.layout.ranks() / design.layout.gpus /
+         (round() / second);
 }
 
 StepResult time_step(const Scenario& scenario, const StepQuery& query) {
@@ -97,17 +98,19 @@ StepResult time_step(const LoneInstance& instance, const StepQuery& query) {
                           ? std::max<double>(batch.prefill.tokens, query.context) +
                                 batch.prefill.chunks * design.memory.state_tokens_at(query.context)
                           : batch.decode.requests * in_blocks(design, query.context) + query.chunk;
+  const double lanes = query.phase == Phase::prefill ? 1 : design.limits.lanes;
   const double in_own_pool =
       (batch.decode.requests + batch.prefill.chunks) * design.memory.snapshots.per_request;
-  StepResult result{.query = query,
-                    .design = design,
-                    .batch = batch,
-                    .breakdown = instance.step_model().explain(load),
-                    .placement_imbalance = instance.routing->imbalance(),
-                    .kv_in_use = (held + in_own_pool) * design.memory.cache_on_gpu.per_token,
-                    .exchange_buffer = batch.decode.requests * design.memory.exchange_per_request,
-                    .max_batch = largest_batch(design, query),
-                    .warnings = instance.notes};
+  StepResult result{
+      .query = query,
+      .design = design,
+      .batch = batch,
+      .breakdown = instance.step_model().explain(load),
+      .placement_imbalance = instance.routing->imbalance(),
+      .kv_in_use = lanes * (held + in_own_pool) * design.memory.cache_on_gpu.per_token,
+      .exchange_buffer = batch.decode.requests * design.memory.exchange_per_request,
+      .max_batch = largest_batch(design, query),
+      .warnings = instance.notes};
   if (query.batch > result.max_batch) {
     result.warnings.push_back(fmt::format(
         "a batch of {} does not fit in memory at this context, where at most {} does; "

@@ -20,12 +20,13 @@ constexpr Role role_for(Phase phase) {
   return phase == Phase::prefill ? Role::prefill : Role::decode;
 }
 
-/// One step in which every rank has the same work.
+/// One step in which every rank has the same work. In a pipeline, each lane has such a batch.
 struct StepQuery {
   Phase phase = Phase::decode;
-  double batch = 1;  // per GPU, over both microbatches: tokens in prefill, and else requests
-  int context = 1;   // the prompt's length in prefill, and else the KV's
-  int chunk = 0;     // mixed: the length of a prompt that each rank computes beside its requests
+  double batch =
+      1;  // per GPU of a stage, over both microbatches: tokens in prefill, and else requests
+  int context = 1;  // the prompt's length in prefill, and else the KV's
+  int chunk = 0;    // mixed: the length of a prompt that each rank computes beside its requests
   std::optional<std::string> pool;  // needed where several could take the step
 };
 
@@ -46,6 +47,8 @@ struct StepResult {
   double max_batch = 0;            // the most per GPU that fits in memory at this context
   std::vector<std::string> warnings;
 
+  /// From one step of the batch to its next.
+  Seconds round() const { return round_of(breakdown.legs, design.limits.lanes); }
   /// Accepted MTP tokens count.
   double tokens_per_s_per_gpu() const;
 };

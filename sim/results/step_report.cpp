@@ -27,7 +27,7 @@ std::string part_key(const std::string& name) {
 std::string batch_in_words(const StepResult& result) {
   const StepQuery& query = result.query;
   const bool is_prefill = query.phase == Phase::prefill;
-  const int tp = result.design.layout.attention_tp;
+  const int tp = result.design.layout.rank_gpus();
   const double on_rank = std::round(query.batch * tp);
   std::string text =
       fmt::format("{} {}{} a {}", with_commas(on_rank), is_prefill ? "token" : "request",
@@ -93,6 +93,47 @@ std::string layer_kernels_table(const StepBreakdown& step) {
   return text_table(rows, "lrl");
 }
 
+/// The share of its time that the mean stage waits, with every lane in flight.
+double bubble_of(const StepResult& result) {
+  const int stages = result.design.layout.pp;
+  Seconds busy;
+  for (int stage = 0; stage < stages; ++stage) busy += result.breakdown.legs[step_leg(stage)];
+  return 1 - result.design.limits.lanes * busy / stages / result.round();
+}
+
+Json pipeline_json(const StepResult& result) {
+  const InstanceDesign& design = result.design;
+  const LegTimes& legs = result.breakdown.legs;
+  Json stages = Json::array();
+  for (int stage = 0; stage < design.layout.pp; ++stage) {
+    stages.push_back({{"layers", stage_layers(design.model, design.layout, stage).count},
+                      {"step_ms", legs[step_leg(stage)] / millisecond},
+                      {"send_ms", legs[send_leg(stage)] / millisecond}});
+  }
+  return {{"batches_in_flight", design.limits.lanes},
+          {"round_ms", result.round() / millisecond},
+          {"bubble", bubble_of(result)},
+          {"stages", stages}};
+}
+
+std::string pipeline_text(const StepResult& result) {
+  const InstanceDesign& design = result.design;
+  if (design.layout.pp == 1) return "";
+  const LegTimes& legs = result.breakdown.legs;
+  std::vector<std::vector<std::string>> rows{{"stage", "layers", "step", "send"}};
+  for (int stage = 0; stage < design.layout.pp; ++stage) {
+    rows.push_back({std::to_string(stage),
+                    std::to_string(stage_layers(design.model, design.layout, stage).count),
+                    fmt::format("{:.2f} ms", legs[step_leg(stage)] / millisecond),
+                    fmt::format("{:.2f} ms", legs[send_leg(stage)] / millisecond)});
+  }
+  return fmt::format(
+      "\nWith {} such batches in flight, each steps every {:.1f} ms, and the mean stage waits "
+      "{:.0f}% of the time\n{}",
+      design.limits.lanes, result.round() / millisecond, 100 * bubble_of(result),
+      text_table(rows, "rrrr"));
+}
+
 }  // namespace
 
 Json step_json(const StepResult& result) {
@@ -108,27 +149,29 @@ Json step_json(const StepResult& result) {
   layer["dispatch"] = step.layer_dispatch / microsecond;
   layer["combine"] = step.layer_combine / microsecond;
   const double most = result.max_batch;
-  return {{"phase", phase_name(result.query.phase)},
-          {"batch", count_json(result.query.batch)},
-          {"context", result.query.context},
-          {"chunk", result.query.chunk},
-          {"step_ms", step.step / millisecond},
-          {"moe_layer_us", step.layer / microsecond},
-          {"tokens_per_s_per_gpu", result.tokens_per_s_per_gpu()},
-          {"tokens_per_s_per_node", result.tokens_per_s_per_gpu() * design.gpu.gpus_per_node},
-          {"expert_imbalance", step.expert_imbalance},
-          {"placement_imbalance", result.placement_imbalance},
-          {"schedule", schedule_key(step.execution.overlap)},
-          {"limit", step.limit},
-          {"parts_ms", parts},
-          {"layer_us", layer},
-          {"memory",
-           {{"weights_gb", design.memory.weights / gigabyte},
-            {"kv_gb", result.kv_in_use / gigabyte},
-            {"all_to_all_gb", result.exchange_buffer / gigabyte},
-            {"kv_capacity_gb", design.memory.kv_capacity / gigabyte},
-            {"max_batch", count_json(most < 1 ? most : std::floor(most))}}},
-          {"warnings", result.warnings}};
+  Json json = {{"phase", phase_name(result.query.phase)},
+               {"batch", count_json(result.query.batch)},
+               {"context", result.query.context},
+               {"chunk", result.query.chunk},
+               {"step_ms", step.step / millisecond},
+               {"moe_layer_us", step.layer / microsecond},
+               {"tokens_per_s_per_gpu", result.tokens_per_s_per_gpu()},
+               {"tokens_per_s_per_node", result.tokens_per_s_per_gpu() * design.gpu.gpus_per_node},
+               {"expert_imbalance", step.expert_imbalance},
+               {"placement_imbalance", result.placement_imbalance},
+               {"schedule", schedule_key(step.execution.overlap)},
+               {"limit", step.limit},
+               {"parts_ms", parts},
+               {"layer_us", layer},
+               {"memory",
+                {{"weights_gb", design.memory.weights / gigabyte},
+                 {"kv_gb", result.kv_in_use / gigabyte},
+                 {"all_to_all_gb", result.exchange_buffer / gigabyte},
+                 {"kv_capacity_gb", design.memory.kv_capacity / gigabyte},
+                 {"max_batch", count_json(most < 1 ? most : std::floor(most))}}},
+               {"warnings", result.warnings}};
+  if (design.layout.pp > 1) json["pipeline"] = pipeline_json(result);
+  return json;
 }
 
 std::string step_text(const StepResult& result) {
@@ -140,7 +183,7 @@ std::string step_text(const StepResult& result) {
       result.query.phase == Phase::prefill
           ? ""
           : fmt::format(", {:.1f} a request",
-                        design.layout.mtp.tokens_per_step() / step.step.value);
+                        design.layout.mtp.tokens_per_step() / result.round().value);
   std::vector<std::vector<std::string>> headline = {
       {"step",
        fmt::format("{:.1f} ms, {} a {}", step.step / millisecond, rounded_text(step.layer), layer)},
@@ -164,10 +207,10 @@ std::string step_text(const StepResult& result) {
                : "",
            rounded_text(design.memory.kv_capacity), batch_text(result.max_batch, design.layout))});
   return fmt::format(
-      "{}\n{}\nWhere the time goes, on the busiest GPU\n{}\nOne {}, and what bounds each "
+      "{}\n{}{}\nWhere the time goes, on the busiest GPU\n{}\nOne {}, and what bounds each "
       "kernel\n{}",
-      step_heading(result), text_table(headline, "ll"), step_parts_table(step), layer,
-      layer_kernels_table(step));
+      step_heading(result), text_table(headline, "ll"), pipeline_text(result),
+      step_parts_table(step), layer, layer_kernels_table(step));
 }
 
 }  // namespace epsim

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include "core/text.hpp"
 #include "metrics/backlog.hpp"
 #include "metrics/prices.hpp"
 
@@ -11,12 +12,6 @@
 namespace epsim {
 
 std::string count_text(std::uint64_t count);
-
-/// For what need not be whole: "0.5", "2.67" or "1,230".
-std::string amount_text(double amount);
-
-/// "1 run", "1,200 runs" or "0.5 node-hours".
-std::string counted(double amount, const std::string& noun);
 
 std::string requests_text(std::uint64_t count);
 

@@ -105,7 +105,8 @@ PoolId Router::least_loaded_pool(RequestId id, PoolSet pools, Seconds now) {
                        [&](PoolId each) {
                          double gpus = 0;
                          for (const PoolId part : routes_.decoders_of(each) | PoolSet::of(each))
-                           gpus += open_ranks(pool(part)) * pool(part).design->layout.attention_tp;
+                           gpus += open_ranks(pool(part)) * pool(part).design->layout.rank_gpus() *
+                                   pool(part).design->layout.pp;
                          return static_cast<double>(requests_.in_flight(each)) / gpus;
                        });
 }

@@ -13,11 +13,22 @@ StepRunner::StepRunner(Router& router, RequestTable& requests, Backend& backend,
   std::erase_if(observers_, [](const Observer* observer) { return !observer->wants_steps(); });
 }
 
+void StepRunner::add(RoutedPool& pool, Instance& instance) {
+  Activity& activity = activities_.emplace_back(Activity{&pool, &instance});
+  if (const int lanes = pool.design->limits.lanes; lanes > 1)
+    activity.lanes = std::make_unique<LaneRing>(lanes);
+}
+
 bool StepRunner::end(std::uint32_t entry, Seconds now) {
   using Kind = Activity::Kind;
   Activity& activity = activities_[entry];
   Instance& instance = *activity.instance;
   if (activity.kind == Kind::idle) return true;
+  if (activity.kind >= Kind::flights) [[unlikely]] {
+    if (activity.kind == Kind::rounds) end_rounds(activity, now);
+    land(activity, now);
+    return true;
+  }
   if (activity.kind == Kind::pause) {
     begin_step(activity, now);
     return false;
@@ -33,15 +44,9 @@ bool StepRunner::end(std::uint32_t entry, Seconds now) {
   return true;
 }
 
-void StepRunner::begin(std::uint32_t entry, Seconds now) {
-  Activity& activity = activities_[entry];
+bool StepRunner::plan_step(Activity& activity, Seconds now) {
   Instance& instance = *activity.instance;
   RoutedPool& pool = *activity.pool;
-  activity.kind = Activity::Kind::idle;
-  if (instance.is_dead) [[unlikely]]
-    return instance.wakeup.by(Seconds::infinite());
-  if (!cancelled_.empty()) [[unlikely]]
-    drop_cancelled(activity, now);
   const bool has_work = instance.plan_step(now, activity.load, preempted_);
   pool.done.incidents.preemptions += preempted_.size();
   if (pool.prompts) {
@@ -51,7 +56,20 @@ void StepRunner::begin(std::uint32_t entry, Seconds now) {
   }
   preempted_.clear();
   pool.for_each_balancer([&](PoolBalancer& balancer) { balancer.publish(instance, now); });
-  if (!has_work) return instance.wakeup.by(instance.next_work());
+  return has_work;
+}
+
+void StepRunner::begin(std::uint32_t entry, Seconds now) {
+  Activity& activity = activities_[entry];
+  Instance& instance = *activity.instance;
+  activity.kind = Activity::Kind::idle;
+  if (instance.is_dead) [[unlikely]]
+    return instance.wakeup.by(Seconds::infinite());
+  if (!cancelled_.empty()) [[unlikely]]
+    drop_cancelled(activity, now);
+  if (activity.lanes) [[unlikely]]
+    return launch(activity, now);
+  if (!plan_step(activity, now)) return instance.wakeup.by(instance.next_work());
   if (activity.pause > Seconds{}) [[unlikely]] {
     activity.kind = Activity::Kind::pause;
     instance.step_start = std::max(now, activity.pause_from + std::exchange(activity.pause, {}));
@@ -96,7 +114,7 @@ void StepRunner::note_step(Activity& activity, Seconds now) {
   StepTally& tally = load.has_prompts() ? tallies.with_prompts : tallies.decode_only;
   tally.add(load, ranks, time);
   if (load.has_prompts())
-    tally.paused_time += (instance.running() - load.mean.decode.requests * ranks) * time;
+    tally.paused_time += (instance.in_lane() - load.mean.decode.requests * ranks) * time;
   for (Observer* observer : observers_) observer->on_step(instance, load, instance.step_start, now);
 }
 
@@ -120,13 +138,15 @@ void StepRunner::finish_step(Activity& activity, Seconds now) {
 
 void StepRunner::cut_short(Instance& instance) {
   ++instance.life;
-  instance.disturbance.ring();
+  if (const auto& lanes = activity_of(instance).lanes) lanes->clear();
   activity_of(instance).kind = Activity::Kind::idle;
   instance.wakeup.at_once();
 }
 
 void StepRunner::set_timer(Instance& instance, std::shared_ptr<StepModel> timer, Seconds now) {
-  const Activity& activity = activity_of(instance);
+  Activity& activity = activity_of(instance);
+  if (activity.kind == Activity::Kind::flights && timer != instance.site.timer)
+    retime_flights(activity, *timer, now);
   if (activity.kind == Activity::Kind::step && timer != instance.site.timer &&
       instance.step_end < Seconds::infinite()) {
     const double slowdown = timer->time(activity.load) / instance.site.timer->time(activity.load);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include "router/lane_ring.hpp"
 #include "router/router.hpp"
 
 namespace epsim {
@@ -14,7 +16,7 @@ class StepRunner {
              const std::vector<Observer*>& observers, bool has_timeout);
 
   /// In the order of their entries in the agenda.
-  void add(RoutedPool& pool, Instance& instance) { activities_.push_back({&pool, &instance}); }
+  void add(RoutedPool& pool, Instance& instance);
 
   /// False if the instance goes on: with the step that it had planned before a pause, or with the
   /// step in which news has found its stride.
@@ -41,7 +43,9 @@ class StepRunner {
       idle,
       pause,  // it moves weights, and has already planned the step that follows
       step,
-      stride,  // several decode steps of one batch; see router/strides.cpp
+      stride,   // several decode steps of one batch; see router/strides.cpp
+      flights,  // a pipeline's steps; see router/pipelining.cpp
+      rounds,   // a stride of all its lanes
     };
 
     RoutedPool* pool = nullptr;
@@ -51,6 +55,8 @@ class StepRunner {
     Seconds pause_from;    // when that was ordered, or the step that was running then ended
     StepLoad load;         // of the step, or of a stride's first
     StepLoad load_growth;  // from each step of a stride to the next
+    std::unique_ptr<LaneRing> lanes;  // of a pipeline
+    int rounds = 0;                   // the launches that its stride has for each lane
 
     /// The load of a stride's step, counted from 0; between two steps, the mean of theirs.
     StepLoad load_of(double step) const { return load.plus(load_growth, step); }
@@ -58,16 +64,34 @@ class StepRunner {
 
   Activity& activity_of(const Instance& instance) { return activities_[instance.wakeup.entry()]; }
   void drop_cancelled(Activity& activity, Seconds now);
+  /// Sets the activity's load; false if no request can run.
+  bool plan_step(Activity& activity, Seconds now);
   void begin_step(Activity& activity, Seconds now);
   void note_step(Activity& activity, Seconds now);
   void finish_step(Activity& activity, Seconds now);
 
+  // In router/pipelining.cpp
+  void launch(Activity& activity, Seconds now);
+  bool launch_on(int number, Activity& activity, Seconds now);
+  void land(Activity& activity, Seconds now);
+  static void retime_flights(Activity& activity, StepModel& timer, Seconds now);
+
   // In router/strides.cpp
+  static constexpr int fewest_steps = 3;  // of a stride
+  /// Below `fewest_steps` if there can be no stride.
+  int steady_steps(const Activity& activity, Seconds now) const;
   /// False if too few steps would be alike.
   bool begin_stride(Activity& activity, Seconds now);
   /// Finishes the steps that are over by `now`, and makes an ordinary step of the one that is
   /// running or ends just then.
   void end_stride(Activity& activity, Seconds now);
+  /// Tells the router that the instance's KV grows by `tokens` on the mean rank in each `period`.
+  static void note_growth(const Activity& activity, double tokens, Seconds period);
+
+  // In router/rounds.cpp, the same for a pipeline
+  bool begin_rounds(Activity& activity, Seconds now);
+  void end_rounds(Activity& activity, Seconds now);
+  void tell_of_rounds(Activity& activity, std::span<const int> done);
 
   Router& router_;
   RequestTable& requests_;

@@ -12,18 +12,29 @@
 
 namespace epsim {
 
-bool StepRunner::begin_stride(Activity& activity, Seconds now) {
-  Instance& instance = *activity.instance;
-  if (!takes_strides_) return false;
+int StepRunner::steady_steps(const Activity& activity, Seconds now) const {
+  const Instance& instance = *activity.instance;
+  if (!takes_strides_) return 1;
   const std::optional<KvRouter>& handoffs = activity.pool->handoffs;
   // A waiting request's timeout is noticed between two steps.
   if (has_timeout_ && (instance.queued_prompts() > 0 || (handoffs && handoffs->waiting() > 0)))
-    return false;
-  constexpr int fewest_steps = 3;
-  const Seconds next_work = instance.next_work();
-  const int steps = next_work <= now ? 1 : instance.steady_steps(activity.load);
+    return 1;
+  return activity.load.has_prompts() || instance.next_work() <= now
+             ? 1
+             : instance.steady_steps(activity.load);
+}
+
+void StepRunner::note_growth(const Activity& activity, double tokens, Seconds period) {
+  if (!activity.pool->prompts) return;
+  activity.pool->prompts->instance_grows(
+      *activity.instance, tokens * activity.pool->design->layout.ranks() / period.value);
+}
+
+bool StepRunner::begin_stride(Activity& activity, Seconds now) {
+  const int steps = steady_steps(activity, now);
   if (steps < fewest_steps) return false;
 
+  Instance& instance = *activity.instance;
   StepModel& timer = *instance.site.timer;
   const StepLoad last = instance.load_after(steps - 1);
   const Seconds first_time = timer.time(activity.load);
@@ -34,13 +45,9 @@ bool StepRunner::begin_stride(Activity& activity, Seconds now) {
 
   activity.kind = Activity::Kind::stride;
   activity.load_growth = StepLoad{}.plus(last.plus(activity.load, -1), 1.0 / (steps - 1));
-  instance.begin_stride(series, series.steps_until(next_work, before_operator));
+  instance.begin_stride(series, series.steps_until(instance.next_work(), before_operator));
   instance.wakeup.by(instance.step_end);
-  if (activity.pool->prompts) {
-    const double tokens =
-        activity.load_growth.mean.decode.kv_tokens * activity.pool->design->layout.ranks();
-    activity.pool->prompts->instance_grows(instance, tokens / first_time.value);
-  }
+  note_growth(activity, activity.load_growth.mean.decode.kv_tokens, first_time);
   return true;
 }
 
@@ -55,7 +62,7 @@ void StepRunner::end_stride(Activity& activity, Seconds now) {
                         series.end_of(step + 1));
     }
   }
-  instance.end_stride(done);
+  instance.end_stride(series, done);
   if (done > 0) {
     activity.pool->done.steps.decode_only.add(activity.load_of((done - 1) / 2.0),
                                               activity.pool->design->layout.ranks(),
@@ -67,6 +74,10 @@ void StepRunner::end_stride(Activity& activity, Seconds now) {
 
 void StepRunner::end_strides(Seconds now) {
   for (Activity& activity : activities_) {
+    if (activity.kind == Activity::Kind::rounds) {
+      end_rounds(activity, now);
+      activity.instance->wakeup.at_once();
+    }
     if (activity.kind != Activity::Kind::stride) continue;
     end_stride(activity, now);
     activity.instance->wakeup.at(activity.instance->step_end);

@@ -31,8 +31,8 @@ bool is_deepseeks_deployment(const Scenario& scenario, PoolSet pools) {
 }
 
 /// Whether the weights leave a node room for requests. It spares most failed designs.
-bool may_fit_one_node(const Model& model, const Gpu& gpu) {
-  return size_of(model).weights < gpu.gpus_per_node * gpu.memory;
+bool may_fit_one_node(const Model& model, const Gpu& gpu, int stages = 1) {
+  return size_of(model).weights < stages * gpu.gpus_per_node * gpu.memory;
 }
 
 /// Values of attention_tp and ep, from the most usual on. TP over a whole node pays only on NVLink,
@@ -49,16 +49,19 @@ std::vector<std::pair<int, int>> usual_layouts(const Model& model, const Gpu& gp
   return layouts;
 }
 
-/// Lays the pool's instances out within one node, if the model can be served so: by TP, or else
-/// with whole experts. `gpus` is left to follow, unless it is only a part of the node.
+/// Lays the pool's instances, or their pipeline stages, out within one node, if the model can be
+/// served so: by TP, or else with whole experts. `gpus` is left to follow, unless it is only a part
+/// of the node.
 bool size_for_one_node(PoolSettings& pool, const PoolParts& parts) {
-  if (!may_fit_one_node(parts.model, parts.gpu)) return false;
+  if (!may_fit_one_node(parts.model, parts.gpu, pool.pp)) return false;
   const int node = parts.gpu.gpus_per_node;
-  for (const auto& [attention_tp, ep] : usual_layouts(parts.model, parts.gpu)) {
+  for (const auto& [rank_gpus, ep] : usual_layouts(parts.model, parts.gpu)) {
+    if (rank_gpus % pool.cp != 0) continue;
+    const int attention_tp = rank_gpus / pool.cp;
     InstanceSettings tried = pool;
     tried.attention_tp = attention_tp;
     tried.ep = ep;
-    if (attention_tp < node && ep == 1) tried.gpus = attention_tp;
+    if (rank_gpus < node && ep == 1) tried.gpus = pool.pp * rank_gpus;
     tried.redundant_experts = pool.redundant_experts.value_or(0);
     try {
       parts.design(tried);
@@ -66,7 +69,7 @@ bool size_for_one_node(PoolSettings& pool, const PoolParts& parts) {
       continue;
     }
     pool.gpus = tried.gpus;
-    if (pool.role != Role::colocated || attention_tp != node) pool.attention_tp = attention_tp;
+    if (pool.role != Role::colocated || rank_gpus != node) pool.attention_tp = attention_tp;
     pool.ep = ep;
     return true;
   }
@@ -80,7 +83,8 @@ void use_engines_defaults(const Scenario& scenario, PoolSettings& pool, const Po
   };
   if (leaves("overlap")) pool.overlap = Overlap::none;
   if (leaves("tokens_per_gpu")) pool.tokens_per_gpu.reset();
-  if (leaves("attention_tp") && parts.model.is_dense()) pool.attention_tp.reset();
+  // KV is split only among the GPUs of a rank, so whoever asks for that wants TP.
+  if (leaves("attention_tp") && (parts.model.is_dense() || pool.dcp > 1)) pool.attention_tp.reset();
   if (leaves("gpus") && leaves("ep")) {
     if (leaves("attention_tp")) {
       size_for_one_node(pool, parts);
@@ -90,7 +94,10 @@ void use_engines_defaults(const Scenario& scenario, PoolSettings& pool, const Po
                     : std::max(parts.gpu.gpus_per_node, pool.attention_tp.value_or(1));
     }
   }
-  const int ep = pool.ep.value_or(pool.gpus.value_or(1));
+  if (leaves("ep") && pool.ep == 1 && pool.cp > 1 &&
+      has_attention_among(parts.model, parts.software.rules.cp.with_all_to_all))
+    pool.ep.reset();
+  const int ep = pool.ep.value_or(std::max(1, pool.gpus.value_or(1) / pool.pp));
   if (leaves("redundant_experts") && parts.model.experts.routed % ep == 0)
     pool.redundant_experts = 0;
 }

@@ -103,6 +103,22 @@ void note_engine_limits(const Scenario& scenario, const PoolDesign& design,
   }
 }
 
+void note_chunking(const PoolSettings& pool, const PoolDesign& design,
+                   std::vector<std::string>& notes) {
+  const Node policy = batching_value().show(pool.batching_on(design.software));
+  const auto is_set = [&](const char* key) {
+    const Node* value = policy.find(key);
+    return prefills(design.role) && value != nullptr && value->text != "none";
+  };
+  if (is_set("dynamic_chunks") && design.layout.pp == 1)
+    notes.push_back(
+        fmt::format("dynamic_chunks has no effect in {}, which has no `pp`", design.key));
+  if (is_set("long_prefill_threshold") && policy.find("chunked")->text == "false") {
+    notes.push_back(
+        fmt::format("long_prefill_threshold has no effect in {} without `chunked`", design.key));
+  }
+}
+
 void note_cache_layout(const PoolSettings& pool, const PoolDesign& design,
                        std::vector<std::string>& notes) {
   if (pool.kv_block && *pool.kv_block != design.limits.kv_block) {
@@ -292,6 +308,7 @@ std::vector<std::string> idle_layout_settings(const Scenario& scenario, const Po
   note_model(design.model, notes);
   note_drafts(scenario, pool, notes);
   note_engine_limits(scenario, design, notes);
+  note_chunking(pool, design, notes);
   note_cache_layout(pool, design, notes);
   note_formats(pool.activations ? pool.activations : scenario.activations, design, notes);
   if (scenario.state_cache && !design.memory.snapshots.has_states) {

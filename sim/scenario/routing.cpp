@@ -112,6 +112,16 @@ void check_handover(const Scenario& scenario, const PoolDesign& from, const Pool
                     sender.key(), format_of(from.layout.kv).name),
         "give both the same `kv_cache`");
   }
+  const EngineRules& rules = to.software.rules;
+  if (rules.refuses(Refusal::other_pp_in_decode_pool) && to.layout.pp > 1 &&
+      to.layout.pp != from.layout.pp) {
+    throw SettingError(
+        receiver.key("pp"),
+        fmt::format("{} takes KV into a pipeline only from one of as many stages, and {} has {}",
+                    rules.title(), sender.key(), from.layout.pp),
+        fmt::format("use {{gpus: {}, pp: 1}} if that holds the model, or give both the same pp",
+                    to.layout.stage_gpus()));
+  }
 }
 
 }  // namespace

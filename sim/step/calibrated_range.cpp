@@ -21,7 +21,7 @@ std::vector<std::string> calibration_warnings(const InstanceDesign& design, cons
         prefill ? "prefill" : "decode", what, with_commas(value), with_commas(measured)));
   };
   check("the EP size", layout.ep, prefill ? 64 : 256);
-  check("the batch per GPU", peak.tokens() / layout.attention_tp, prefill ? 32768 : 512);
+  check("the batch per GPU", peak.tokens() / layout.rank_gpus(), prefill ? 32768 : 512);
   check("the context",
         prefill ? 2 * peak.prefill.pairs / std::max(1.0, peak.prefill.tokens) - 1
                 : peak.decode.kv_tokens / std::max(1.0, peak.decode.requests),

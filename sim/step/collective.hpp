@@ -22,7 +22,7 @@ struct AddedLatency {
 
 /// How a collective uses the links.
 ///
-/// All five are described by where the copies of one GPU's tokens go. Their *targets* are the GPUs
+/// All are described by where the copies of one GPU's tokens go. Their *targets* are the GPUs
 /// of its group, and then, if the collective forwards, the nodes.
 ///
 /// A collective that forwards begins with a barrier. A token then goes by RDMA once to each other
@@ -38,7 +38,9 @@ struct Collective {
   bool nvlink_within_node = true;  // else even a neighbour is reached through the NICs
   bool goes_out = true;            // from a token's GPU to its targets
   bool comes_back = false;
-  int group = 0;  // it runs within each set of this many consecutive GPUs
+  int group = 0;   // it runs within each set of this many consecutive GPUs
+  int stride = 1;  // and there among those that are this far apart
+  bool is_within_rank = false;
   Bytes copy_size;
   double nic_efficiency = 1;  // the share of a NIC's or a spine link's line rate that copies get
   double nvlink_efficiency = 1;
@@ -52,6 +54,8 @@ struct Collective {
     const Bandwidth carried = link.bandwidth * nic_efficiency;
     return link.kind == FabricLink::Kind::nic ? std::min(carried, nic_limit) : carried;
   }
+  /// The share of a route's line rate that a flow alone gets.
+  double efficiency(const InstanceFabric& fabric, const Route& route) const;
   int targets(const InstanceFabric& fabric) const {
     return fabric.gpus + (forwards ? fabric.gpus / fabric.gpus_per_domain : 0);
   }
@@ -63,6 +67,9 @@ Collective collective_of(const InstanceDesign& design, TokenMovement movement, S
 /// An all-reduce, an all-gather or a reduce-scatter.
 Collective reduction(const Software& software, const Gpu& gpu, int gpus, StageKind kind,
                      int hidden);
+/// From a GPU to its counterpart in the next pipeline stage, in serving or in training. Only its
+/// latency, its rates and its size count.
+Collective pipeline_send(const Software& software, const Gpu& gpu, Bytes per_token);
 /// Dispatch or combine.
 Collective all_to_all(const Software& software, const Gpu& gpu, int gpus, ExchangeKind exchange,
                       StageKind kind, int hidden, Precision precision);
@@ -90,6 +97,7 @@ void for_each_hop(const InstanceFabric& fabric, const Collective& collective, in
   const int to = is_node ? (target - fabric.gpus) * per_node + rail : target;
   const int from = collective.forwards && !is_node ? to - to % per_node + rail : token_gpu;
   if (from == to || to / collective.group != token_gpu / collective.group) return;
+  if (collective.stride > 1 && to % collective.stride != token_gpu % collective.stride) return;
   const bool is_nvlink = collective.nvlink_within_node && from / per_node == to / per_node;
   if (collective.goes_out) visit(Hop{from, to, is_nvlink});
   if (collective.comes_back) visit(Hop{to, from, is_nvlink});

@@ -10,7 +10,7 @@ namespace epsim {
 /// How tokens get to the routed experts and back.
 enum class TokenMovement : std::uint8_t {
   none,         // one rank, whose GPUs all have every token already
-  all_gather,   // every GPU gets every rank's tokens, and a reduce-scatter sums the results
+  all_gather,   // every GPU gets all the others' tokens, and a reduce-scatter sums the results
   normal,       // DeepEP's normal mode: a barrier, and one copy for each node. Also the
                 // all-to-all within an NVLink domain, which has one for each GPU
   low_latency,  // DeepEP's low-latency mode: one copy for each expert
@@ -31,6 +31,7 @@ struct Execution {
   bool replays_graph = true;
   int drafts = 0;        // tokens that are checked beside each request's own
   int draft_passes = 0;  // of the layers that make the next ones
+  int pipeline_stage = 0;
 
   bool is_all_to_all() const {
     return movement == TokenMovement::normal || movement == TokenMovement::low_latency;
@@ -39,7 +40,8 @@ struct Execution {
 
 inline Execution execution_for(const Layout& layout, bool has_prompts, bool has_decodes,
                                Overlap overlap) {
-  const TokenMovement to_all = layout.ranks() > 1 ? TokenMovement::all_gather : TokenMovement::none;
+  const TokenMovement to_all =
+      layout.ranks() > 1 || layout.cp > 1 ? TokenMovement::all_gather : TokenMovement::none;
   const TokenMovement to_experts =
       has_prompts || layout.nvlink_all_to_all ? TokenMovement::normal : TokenMovement::low_latency;
   const Drafting drafting = layout.mtp.drafting();

@@ -32,8 +32,10 @@ HostTime::HostTime(const StageCosts& costs, const StageGraph& graph)
     graphs_.max_tokens = 0;
   const double chunks =
       std::min(1.0, layout.mtp.tokens_per_step() / software.rules.stream_interval);
-  per_step_ = host.step * software.slowdown;
-  per_request_ = (host.request + chunks * host.chunk) * software.slowdown;
+  if (costs.execution().pipeline_stage == 0 || software.rules.pp.own_schedulers) {
+    per_step_ = host.step * software.slowdown;
+    per_request_ = (host.request + chunks * host.chunk) * software.slowdown;
+  }
   for (std::size_t index = 0; index < graph.stages.size(); ++index) {
     const Stage& stage = graph.stages[index];
     const double times = graph.repeats[index] * software.slowdown;

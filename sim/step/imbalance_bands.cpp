@@ -76,7 +76,8 @@ ImbalanceBands::ImbalanceBands(const InstanceDesign& design, TokenMovement movem
                                const ImbalanceBands* earlier)
     : noisy_(routing.noisy),
       is_short_lived_(earlier != nullptr),
-      copies_per_token_(static_cast<double>(design.layout.gpus) * routing.experts.per_token),
+      copies_per_token_(static_cast<double>(design.layout.stage_gpus()) *
+                        routing.experts.per_token),
       ep_(design.layout.ep),
       tile_rows_(design.gpu.tile_rows),
       link_loads_(earlier != nullptr ? earlier->link_loads_ : nullptr) {

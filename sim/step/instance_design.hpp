@@ -15,6 +15,7 @@ struct RankLimits {
 
   int token_budget = 0;  // in a step; 0 where it takes no prompts
   int max_batch = 0;     // requests
+  int lanes = 1;         // the batches that a pipeline has in flight, each with requests of its own
   int kv_block = 1;      // tokens, as the engine has settled it
   double memory_fraction = 1;
   int max_model_len = none;   // a request's prompt and output
@@ -54,7 +55,7 @@ struct UnfilledWindow {
   }
 };
 
-/// How one GPU's HBM is divided.
+/// How one GPU's HBM is divided; in a pipeline, in the stage that has room for the fewest tokens.
 struct MemoryBudget {
   Bytes total;          // that the engine sees
   Bytes fraction_base;  // the part of it that a `memory_fraction` for weights and KV is a share of

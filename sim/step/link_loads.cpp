@@ -114,8 +114,8 @@ CollectiveRates LinkLoads::rates(const InstanceFabric& fabric,
     rates.busiest = all[link] * time_per_copy_[link];
     rates.bottleneck = fabric.links[link].kind;
   }
-  // An all-reduce's links carry one rank's tokens and no others.
-  if (collective_.goes_out && collective_.comes_back) rates.own = rates.all = rates.busiest;
+  // Its links then carry one rank's tokens and no others.
+  if (collective_.is_within_rank) rates.own = rates.all = rates.busiest;
   return rates;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <limits>
+#include <optional>
 #include "model/sizes.hpp"
 #include "step/cache_layout.hpp"
 
@@ -27,7 +29,7 @@ Bytes exchange_per_request(const Model& model, const Layout& layout) {
   if (!layout.all_to_all || layout.nvlink_all_to_all) return {};
   const double microbatches = layout.overlap == Overlap::two_microbatches ? 2 : 1;
   return low_latency_buffer(model, layout,
-                            (1 + layout.mtp.draft_tokens) / microbatches / layout.attention_tp);
+                            (1 + layout.mtp.draft_tokens) / microbatches / layout.rank_gpus());
 }
 
 double host_copies(const Model& model, const Layout& layout, EngineRules::HostCopies rule) {
@@ -35,12 +37,12 @@ double host_copies(const Model& model, const Layout& layout, EngineRules::HostCo
   const bool is_shared = layout.nodes == 1 && layout.ranks() == 1 && model.attentions.size() == 1 &&
                          model.attentions.front().kind == "mla";
   if (rule == HostCopies::one || (rule == HostCopies::one_within_a_node && is_shared)) return 1;
-  return layout.attention_tp * cache_size(model, layout.kv, layout.attention_tp).per_token /
-         cache_size(model, layout.kv).per_token;
+  return layout.rank_gpus() * cache_size(model, layout.kv, layout.attention_tp).per_token /
+         layout.dcp / cache_size(model, layout.kv).per_token;
 }
 
 /// What the engine's loader adds to the MXFP4 experts of one GPU.
-Bytes mxfp4_overhead(const InstanceDesign& design) {
+Bytes mxfp4_overhead(const InstanceDesign& design, const StageLayers& layers) {
   const Model& model = design.model;
   const Layout& layout = design.layout;
   const EngineMemory& engine = design.software.memory;
@@ -57,13 +59,16 @@ Bytes mxfp4_overhead(const InstanceDesign& design) {
   Bytes each = (values - (ups + 1) * width * hidden) * format.weight_size;
   if (!design.gpu.fp4 && model.formats.of(WeightPart::attention).weights == Precision::fp8)
     each += values * format_of(Precision::mxfp4).weight_scales * engine.mxfp4_scale_copy;
-  const bool drafts = layout.mtp.runs_layers() && !model.drafts_densely();
-  return (model.moe_layers() + (drafts ? 1 : 0)) * each * layout.slots_per_gpu;
+  const bool drafts = layers.is_last && layout.mtp.runs_layers() && !model.drafts_densely();
+  return (layers.main() + (drafts ? 1 : 0)) * each * layout.slots_per_gpu;
 }
 
-Bytes loaded_weights(const InstanceDesign& design) {
-  const Bytes vision = design.model.vision.parameters() * bf16_size / design.layout.attention_tp;
-  return weights_per_gpu(design.model, design.layout) + vision + mxfp4_overhead(design);
+Bytes loaded_weights(const InstanceDesign& design, int pipeline_stage) {
+  const Model& model = design.model;
+  const Layout& layout = design.layout;
+  const Bytes vision = model.vision.parameters() * bf16_size / layout.attention_tp;
+  return weights_per_gpu(model, layout, pipeline_stage) + (pipeline_stage == 0 ? vision : Bytes{}) +
+         mxfp4_overhead(design, stage_layers(model, layout, pipeline_stage));
 }
 
 Bytes outside_tensors(const InstanceDesign& design) {
@@ -73,7 +78,7 @@ Bytes outside_tensors(const InstanceDesign& design) {
 
 /// The peak of the trial run with which an engine measures itself: a full step, then the sampler
 /// on a full batch.
-Bytes activation_peak(const InstanceDesign& design) {
+Bytes activation_peak(const InstanceDesign& design, const StageLayers& layers) {
   const Model& model = design.model;
   const Layout& layout = design.layout;
   const Software& software = design.software;
@@ -84,31 +89,31 @@ Bytes activation_peak(const InstanceDesign& design) {
     tokens = is_shared ? usual / layout.ranks() : usual;
   }
   const Bytes hidden_states = tokens * (1 + model.residual_streams) * model.hidden * bf16_size;
-  const Bytes sampler = std::min<double>(design.limits.max_batch, tokens) * model.vocabulary *
-                        software.memory.per_logit;
+  const double rows = layers.is_last ? std::min<double>(design.limits.max_batch, tokens) : 0;
+  const Bytes sampler = rows * model.vocabulary * software.memory.per_logit;
   const Bytes ffn = ffn_activations(model, layout, tokens);
   const bool both = software.memory.keeps_expert_workspace && !model.is_dense();
   return hidden_states + (both ? ffn + sampler : std::max(ffn, sampler));
 }
 
-Bytes graph_memory(const InstanceDesign& design) {
+Bytes graph_memory(const InstanceDesign& design, const StageLayers& layers) {
   const Graphs& graphs = design.software.rules.graphs;
   // Published: by itself vLLM captures up to twice a full batch's tokens, and at most 512.
   const double tokens = design.limits.max_batch * (1.0 + design.layout.mtp.draft_tokens);
   const double largest = std::min<double>(graphs.max_batch.value_or(512), 2 * tokens);
-  return std::ceil(largest / graphs.padding) * design.model.layers *
-         design.software.memory.graph_layer;
+  return std::ceil(largest / graphs.padding) * layers.count * design.software.memory.graph_layer;
 }
 
 /// Sets `total`, `buffers` and `fraction_base`.
-void take_overheads(const InstanceDesign& design, MemoryBudget& memory) {
+void take_overheads(const InstanceDesign& design, const StageLayers& layers, MemoryBudget& memory) {
   if (const std::optional<Bytes> reserved = design.software.costs.reserved_memory) {
     memory.total = memory.fraction_base = design.gpu.memory;
     memory.buffers = *reserved + memory.activations;
     return;
   }
   memory.total = memory.fraction_base = design.gpu.memory - design.gpu.driver_memory;
-  memory.buffers = outside_tensors(design) + activation_peak(design) + graph_memory(design);
+  memory.buffers =
+      outside_tensors(design) + activation_peak(design, layers) + graph_memory(design, layers);
   // SGLang's fraction is of what is free just before it loads the weights.
   if (design.software.rules.memory_fraction_of == SchedulerDefaults::MemoryFraction::weights_and_kv)
     memory.fraction_base -= outside_tensors(design);
@@ -128,6 +133,29 @@ Bytes kv_capacity(const MemoryBudget& memory, double fraction,
   return fraction * left;
 }
 
+MemoryBudget budget_of_stage(const InstanceDesign& design, int pipeline_stage) {
+  const Model& model = design.model;
+  const Layout& layout = design.layout;
+  const EngineRules& rules = design.software.rules;
+  MemoryBudget memory{
+      .weights = loaded_weights(design, pipeline_stage),
+      .activations = ffn_activations(model, layout, design.limits.token_budget),
+      .cache = cache_size(model, layout.kv),
+      .cache_on_gpu = cache_on_gpu(model, layout, pipeline_stage, rules.frees_windows),
+      .exchange_per_request = exchange_per_request(model, layout),
+      .host_copies = host_copies(model, layout, rules.host_copies)};
+  take_overheads(design, stage_layers(model, layout, pipeline_stage), memory);
+  memory.kv_capacity = kv_capacity(memory, design.limits.memory_fraction, rules.memory_fraction_of);
+  if (memory.cache_on_gpu.per_token > Bytes{}) {
+    lay_out_cache(design, memory);
+  } else if (memory.kv_capacity > memory.cache_on_gpu.per_request) {
+    // A stage with only windows or states limits the requests, and not their length.
+    memory.kv_tokens_per_rank = std::numeric_limits<double>::infinity();
+    memory.most_requests = std::floor(memory.kv_capacity / memory.cache_on_gpu.per_request);
+  }
+  return memory;
+}
+
 }  // namespace
 
 // Published: a send and a receive buffer, both doubled, in each of which every token has room for a
@@ -137,20 +165,17 @@ Bytes low_latency_buffer(const Model& model, const Layout& layout, double tokens
   return 4 * tokens * layout.ep * layout.slots_per_gpu * copy;
 }
 
+// Every stage holds each request, so the tightest sets the room for all.
 MemoryBudget memory_budget(const InstanceDesign& design) {
-  const Model& model = design.model;
-  const Layout& layout = design.layout;
-  const EngineRules& rules = design.software.rules;
-  MemoryBudget memory{.weights = loaded_weights(design),
-                      .activations = ffn_activations(model, layout, design.limits.token_budget),
-                      .cache = cache_size(model, layout.kv),
-                      .cache_on_gpu = cache_size(model, layout.kv, layout.attention_tp,
-                                                 layout.mtp.runs_layers(), rules.frees_windows),
-                      .exchange_per_request = exchange_per_request(model, layout),
-                      .host_copies = host_copies(model, layout, rules.host_copies)};
-  take_overheads(design, memory);
-  memory.kv_capacity = kv_capacity(memory, design.limits.memory_fraction, rules.memory_fraction_of);
-  lay_out_cache(design, memory);
+  std::optional<MemoryBudget> tightest;
+  double most_requests = RankLimits::none;
+  for (int stage = 0; stage < design.layout.pp; ++stage) {
+    const MemoryBudget own = budget_of_stage(design, stage);
+    if (!tightest || own.longest_context() < tightest->longest_context()) tightest = own;
+    most_requests = std::min(most_requests, own.most_requests);
+  }
+  MemoryBudget memory = tightest.value_or(MemoryBudget{});
+  memory.most_requests = most_requests;
   return memory;
 }
 

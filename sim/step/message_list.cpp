@@ -1,4 +1,5 @@
 #include "step/message_list.hpp"
+#include <algorithm>
 
 namespace epsim {
 namespace {
@@ -34,8 +35,9 @@ std::vector<Message> list_messages(const InstanceFabric& fabric, const Collectiv
   std::vector<Message> messages;
   for (const auto& [hop, count] : pairs) {
     if (count <= 0) continue;
-    messages.push_back({hop.from, hop.to, count * collective.copy_size, &hop.route(fabric),
-                        waiters_of(collective, group, fabric.gpus_per_domain, hop)});
+    messages.push_back(
+        {hop.from, hop.to, count * collective.copy_size, &hop.route(fabric),
+         waiters_of(collective, group, std::min(fabric.gpus_per_domain, group.count), hop)});
   }
   return messages;
 }

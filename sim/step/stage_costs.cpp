@@ -14,8 +14,10 @@ Processor processor_for(const InstanceDesign& design, const Execution& execution
   const bool beside_exchange =
       stage.microbatch != whole_batch ||
       (execution.overlap == Overlap::shared_expert && stage.kind == StageKind::shared_expert);
-  return {design.gpu, beside_exchange ? design.software.fits.normal.sms : 0,
-          service.compute * sustained * service.prefill, service.bandwidth};
+  const double share =
+      design.gpu.is_power_limited ? service.compute * sustained * service.prefill : service.compute;
+  return {design.gpu, beside_exchange ? design.software.fits.normal.sms : 0, share,
+          service.bandwidth};
 }
 
 }  // namespace
@@ -40,9 +42,12 @@ class StageCosts::StageKernels : public OperatorList {
     RankBatch padded = rank;
     if (costs.execution_.replays_graph)
       padded.decode.requests = software_.rules.graphs.padded(rank.decode.requests);
-    tokens_ = costs.pass_tokens(stage, padded) * batch_share(stage);
+    const double all_tokens = costs.pass_tokens(stage, padded) * batch_share(stage);
     decode_tokens_ = padded.decode.requests * costs.queries_per_request(stage) * batch_share(stage);
-    ffn_tokens_ = layout_.all_to_all ? tokens_ / layout_.attention_tp : tokens_;
+    // The GPUs that split prompts each repeat all that decodes.
+    tokens_ =
+        layout_.cp > 1 ? decode_tokens_ + (all_tokens - decode_tokens_) / layout_.cp : all_tokens;
+    ffn_tokens_ = layout_.all_to_all ? all_tokens / layout_.rank_gpus() : tokens_;
     if (drafter_ != nullptr) formats = &drafter_->formats;
   }
 
@@ -51,6 +56,7 @@ class StageCosts::StageKernels : public OperatorList {
                                                           : software_.costs.prefill_overhead;
     add("scheduler", Category::overhead,
         {fixed + rank_.requests() * software_.costs.request_overhead});
+    if (costs_.execution_.pipeline_stage > 0) return;
     small("embedding", tokens_ * hidden_ * 2 * bf16_size);
     // Assumed: looking n-grams up keeps the GPUs waiting as long as preparing a drafting pass does.
     if (costs_.execution_.drafts > costs_.execution_.draft_passes) drafting_gap();
@@ -59,7 +65,9 @@ class StageCosts::StageKernels : public OperatorList {
   void attention_in() {
     calls = layers_;
     add_and_norm(tokens_, layout_.dense_tp() > 1);
-    for_each_kind([&](const Attention& kind) { kind.before_core(*this, site_, batch()); });
+    for_each_kind([&](const Attention& kind) {
+      kind.before_core(*this, site_of(layout_.query_tp()), batch());
+    });
   }
 
   void expand_cache() {
@@ -71,9 +79,7 @@ class StageCosts::StageKernels : public OperatorList {
   std::vector<CoreKernel> cores(bool of_prompts) {
     std::vector<CoreKernel> kernels;
     for_each_kind([&](const Attention& kind) {
-      for (const AttentionCore& core :
-           of_prompts ? kind.prefill_cores(site_)
-                      : kind.decode_cores(site_, costs_.queries_per_request(stage_)))
+      for (const AttentionCore& core : of_prompts ? kind.prefill_cores(site_) : decode_cores(kind))
         kernels.push_back({{fit(core.family), processor(), core, model_.knees}, calls});
     });
     return kernels;
@@ -82,7 +88,8 @@ class StageCosts::StageKernels : public OperatorList {
   void attention_core() {
     if (costs_.runs_prefill_attention(stage_, rank_)) {
       expand_cache();
-      for (const CoreKernel& core : cores(true)) add_core(core, core.kernel.work(rank_.prefill));
+      for (const CoreKernel& core : cores(true))
+        add_core(core, core.kernel.work(costs_.own_prompts(rank_.prefill)));
     }
     if (costs_.runs_decode_attention(stage_, rank_)) {
       for (const CoreKernel& core : cores(false)) add_core(core, core.kernel.work(rank_.decode));
@@ -112,7 +119,7 @@ class StageCosts::StageKernels : public OperatorList {
     if (costs_.fused_experts_) {
       // Fused kernels pick the experts themselves, unless the tokens must first be sent to them.
       cast(ffn_tokens_ * model_.expert_hidden(), WeightPart::experts);
-      if (layout_.ranks() == 1 && !layout_.all_to_all) return;
+      if (costs_.execution_.movement == TokenMovement::none) return;
     } else {
       small("scores", ffn_tokens_ * experts * 2 * fp32_size);
     }
@@ -215,6 +222,23 @@ class StageCosts::StageKernels : public OperatorList {
     calls = 1;
   }
 
+  AttentionSite site_of(int tp) const {
+    AttentionSite site = site_;
+    site.tp = tp;
+    return site;
+  }
+
+  /// With `dcp`, a GPU has the heads of all that split a context with it, and a part of the keys.
+  std::vector<AttentionCore> decode_cores(const Attention& kind) const {
+    const int parts = layout_.dcp > 1 && kind.context_traffic(site_).layers > 0 ? layout_.dcp : 1;
+    std::vector<AttentionCore> cores =
+        kind.decode_cores(site_of(site_.tp / parts), costs_.queries_per_request(stage_));
+    for (AttentionCore& core : cores) {
+      for (Reach& reach : core.reach) reach.share /= parts;
+    }
+    return cores;
+  }
+
   AttentionBatch batch() const {
     if (!costs_.runs_decode_attention(stage_, rank_)) return {tokens_};
     return {tokens_, decode_tokens_};
@@ -293,7 +317,7 @@ class StageCosts::StageKernels : public OperatorList {
   AttentionSite site_;
   double hidden_;
   double layers_;  // that a stage of one layer stands for
-  double tokens_;  // of the rank: attention sees them all
+  double tokens_;  // that attention sees: the rank's, or with `cp` a part of its prompts'
   double decode_tokens_;
   double ffn_tokens_;  // beside an all-to-all, only this GPU's part of them
 };
@@ -316,8 +340,9 @@ StageCosts::StageCosts(InstanceDesign design, Execution execution)
           design_.gpu, design_.model.formats.of(WeightPart::experts).weights,
           design_.layout.ranks() > 1)) {
   const Model& model = design_.model;
+  const StageLayers layers = stage_layers(model, design_.layout, execution.pipeline_stage);
   for (int kind = 0; kind < std::ssize(model.attentions); ++kind)
-    attention_shares_.push_back(static_cast<double>(model.layers_with(kind)) / model.layers);
+    attention_shares_.push_back(1.0 * layers.with_attention(model, kind) / layers.count);
 }
 
 std::vector<Operator> StageCosts::operators(const Stage& stage, const RankBatch& rank,
@@ -366,11 +391,7 @@ std::vector<Operator> StageCosts::operators(const Stage& stage, const RankBatch&
     case StageKind::draft_input:
       list.draft_input();
       break;
-    case StageKind::all_reduce:
-    case StageKind::all_gather:
-    case StageKind::reduce_scatter:
-    case StageKind::dispatch:
-    case StageKind::combine:
+    default:  // a collective
       break;
   }
   return list.take();
@@ -384,7 +405,21 @@ Seconds StageCosts::time(const Stage& stage, const RankBatch& rank,
 }
 
 double StageCosts::routed_tokens(const Stage& stage, const RankBatch& rank) const {
-  return pass_tokens(stage, rank) * batch_share(stage) / design_.layout.attention_tp;
+  return pass_tokens(stage, rank) * batch_share(stage) / design_.layout.rank_gpus();
+}
+
+SentTokens StageCosts::sent_tokens(const Stage& collective) const {
+  const Layout& layout = design_.layout;
+  const double prompts = sees_prompts(collective) ? batch_share(collective) : 0;
+  const double queries = queries_per_request(collective) * batch_share(collective);
+  const StageKind kind = collective.kind;
+  if (kind == StageKind::kv_gather)
+    return layout.cp > 1 ? SentTokens{prompts / layout.cp} : SentTokens{0, 0, prompts / layout.dcp};
+  if (collective.joins_contexts())
+    return {mean_context_traffic(design_.model, layout).gathers_prefix ? 0 : prompts, queries};
+  const bool repeats_decodes = kind == StageKind::all_reduce || kind == StageKind::input_gather;
+  return {prompts / layout.rank_gpus(),
+          queries / (repeats_decodes ? layout.attention_tp : layout.rank_gpus())};
 }
 
 std::vector<CoreKernel> StageCosts::prefill_cores(const Stage& stage) const {

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include <algorithm>
 #include "step/instance_design.hpp"
 #include "step/operator_list.hpp"
 #include "step/stage_graph.hpp"
@@ -24,6 +25,24 @@ struct CoreKernel {
   AttentionKernel kernel;
   double calls = 1;
 };
+
+/// The tokens that each GPU puts into a collective, for what its rank has in a step.
+struct SentTokens {
+  double per_prompt_token = 0;
+  double per_request = 0;  // that decodes
+  double per_prefix_token = 0;
+
+  double of(const RankBatch& rank) const {
+    const PrefillWork& prompts = rank.prefill;
+    return per_prompt_token * prompts.tokens + per_request * rank.decode.requests +
+           per_prefix_token * std::max(0.0, prompts.kv_tokens - prompts.tokens);
+  }
+};
+
+/// Each of the GPUs that have the same tokens sends a slice of them on to the next pipeline stage.
+inline SentTokens sent_between_stages(const Layout& layout) {
+  return {1.0 / layout.rank_gpus(), (1.0 + layout.mtp.draft_tokens) / layout.attention_tp};
+}
 
 /// The time that the compute stream's kernels take on a healthy GPU; divide by a GPU's speed.
 ///
@@ -55,6 +74,18 @@ class StageCosts {
   }
   /// The tokens that each GPU of the rank routes in the stage's layer and microbatch.
   double routed_tokens(const Stage& stage, const RankBatch& rank) const;
+  SentTokens sent_tokens(const Stage& collective) const;
+  /// One GPU's part of the rank's prompts. With `cp` it has some of the queries, dealt out so that
+  /// each GPU has as many pairs, and it reads all the keys.
+  PrefillWork own_prompts(PrefillWork prompts) const {
+    if (design_.layout.cp == 1) [[likely]]
+      return prompts;
+    const double cp = design_.layout.cp;
+    prompts.tokens /= cp;
+    prompts.pairs /= cp;
+    for (double& pairs : prompts.near_pairs) pairs /= cp;
+    return prompts;
+  }
 
   /// Which of core attention's kernels run. A rank with nothing to do runs some on no tokens.
   bool runs_prefill_attention(const Stage& stage, const RankBatch& rank) const {

@@ -6,6 +6,7 @@
 #include <boost/graph/topological_sort.hpp>
 #include <iterator>
 #include <utility>
+#include "model/sizes.hpp"
 
 namespace epsim {
 namespace {
@@ -21,7 +22,17 @@ class ScheduleBuilder {
         has_shared_(model.experts.shared > 0),
         has_tp_(layout.attention_tp > 1),
         splits_ffn_(layout.dense_tp() > 1),
-        has_draft_model_(model.has_draft_model()) {}
+        has_draft_model_(model.has_draft_model()) {
+    const bool has_prompts = !execution.replays_graph;
+    const bool splits_kv = layout.dcp > 1;
+    if (has_prompts &&
+        (layout.cp > 1 || (splits_kv && mean_context_traffic(model, layout).gathers_prefix)))
+      before_core_.push_back(Kind::kv_gather);
+    if (!splits_kv) return;
+    if (!layout.repeats_queries) before_core_.push_back(Kind::query_gather);
+    if (!layout.merges_outputs) after_core_.push_back(Kind::softmax_gather);
+    after_core_.push_back(Kind::output_scatter);
+  }
 
   /// One microbatch's pass through one layer.
   struct Pass {
@@ -44,7 +55,9 @@ class ScheduleBuilder {
   /// Beside an all-to-all, the all-reduce stands for a reduce-scatter here, which leaves each GPU
   /// tokens of its own, and an all-gather after the FFN.
   void finish_attention(const Pass& pass) {
+    for (const Kind kind : before_core_) compute(kind, pass);
     compute(Kind::attention_core, pass);
+    for (const Kind kind : after_core_) compute(kind, pass);
     compute(Kind::attention_out, pass);
     if (has_tp_) all_reduce(pass);
   }
@@ -134,6 +147,8 @@ class ScheduleBuilder {
   bool has_tp_;
   bool splits_ffn_;
   bool has_draft_model_;
+  std::vector<Kind> before_core_;  // the collectives of split prompts or contexts
+  std::vector<Kind> after_core_;
   int last_compute_ = -1;
   int last_network_ = -1;
   int awaited_ = -1;
@@ -181,9 +196,9 @@ void add_low_latency_microbatches(ScheduleBuilder& step, int first, int end) {
   }
 }
 
-/// The stages of a model that has just `leading` layers and then `main` ones.
+/// The stages of `layers`, were there just `leading` of them and then `main` ones.
 std::vector<Stage> stages_of(const Model& model, const Layout& layout, const Execution& execution,
-                             int leading, int main) {
+                             const StageLayers& layers, int leading, int main) {
   ScheduleBuilder step(model, layout, execution);
   const int end = leading + main;
   const auto whole_layer = [&](const Pass& pass, bool overlap_shared) {
@@ -191,9 +206,11 @@ std::vector<Stage> stages_of(const Model& model, const Layout& layout, const Exe
     is_dense ? step.dense_layer(pass) : step.moe_layer(pass, overlap_shared);
   };
   step.compute(Kind::input, {.layer = -1});
+  if (!layers.is_first() && layout.attention_tp > 1)
+    step.compute(Kind::input_gather, {.layer = -1});
   for (int layer = 0; layer < leading; ++layer)
     model.bare_layers > 0 ? step.attention({layer}) : step.dense_layer({layer});
-  if (execution.overlap != Overlap::two_microbatches) {
+  if (execution.overlap != Overlap::two_microbatches || main == 0) {
     for (int layer = leading; layer < end; ++layer)
       whole_layer({layer}, execution.overlap == Overlap::shared_expert);
   } else if (execution.movement == TokenMovement::normal) {
@@ -201,6 +218,7 @@ std::vector<Stage> stages_of(const Model& model, const Layout& layout, const Exe
   } else {
     add_low_latency_microbatches(step, leading, end);
   }
+  if (!layers.is_last) return step.ordered();
   step.compute(Kind::head, {end});
   for (int draft = 1; draft <= execution.draft_passes; ++draft) {
     const Pass pass{end, whole_batch, draft};
@@ -241,38 +259,41 @@ LayerRun run_of(const std::vector<Stage>& stages, int first, int kept, int all) 
 
 const char* stage_name(StageKind kind) {
   constexpr std::array<const char*, stage_kinds> names{
-      "input",        "attention input", "core attention", "attention output", "dense FFN",
-      "gate",         "shared expert",   "dispatch send",  "dispatch receive", "routed experts",
-      "combine send", "combine receive", "LM head",        "draft input",      "all-reduce",
-      "all-gather",   "reduce-scatter",  "dispatch",       "combine"};
+      "input",          "attention input", "core attention", "attention output", "dense FFN",
+      "gate",           "shared expert",   "dispatch send",  "dispatch receive", "routed experts",
+      "combine send",   "combine receive", "LM head",        "draft input",      "all-reduce",
+      "all-gather",     "reduce-scatter",  "input gather",   "KV gather",        "query gather",
+      "softmax gather", "output scatter",  "dispatch",       "combine"};
   return names[static_cast<int>(kind)];
 }
 
 StageGraph build_stage_graph(const Model& model, const Layout& layout, const Execution& execution,
                              const LayerSample& sample) {
-  const int all_leading = model.first_main_layer();
-  const int all_main = model.main_layers();
-  const int leading = std::min(sample.leading.value_or(all_leading), all_leading);
-  const int main = std::min(sample.main.value_or(all_main), all_main);
-  StageGraph graph{stages_of(model, layout, execution, leading, main)};
-  graph.runs.push_back(run_of(graph.stages, leading, main, all_main));
-  if (leading > 0) graph.runs.push_back(run_of(graph.stages, 0, leading, all_leading));
+  const StageLayers layers = stage_layers(model, layout, execution.pipeline_stage);
+  const int leading = std::min(sample.leading.value_or(layers.leading), layers.leading);
+  const int main = std::min(sample.main.value_or(layers.main()), layers.main());
+
+  StageGraph graph{stages_of(model, layout, execution, layers, leading, main)};
+  if (main > 0) graph.runs.push_back(run_of(graph.stages, leading, main, layers.main()));
+  if (leading > 0) graph.runs.push_back(run_of(graph.stages, 0, leading, layers.leading));
 
   // The stages get the numbers of the model's layers that they stand for.
-  const auto shift = static_cast<int>(sample.offset * all_main);
+  const int first_main = model.first_main_layer() + layers.first - layers.leading_before;
+  const auto shift = static_cast<int>(sample.offset * layers.main());
   for (Stage& stage : graph.stages) {
+    if (sample.tells_layers_apart && leading + main == layers.count && stage.layer >= 0)
+      stage.attention = model.layer_attention[layers.first + stage.layer];
     const int position = stage.layer - leading;
     double repeats = 1;
     if (position >= main) {
       stage.layer = model.layers;
     } else if (position >= 0) {
-      stage.layer = all_leading + (shift + position * all_main) / main;
-      repeats = static_cast<double>(all_main) / main;
+      stage.layer = first_main + (shift + position * layers.main()) / main;
+      repeats = static_cast<double>(layers.main()) / main;
     } else if (stage.layer >= 0) {
-      repeats = static_cast<double>(all_leading) / leading;
+      stage.layer += layers.leading_before;
+      repeats = static_cast<double>(layers.leading) / leading;
     }
-    if (sample.tells_layers_apart && leading + main == model.layers && stage.layer >= 0)
-      stage.attention = model.layer_attention[stage.layer];
     graph.repeats.push_back(repeats);
   }
   return graph;

@@ -25,15 +25,21 @@ enum class StageKind : std::uint8_t {
   combine_receive,
   head,         // the LM head and sampling
   draft_input,  // MTP's projection of the last hidden state and token
-  // The collectives. These three are kernels that block the compute stream:
+  // The collectives. These are kernels that block the compute stream:
   all_reduce,  // within each attention rank
   all_gather,
   reduce_scatter,
+  input_gather,    // within a rank, of the slices that the pipeline's last stage has sent
+  kv_gather,       // with cp, of the new tokens' entries; with dcp, of those that a prompt expands
+  query_gather,    // with dcp, these three around core attention
+  softmax_gather,  // the sums by which the parts of a context are weighed
+  output_scatter,
   // And the all-to-all's two exchanges run beside it:
   dispatch,
   combine,
 };
 
+inline constexpr int compute_kinds = static_cast<int>(StageKind::all_reduce);
 inline constexpr int stage_kinds = static_cast<int>(StageKind::combine) + 1;
 const char* stage_name(StageKind kind);
 
@@ -43,7 +49,7 @@ inline constexpr int whole_batch = -1;
 inline constexpr int mean_attention = -1;  // in place of one kind: all, each by its share of layers
 inline constexpr int step_start = -1;      // in place of a stage's index
 
-/// Something that every GPU of the instance does once in a step.
+/// Something that every GPU of the instance, or of a pipeline stage, does once in a step.
 ///
 /// A GPU starts a stage when it has finished those in `after`. A collective ends on a GPU when
 /// every message for that GPU has arrived.
@@ -57,6 +63,8 @@ struct Stage {
 
   bool is_collective() const { return kind >= StageKind::all_reduce; }
   bool is_exchange() const { return kind >= StageKind::dispatch; }
+  /// Such a collective is left out of a step that has no token for it.
+  bool joins_contexts() const { return kind >= StageKind::kv_gather && !is_exchange(); }
   Stream stream() const { return is_exchange() ? Stream::network : Stream::compute; }
   /// The exchange that a stage of the compute stream waits for, if any.
   std::optional<int> awaited() const {
@@ -77,11 +85,11 @@ struct LayerRun {
 /// A step's stages, each after those it waits for. The last is on the compute stream and ends it.
 struct StageGraph {
   std::vector<Stage> stages;
-  std::vector<LayerRun> runs;   // the main layers first
+  std::vector<LayerRun> runs;   // the main layers first, if there are any
   std::vector<double> repeats;  // by stage: how many of the whole step it stands for
 };
 
-/// Which layers a graph holds. Left empty, all of them.
+/// Which layers a graph holds, of those of its pipeline stage. Left empty, all of them.
 struct LayerSample {
   std::optional<int> main;     // at least 2, evenly spaced through the model
   std::optional<int> leading;  // of the layers that come before those

@@ -36,17 +36,7 @@ std::string describe_compute_limit(const StepBreakdown& step, Category category,
                      100 * (time / step.step));
 }
 
-}  // namespace
-
-Seconds StepBreakdown::layer_time(Category category) const {
-  Seconds total;
-  for (const Operator& kernel : layer_operators) {
-    if (kernel.category == category) total += kernel.time;
-  }
-  return total;
-}
-
-StepBreakdown break_down(const StepTrace& trace) {
+StepBreakdown break_down_stage(const StepTrace& trace) {
   StepBreakdown result{.execution = trace.execution,
                        .step = trace.step,
                        .layer = trace.layer,
@@ -105,6 +95,35 @@ StepBreakdown break_down(const StepTrace& trace) {
   if (std::any_of(trace.gpus.begin(), trace.gpus.end(), is_faster))
     result.limit += ", on the slow GPU";
   return result;
+}
+
+}  // namespace
+
+Seconds StepBreakdown::layer_time(Category category) const {
+  Seconds total;
+  for (const Operator& kernel : layer_operators) {
+    if (kernel.category == category) total += kernel.time;
+  }
+  return total;
+}
+
+StepBreakdown break_down(const PipelineTrace& trace) {
+  const StepTrace& slowest = trace.slowest();
+  StepBreakdown whole = break_down_stage(slowest);
+  for (const Passage::Leg& leg : trace.passage.legs) whole.legs.push_back(leg.time());
+  if (trace.stages.size() == 1) return whole;
+  whole.step = trace.time();
+  whole.limit = fmt::format("in stage {}, {}", slowest.execution.pipeline_stage, whole.limit);
+  Seconds sending = trace.time();
+  for (const StepTrace& stage : trace.stages) {
+    sending -= stage.step;
+    if (&stage == &slowest) continue;
+    const std::vector<StepPart> parts = break_down_stage(stage).parts;
+    for (std::size_t part = 0; part < parts.size(); ++part)
+      whole.parts[part].time += parts[part].time;
+  }
+  whole.parts.push_back({"sends between stages", sending});
+  return whole;
 }
 
 }  // namespace epsim

@@ -21,6 +21,7 @@ struct StepBreakdown {
   std::string limit;            // in words
   double expert_imbalance = 1;  // the busiest GPU over the mean, with this batch's sampling noise
 
+  LegTimes legs;
   // One main layer, both microbatches:
   std::vector<Operator> layer_operators;  // each kernel once, with the time of all its calls
   Seconds layer_dispatch;                 // on the network, hidden or not
@@ -29,6 +30,7 @@ struct StepBreakdown {
   Seconds layer_time(Category category) const;
 };
 
-StepBreakdown break_down(const StepTrace& trace);
+/// In a pipeline the parts are of all stages, and the rest is of the slowest.
+StepBreakdown break_down(const PipelineTrace& trace);
 
 }  // namespace epsim

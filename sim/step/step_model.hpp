@@ -5,47 +5,54 @@
 #include <vector>
 
 #include "experts/routing.hpp"
+#include "step/stage_model.hpp"
 #include "step/step_breakdown.hpp"
-#include "step/step_program.hpp"
 
 namespace epsim {
 
-/// The time of one step of one instance, from its busiest rank, GPU and link. It sees only the
-/// batch, from which the execution follows.
+/// The time of one step of one instance: that of each pipeline stage, and of the sends between.
 class StepModel {
  public:
   StepModel(InstanceDesign design, InstanceFabric fabric,
             std::shared_ptr<const ExpertRouting> routing);
 
-  const InstanceDesign& design() const { return design_; }
+  const InstanceDesign& design() const { return *design_; }
   const InstanceFabric& fabric() const { return fabric_; }
   const std::shared_ptr<const ExpertRouting>& routing() const { return routing_; }
-
   /// New expert loads or a new placement.
   void reroute(std::shared_ptr<const ExpertRouting> routing);
 
-  Seconds time(const StepLoad& load) { return run(load).time; }
-  Execution execution(const StepLoad& load) { return run(load).program->execution(); }
-  StepTrace trace(const StepLoad& load, const LayerSample& layers);
-  StepBreakdown explain(const StepLoad& load) { return break_down(run(load).program->trace(load)); }
+  /// With no other batch in its way.
+  Seconds time(const StepLoad& load) {
+    return sends_.empty() ? models_.front().time(load) : round_of(legs(load), 1);
+  }
+  /// From one step of a batch to its next, when every lane has one like it.
+  Seconds round(const StepLoad& load) { return round_of(legs(load), design_->limits.lanes); }
+  /// They are valid until the next call.
+  const LegTimes& legs(const StepLoad& load);
+  Execution execution(const StepLoad& load) {
+    return models_[model_of_stage_.back()].execution(load);
+  }
+  PipelineTrace trace(const StepLoad& load, const LayerSample& layers);
+  StepBreakdown explain(const StepLoad& load) { return break_down(trace(load, fewest_layers)); }
 
  private:
-  struct Outcome {
-    StepProgram* program = nullptr;
-    Seconds time = Seconds::infinite();
+  /// From all the GPUs of a stage at once.
+  struct Send {
+    Seconds latency;
+    Seconds per_token;  // on the busiest link, when each GPU sends one
   };
 
-  Outcome run(const StepLoad& load);
-  void remake_bands(bool has_prompts);
-  std::vector<StepProgram> make_programs(bool has_prompts, bool has_decodes);
+  Send send_from(int pipeline_stage) const;
 
-  InstanceDesign design_;
+  std::vector<StageModel> models_;  // stages that are alike share one
+  std::vector<Send> sends_;         // by stage; empty without a pipeline
+  std::vector<std::size_t> model_of_stage_;
+  std::shared_ptr<const InstanceDesign> design_;
   InstanceFabric fabric_;
   std::shared_ptr<const ExpertRouting> routing_;
-  // Made when first needed. Each kind of step has a program for each schedule that it may run on.
-  std::array<std::shared_ptr<const ImbalanceBands>, 2> bands_;  // without prompts, and with them
-  std::array<std::vector<StepProgram>, 3> programs_;            // decode, prefill, both with MTP
-  std::array<bool, 2> are_bands_stale_{};
+  SentTokens sent_;
+  LegTimes legs_;
 };
 
 /// What more work adds to one layer on one rank, in a step with prompts.

@@ -112,13 +112,15 @@ int StepProgram::pass_of(const Stage& stage) {
   if (pass == passes_.end()) {
     passes_.push_back({.sample = stage,
                        .sees_prompts = costs_.sees_prompts(stage),
-                       .routed_share = batch_share(stage) / costs_.design().layout.attention_tp,
+                       .routed_share = batch_share(stage) / costs_.design().layout.rank_gpus(),
                        .prefill_cores = costs_.prefill_cores(stage),
                        .decode_cores = costs_.decode_cores(stage)});
     pass = passes_.end() - 1;
   }
   if (stage.is_collective()) {
-    add_once(pass->collectives, stage.kind);
+    if (std::ranges::count(pass->collectives, stage.kind,
+                           &std::pair<StageKind, SentTokens>::first) == 0)
+      pass->collectives.emplace_back(stage.kind, costs_.sent_tokens(stage));
   } else if (serves_experts(stage.kind)) {
     pass->has_experts = true;
   } else if (stage.kind != StageKind::attention_core) {
@@ -184,7 +186,7 @@ float StepProgram::attention_time(Pass& pass, const RankBatch& rank) {
   };
   float time = 0;
   if (costs_.runs_prefill_attention(pass.sample, rank)) {
-    time = kernels(pass.prefill_cores, rank.prefill) +
+    time = kernels(pass.prefill_cores, costs_.own_prompts(rank.prefill)) +
            pass.prefix_times.at(rank.prefill.kv_tokens, [&](double kv_tokens) {
              return as_float(costs_.expansion_time(pass.sample, kv_tokens));
            });
@@ -225,9 +227,13 @@ void StepProgram::price(Pass& pass, const StepLoad& load, TrackTimes* costs) {
   for (const StageKind kind : pass.by_tokens) set(kind, peak[index_of(kind)], mean[index_of(kind)]);
   set(StageKind::attention_core, attention_time(pass, load.peak), attention_time(pass, load.mean));
 
-  const double most = costs_.pass_tokens(pass.sample, load.peak) * pass.routed_share;
-  const double usual = costs_.pass_tokens(pass.sample, load.mean) * pass.routed_share;
-  for (const StageKind kind : pass.collectives) {
+  for (const auto& [kind, sent] : pass.collectives) {
+    const double most = sent.of(load.peak);
+    const double usual = sent.of(load.mean);
+    if (Stage{kind}.joins_contexts() && most + usual == 0) {
+      costs[index_of(kind)] = {};
+      continue;
+    }
     const CollectiveRates& rates = rates_[index_of(kind)];
     const Seconds latency = rates.latency + rates.added_latency.at(most);
     const Seconds typical = latency + usual * rates.all;

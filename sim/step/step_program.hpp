@@ -47,7 +47,7 @@ class StepProgram {
 
  private:
   class Walker;
-  using KindTimes = std::array<float, stage_kinds>;
+  using KindTimes = std::array<float, compute_kinds>;
   struct ExpertTimes {
     std::array<Lanes, 3> busiest;  // dispatch_receive, experts, combine_send
     std::array<float, 3> mean;
@@ -59,7 +59,7 @@ class StepProgram {
     Stage sample;
     bool sees_prompts = false;
     std::vector<StageKind> by_tokens;  // the kinds that do not depend on the contexts
-    std::vector<StageKind> collectives;
+    std::vector<std::pair<StageKind, SentTokens>> collectives;
     bool has_experts = false;
     double routed_share = 0;  // of the rank's tokens, what each of its GPUs routes at once
     std::vector<CoreKernel> prefill_cores;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hardware/fabric.hpp"
+#include "step/passage.hpp"
 #include "step/stage_costs.hpp"
 
 namespace epsim {
@@ -35,8 +36,8 @@ struct LinkUse {
   Seconds busy;  // what these bytes take at the rate that copies get
 };
 
-/// What the GPUs of an instance did in one step. Both engines give one, and breakdowns and
-/// timelines are made from it.
+/// What the GPUs of an instance, or of one pipeline stage, did in one step. Both engines give one,
+/// and breakdowns and timelines are made from it.
 struct StepTrace {
   InstanceDesign design;
   Execution execution;
@@ -52,7 +53,9 @@ struct StepTrace {
   std::string network_bound;       // what limits the all-to-all, in words
 
   const std::vector<Stage>& stages() const { return graph.stages; }
-  /// How many of the model's main layers the graph holds.
+  /// The instance's number for the first of `gpus`.
+  int first_gpu() const { return execution.pipeline_stage * design.layout.stage_gpus(); }
+  /// How many main layers the graph holds, or else leading ones.
   int layers() const { return graph.runs.front().kept; }
   /// How long a GPU spends in the whole step on the stages that `counts`.
   template <class Counts>
@@ -69,6 +72,17 @@ struct StepTrace {
   }
   /// The kernels of a stage of the compute stream on a GPU. Their times fill the stage.
   std::vector<Operator> operators(const StageCosts& costs, const GpuTrace& gpu, int stage) const;
+};
+
+/// One step of a whole instance.
+struct PipelineTrace {
+  std::vector<StepTrace> stages;  // one, without a pipeline
+  Passage passage;                // from 0
+
+  Seconds time() const { return passage.end(); }
+  const StepTrace& slowest() const {
+    return *std::ranges::max_element(stages, {}, &StepTrace::step);
+  }
 };
 
 }  // namespace epsim

@@ -31,7 +31,7 @@ class TrainingKernels {
         costs_(design, execution_for(design.layout, true, false, Overlap::none)),
         fits_(design.software.kernels_on(design.gpu)),
         processor_(design.gpu, is_overlapped ? design.software.fits.normal.sms : 0,
-                   fits_.sustained) {}
+                   design.gpu.is_power_limited ? fits_.sustained : 1) {}
 
   std::vector<Operator> forward(Stage stage) const {
     stage.draft = 0;  // in training, MTP sees the same tokens as the model

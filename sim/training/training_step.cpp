@@ -21,9 +21,9 @@ class JobNetwork {
 
   Seconds send() const {
     const Model& model = design_.group.model;
-    const Bytes size =
-        design_.microbatch_tokens() * model.hidden * model.residual_streams * bf16_size;
-    const Collective fit = fitted(2, StageKind::all_gather);
+    const Collective fit = pipeline_send(design_.group.software, gpu_,
+                                         model.hidden * model.residual_streams * bf16_size);
+    const Bytes size = design_.microbatch_tokens() * fit.copy_size;
     return fit.latency +
            (is_one_domain_ ? size / nvlink(fit) : links_.nic_latency + size / nic(fit));
   }

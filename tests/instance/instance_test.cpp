@@ -7,9 +7,10 @@
 namespace epsim::testing {
 
 TEST_CASE("the front end tokenises prompts one after another") {
-  Software software;
+  InstanceDesign design = Parts::node().design;
+  Software& software = design.software;
   software.costs.front_end = {.latency = 8 * second, .request = second, .prompt_token = second / 4};
-  Intake intake(software);
+  Intake intake(design);
   const RequestState request{.input = 4};
   CHECK(intake.tokenise(request, 10 * second) == 20 * second);
   CHECK(intake.tokenise(request, 11 * second) == 22 * second);
@@ -17,10 +18,11 @@ TEST_CASE("the front end tokenises prompts one after another") {
 }
 
 TEST_CASE("a scheduler reads new requests only between some steps") {
-  Software software;
+  InstanceDesign design = Parts::node().design;
+  Software& software = design.software;
   software.rules.overlaps_scheduling = true;
   software.rules.receive_interval = 3;
-  Intake intake(software);
+  Intake intake(design);
   const auto read_after = [&](double start, bool had_prompts) {
     intake.stepped(start * second, (start + 1) * second, had_prompts);
     return intake.read((start + 1) * second).value;

@@ -21,6 +21,38 @@ TEST_CASE("a scheduler cuts a prompt to its budget and then decodes it") {
   CHECK(rig.scheduler.produced() == 3);
 }
 
+TEST_CASE("a cap on one prompt's tokens lets others past it") {
+  Rig rig({.batching = {"running_first", "{long_prefill_threshold: 30}"}});
+  const RequestId whale = rig.add(400, 1);
+  CHECK(rig.step().peak.prefill.tokens == 100);  // alone, it has the whole budget
+  const RequestId behind = rig.add(50, 1);
+  CHECK(rig.step().peak.prefill.tokens == 30 + 30);
+  CHECK(rig.step().peak.prefill.tokens == 30 + 20);
+  CHECK(rig.prefilled == std::vector{behind});
+  CHECK(rig.drain().at(whale) == 3 + 3);  // its last 240 tokens
+}
+
+TEST_CASE("a decode interval puts decode steps between a prompt's chunks") {
+  Rig rig({.batching = {"prefill_first", "{decode_interval: 2, output_reserve: 0}"}});
+  rig.add(10, 100);
+  for (int step = 0; step < 3; ++step) rig.step();
+  rig.add(250, 1);
+  std::vector<double> tokens(8);
+  for (double& in_step : tokens) in_step = rig.step().peak.prefill.tokens;
+  CHECK(tokens == std::vector<double>{100, 0, 0, 100, 0, 0, 50, 0});
+}
+
+TEST_CASE("dynamic chunks shrink towards an even time within their bounds") {
+  const auto policy = make_policy<BatchPolicy>({"prefill_first", "{dynamic_chunks: 0.75}"});
+  const auto chunk = [&](int even) {
+    return policy->allow({.token_budget = 8192, .kv_block = 256, .even_chunk = even}).tokens;
+  };
+  CHECK(chunk(0) == 8192);
+  CHECK(chunk(4096) == 8192 - 3072);
+  CHECK(chunk(4000) == 4864);  // 5,048 in whole blocks
+  CHECK(chunk(1) == 8192 / 4);
+}
+
 TEST_CASE("a scheduler knows only the prompts that it has seen") {
   Rig rig(Shape{});
   rig.add({{}, 10, 1}, 0, 5 * second);
@@ -115,6 +147,8 @@ TEST_CASE("memory always adds up") {
   const std::vector<PolicyChoice> policies = {{"running_first"},
                                               {"running_first", "{preempts: false}"},
                                               {"running_first", "{order: shortest_prompt}"},
+                                              {"running_first", "{long_prefill_threshold: 30}"},
+                                              {"prefill_first", "{decode_interval: 2}"},
                                               {"prefill_first", "{output_reserve: 0}"},
                                               {"prefill_first", "{order: longest_prefix}"}};
   std::size_t preemptions = 0;
@@ -169,8 +203,8 @@ TEST_CASE("memory always adds up") {
       scheduler.batch().for_each({},
                                  [&](RequestId id) { hold(id, scheduler.batch().tokens_of(id)); });
       for (int rank = 0; rank < shape.ranks; ++rank) {
-        if (const auto id = scheduler.prompts().half_done(rank))
-          hold(*id, rig.requests[*id].context() + 1);
+        for (const RequestId id : scheduler.prompts().half_done(rank))
+          hold(id, rig.requests[id].context() + 1);
       }
       if (incoming) hold(*incoming, input);
       const double sum = std::accumulate(held.begin(), held.end(), 0.0);

@@ -212,7 +212,7 @@ TEST_CASE("every flag that did not reach the scenario is listed, and no secret")
       epsim_json({"init", "--out", dir / "s.yaml", "--gpu", "b200", "--launch", command});
   const std::string scenario = read_file(dir / "s.yaml");
   for (const char* flag :
-       {"VLLM_USE_X", "-pp", "--enable-lora", "--enable-dbo", "aiter", "prompt_lookup_max"}) {
+       {"VLLM_USE_X", "--enable-lora", "--enable-dbo", "aiter", "prompt_lookup_max"}) {
     CHECK_THAT(answer["not_modelled"].dump(), Catch::Contains(flag));
     CHECK_THAT(scenario, Catch::Contains(flag));
   }

@@ -152,6 +152,37 @@ bool can_be_built(const Scenario& scenario) {
 
 }  // namespace
 
+TEST_CASE("splits and the options for long prompts come back from their flags") {
+  const auto [engine, fleet] = GENERATE(table<std::string, std::string>({
+      {"vllm", "colocated: {gpus: 32, pp: 4, pp_layers: [16, 16, 15, 14], dcp: 8}"},
+      {"vllm",
+       "colocated: {gpus: 8, cp: 2, ep: 8, batching: {policy: running_first, "
+       "long_prefill_threshold: 2048}}"},
+      {"sglang",
+       "colocated: {gpus: 16, pp: 2, batching: {policy: prefill_first, dynamic_chunks: 0.65, "
+       "decode_interval: 8}}"},
+      {"sglang",
+       "model: glm-5\nprefill: {gpus: 16, pp: 2, cp: 8, ep: 8}\ndecode: {gpus: 8, attention_tp: 8, "
+       "ep: 8, dcp: 4}"},
+      {"trtllm",
+       "prefill: {gpus: 16, pp: 2, attention_tp: 8, ep: 8}\ndecode: {gpus: 8, attention_tp: 8, ep: "
+       "8, dcp: 8}"},
+  }));
+  const Scenario given = read_scenario(
+      parse_yaml(fmt::format("platform: b200\nsoftware: {}\n{}", engine, fleet), "s.yaml"));
+  const launch::LaunchScript script = launch::export_scenario(
+      given, *std::ranges::find(launch::all_engines(), engine, &launch::Engine::name));
+  CAPTURE(script.text());
+  const launch::ImportedFleet imported = launch::import_commands(script.text(), "launch.sh");
+  CHECK(imported.not_modelled.empty());
+  const Scenario back = read_scenario(parse_yaml(imported.yaml({}), "back.yaml"));
+  for (const PoolSettings& pool : given.pools) {
+    CHECK(deployed(back, design_pool(back, pool.role)) ==
+          deployed(given, design_pool(given, pool.role)));
+    CHECK(back.pool(pool.role).pp_layers == pool.pp_layers);
+  }
+}
+
 TEST_CASE("export and then import give back the same deployment") {
   skip_if_sanitized("too long");
   const launch::Engine& engine = launch::all_engines()[GENERATE(0, 1, 2)];

@@ -93,10 +93,12 @@ TEST_CASE("a quantisation flag that names a loader keeps the checkpoint's format
   CHECK(experts(sglang_v3 + "--quantization w4afp8").activations == Precision::fp8);
 }
 
-TEST_CASE("pipeline stages are read even where TP over all their GPUs would not start") {
+TEST_CASE("a pipeline starts where TP over all its GPUs would not") {
   const Scenario staged = started_by("vllm serve MiniMaxAI/MiniMax-M2.5 -tp 4 -pp 2", "h200");
   CHECK(design_pool(staged, Role::decode).layout.gpus == 8);
-  CHECK_THAT(refusal([&] { script_for("vllm", staged); }), Contains("FP8 blocks"));
+  CHECK(number_after(script_for("vllm", staged).text(), "--pipeline-parallel-size") == 2);
+  const Scenario flat = lightly_loaded("model: minimax-m2.5\nplatform: h200\ncolocated: {gpus: 8}");
+  CHECK_THAT(refusal([&] { script_for("vllm", flat); }), Contains("FP8 blocks"));
 }
 
 TEST_CASE("a disaggregated server has the limits that its other flags imply") {

@@ -46,6 +46,41 @@ TEST_CASE("the engines agree within 5% on TP and DP attention in every kind of s
   CHECK(step["fast_step_ms"].get<double>() == Approx(step["step_ms"].get<double>()).epsilon(0.05));
 }
 
+TEST_CASE("the engines agree within 5% where layers or contexts are split") {
+  const std::string scenario = GENERATE(
+      "colocated: {gpus: 16, pp: 2}", "colocated: {gpus: 32, pp: 4, attention_tp: 1, ep: 8}",
+      "colocated: {gpus: 8, cp: 8}", "colocated: {gpus: 8, cp: 2, ep: 8}",
+      "colocated: {gpus: 8, dcp: 8}", "colocated: {gpus: 16, pp: 2, dcp: 4}",
+      "model: llama-3.3-70b\ncolocated: {gpus: 16, dcp: 2}");
+  const std::string phase = GENERATE("decode", "prefill", "mixed");
+  CAPTURE(scenario, phase);
+  const Json step = colocated_step(scenario, phase);
+  CHECK(step["fast_step_ms"].get<double>() == Approx(step["step_ms"].get<double>()).epsilon(0.05));
+}
+
+TEST_CASE("a pipeline's run has the same latencies on both engines within 5%") {
+  const std::string event =
+      GENERATE("", "{kind: node_loss, pool: colocated, node: 1, at: +1s}",
+               "{kind: slow_gpu, pool: colocated, gpu: 5, at: +1s, speed: 0.5}");
+  CAPTURE(event);
+  const TempDir dir;
+  std::vector<std::string> command = {"run", dir.write("s.yaml", R"(
+model: llama-3.3-70b
+platform: h100
+colocated: {gpus: 16, pp: 4, units: 2, token_budget: 2048}
+workload: {synthetic: {rate: 5, requests: 12, input: {mean: 6000, cv: 0.5}, output: 12}}
+failures: {events: [)" + event + "]}"),
+                                      "--no-advice"};
+  const Json fast = epsim_json(command);
+  command.insert(command.end(), {"--engine", "messages", "--layers", "2"});
+  const Json messages = epsim_json(command);
+  CHECK(messages["requests"] == fast["requests"]);
+  CHECK(messages["incidents"] == fast["incidents"]);
+  for (const char* latency : {"ttft_ms", "e2e_ms"})
+    CHECK(messages[latency]["mean"].get<double>() ==
+          Approx(fast[latency]["mean"].get<double>()).epsilon(0.05));
+}
+
 TEST_CASE("the engines agree within 5% on each kind of attention") {
   const std::string model =
       GENERATE("gpt-oss-120b", "deepseek-v3.2", "deepseek-v4-flash", "qwen3.5-397b");

@@ -30,7 +30,7 @@ StepTrace trace_of(const std::vector<std::string>& overrides, const StepQuery& q
                    FlowMode flows) {
   const LoneInstance unit(scenario_with(overrides), role_for(query.phase));
   StepResult result = time_step(unit, query);
-  return retime_on_messages(unit, result, {flows, 2}, 1).trace;
+  return retime_on_messages(unit, result, {flows, 2}, 1).trace.slowest();
 }
 
 /// 64 requests on each of 16 GPUs, 8 copies of each, of which one in 16 stays on its GPU.
@@ -142,7 +142,8 @@ TEST_CASE("a prefill GPU stays in dispatch until its own copies have left") {
                   std::make_shared<InstanceFabric>(unit.fabric), unit.routing};
   input.ranks[0] = prefill_batch({}, 4096, 4096);
   const StepTrace trace = run_step_alone(unit.design, InstancePorts(unit.platform, unit.gpus),
-                                         input, {FlowMode::pairwise, 2}, 1);
+                                         input, {FlowMode::pairwise, 2}, 1)
+                              .slowest();
   const auto dispatch = std::find_if(trace.stages().begin(), trace.stages().end(),
                                      [](const Stage& stage) { return stage.is_exchange(); });
   const StageRun& run = trace.gpus[0].stages.at(dispatch - trace.stages().begin());

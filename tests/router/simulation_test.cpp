@@ -12,6 +12,10 @@ class StepsOfASecond final : public Backend {
   Seconds step(EngineClient& /*instance*/, const StepLoad& /*load*/, Seconds start) override {
     return start + second;
   }
+  void pass(EngineClient& /*instance*/, const StepLoad& /*load*/, Seconds /*start*/,
+            const Passage* /*ahead*/, Passage& /*passage*/) override {
+    FAIL("it has no pipeline");
+  }
   Seconds transfer(KvPlace /*from*/, KvPlace /*to*/, Bytes /*bytes*/, Seconds start,
                    EngineClient& /*receiver*/, std::uint32_t /*ticket*/) override {
     return start + second / 2;

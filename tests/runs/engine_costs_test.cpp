@@ -43,6 +43,10 @@ class StepByStep final : public Backend {
   Seconds step(EngineClient& instance, const StepLoad& load, Seconds start) override {
     return fast_->step(instance, load, start);
   }
+  void pass(EngineClient& instance, const StepLoad& load, Seconds start, const Passage* ahead,
+            Passage& passage) override {
+    fast_->pass(instance, load, start, ahead, passage);
+  }
   Seconds transfer(KvPlace from, KvPlace to, Bytes bytes, Seconds start, EngineClient& receiver,
                    std::uint32_t ticket) override {
     return fast_->transfer(from, to, bytes, start, receiver, ticket);
@@ -299,6 +303,11 @@ TEST_CASE("strides give what steps give one by one") {
       Overrides{"model=deepseek-r1", "weights=model", "platform=h200", "software=sglang",
                 "colocated={gpus: 8, attention_tp: 2, mtp: {draft_tokens: 2}}",
                 traffic("requests: 2000, rate: 0.3", "500, 4000", "1000, 6000")},
+      // Pipelines, whose lanes stride together.
+      Overrides{"software=vllm", "colocated={gpus: 8, pp: 4, units: 2}",
+                traffic("requests: 1500, rate: 0.1", "2000, 20000", "2000, 6000")},
+      Overrides{"software=sglang", "colocated={gpus: 4, pp: 2}",
+                traffic("requests: 1500, rate: 0.1", "500, 4000", "1000, 4000")},
       Overrides{"software=trtllm", "colocated=none", "prefill={gpus: 2}",
                 "decode={gpus: 2, units: 3}",
                 traffic("requests: 2000, rate: 0.25", "500, 4000", "1000, 4000")});

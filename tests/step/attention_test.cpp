@@ -132,7 +132,7 @@ TEST_CASE("an EAGLE head is one dense BF16 layer with a cache of its own") {
 
   // Each draft reads those weights once, and no expert's.
   StepModel model = eagle.model();
-  const StepTrace trace = model.trace(eagle.load(1, 1), {});
+  const StepTrace trace = model.trace(eagle.load(1, 1), {}).slowest();
   const StageCosts costs(eagle.design, trace.execution);
   double read = 0;
   for (const Stage& stage : trace.stages()) {

@@ -189,6 +189,33 @@ TEST_CASE("a colocated timeline names each kind of step and replays one with its
   CHECK(timeline.slices["all-reduce"].size() == 2 * (3 + 3));  // dense and MoE layers
 }
 
+TEST_CASE("a pipeline's timeline has a track for each stage with its bubbles") {
+  const std::string engine = GENERATE("fast", "messages");
+  const testing::TempDir folder;
+  folder.write("t.csv", "arrival_s,input_tokens,output_tokens\n0,6144,3\n");
+  const Path scenario = folder.write("s.yaml",
+                                     "{model: llama-3.3-70b, platform: h100, workload: {trace: "
+                                     "t.csv}, colocated: {gpus: 8, pp: 4, token_budget: 2048}}");
+  testing::epsim_json({"run", scenario, "--engine", engine, "--timeline", folder / "fleet.json"});
+  Timeline timeline(folder / "fleet.json");
+  CAPTURE(engine, timeline.faults);
+  CHECK(timeline.faults.empty());
+  CHECK(timeline.arrows == (3 + 2) * 3);  // chunks and decode steps, between four stages
+  std::map<int, double> by_track;
+  for (const char* name : {"prefill", "decode", "bubble"}) {
+    for (const Json& slice : timeline.slices[name]) {
+      if (slice["ph"] == "X") by_track[slice["tid"]] += slice["dur"].get<double>();
+    }
+  }
+  REQUIRE(by_track.size() == 4);
+  for (const auto& [track, time] : by_track)
+    CHECK(time == Approx(by_track.begin()->second).epsilon(1e-3));
+
+  testing::epsim_json({"step", scenario, "--phase", "decode", "--batch", "8", "--context", "256",
+                       "--engine", engine, "--layers", "2", "--timeline", folder / "step.json"});
+  CHECK(Timeline(folder / "step.json").faults.empty());
+}
+
 TEST_CASE("a capped step timeline keeps whole GPUs and says how to narrow it") {
   const testing::TempDir folder;
   const LoneInstance unit(load_scenario(folder.write("fleet.yaml", fleet_yaml)), Role::decode);

@@ -36,7 +36,8 @@ memory:  # published unless marked
 
 engine:  # published
   name: sglang
-  refuses: [split_fp8_blocks_on_nvidia]
+  refuses: [split_fp8_blocks_on_nvidia, pp_with_drafts, other_pp_in_decode_pool,
+            dcp_with_drafts_on_nvidia]
   overlap: at_launch
   host_copies: each_gpu
   snapshots: {all_windows: true, chunk_ends: true, answer_interval: 256}  # --mamba-track-interval
@@ -44,6 +45,15 @@ engine:  # published
   follows_checkpoint_kv: true
   fp8_kv: [compressed]
   fp8_kv_on_blackwell: [sparse]
+
+# Published: get_pp_indices, its pipeline's event loop, and the overrides for DeepSeek's models.
+pp: {spare_layers: last, own_schedulers: true}
+cp:
+  attention: [gqa, mla, sparse, compressed]
+  without_tp: [mla, sparse, compressed]
+  without_dp: [compressed]
+  within_a_node: [sparse, compressed]
+  with_all_to_all: [mla]
 
 # Assumed unless marked. What is fitted to whole runs is in each dated profile.
 in_service: {side_stream: 0.5, piece_launches: 4, fused_all_reduce: false}

@@ -30,11 +30,17 @@ memory:  # assumed: no start-up log was at hand
 engine:  # published unless marked
   name: trtllm
   # Assumed: split_fp8_blocks and all_to_all_without_dp, as in vLLM.
-  refuses: [amd_gpus, split_fp8_blocks, tp_within_dp, all_to_all_without_dp, prompt_over_budget]
+  refuses: [amd_gpus, split_fp8_blocks, tp_within_dp, all_to_all_without_dp, prompt_over_budget,
+            dcp_with_drafts_on_nvidia, dcp_outside_blackwell_decode]
   overlap: never
   host_copies: each_gpu
   follows_checkpoint_kv: true
   fp8_kv: [compressed]  # assumed
+
+# Published: Mapping.pp_layers, and Helix, which is its only split of a context here.
+pp: {spare_layers: first}
+cp: {attention: []}
+dcp: {repeats_queries: true, merges_outputs: true}
 
 # Assumed unless marked. What is fitted to whole runs is in each dated profile.
 in_service: {side_stream: 0.5, piece_launches: 4, fused_all_reduce: true}

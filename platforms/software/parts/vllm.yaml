@@ -30,7 +30,8 @@ memory:  # "the logs" are those of its start-up, in docs/memory.md
 engine:  # published
   name: vllm
   refuses: [split_fp8_blocks, partial_ep, all_to_all_without_dp, batch_over_budget,
-            context_over_budget, context_over_memory]
+            context_over_budget, context_over_memory, pp_with_mtp, pp_in_decode_pool,
+            pp_with_hybrid_handoff, cp_with_pp, cp_with_drafts]
   no_eplb: [gpt_oss, minimax_m2]  # their classes are no MixtureOfExperts
   overlap: at_launch
   host_copies: one_within_a_node
@@ -39,6 +40,10 @@ engine:  # published
   low_latency_tokens: {usual: 256, most: 1024, when_colocated: false, divided_by_tp: false}
   follows_checkpoint_kv: true
   fp8_kv: [compressed]  # it has to be told, and takes no other
+
+# Published: get_pp_indices, and the checks of its PCP manager.
+pp: {spare_layers: before_last}
+cp: {attention: [mla, sparse], without_dp: [mla, sparse], graphs: pieces}
 
 # Assumed unless marked. What is fitted to whole runs is in each dated profile.
 in_service: {side_stream: 0.5, piece_launches: 4, fused_all_reduce: false}

@@ -12,11 +12,16 @@ class FastBackend final : public Backend {
     return start + instance.site.timer->time(load);
   }
 
+  void pass(EngineClient& instance, const StepLoad& load, Seconds start, const Passage* ahead,
+            Passage& passage) override {
+    passage.plan(instance.site.timer->legs(load), start, ahead);
+  }
+
   bool follows_timers() const override { return true; }
 
   Seconds transfer(KvPlace from, KvPlace to, Bytes bytes, Seconds start, EngineClient& /*receiver*/,
                    std::uint32_t /*ticket*/) override {
-    if (std::max(from.shards, to.shards) == 1) [[likely]]
+    if ((from.shards | to.shards | from.stages | to.stages) == 1) [[likely]]
       return ports_.transfer(from.first_gpu, to.first_gpu, bytes, start);
     Seconds end;
     for_each_shard(from, to, bytes, [&](int from_gpu, int to_gpu, Bytes piece) {
@@ -38,6 +43,10 @@ class WarmedUpFast final : public Backend {
     return at(start).step(instance, load, start);
   }
 
+  void pass(EngineClient& instance, const StepLoad& load, Seconds start, const Passage* ahead,
+            Passage& passage) override {
+    at(start).pass(instance, load, start, ahead, passage);
+  }
   bool has_actors() const override { return own_->has_actors(); }
 
   Seconds transfer(KvPlace from, KvPlace to, Bytes bytes, Seconds start, EngineClient& receiver,

@@ -132,13 +132,7 @@ const Way& CollectiveRun::way_of(const Parcel& parcel) const {
 // Copies get only a share of the line rate, which to the links is the same as more bytes. The
 // share is such that a flow alone gets the least rate along its route.
 Flow CollectiveRun::flow_of(Parcel& parcel) {
-  Bandwidth rate = Bandwidth::infinite();
-  Bandwidth line_rate = Bandwidth::infinite();
-  for (const int number : parcel.route.links()) {
-    rate = std::min(rate, collective_.rate(network_.fabric.links[number]));
-    line_rate = std::min(line_rate, network_.fabric.links[number].bandwidth);
-  }
-  const double efficiency = rate / line_rate;
+  const double efficiency = collective_.efficiency(network_.fabric, parcel.route);
   Flow flow{&way_of(parcel), parcel.bytes / efficiency, {}, parcel.weight};
   parcel.flow_latency = flow.way->latency;
   flow.on_end = [this, &parcel] {

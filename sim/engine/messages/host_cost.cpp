@@ -30,7 +30,7 @@ Seconds collective_host_time(const InstanceDesign& design, FlowMode mode, double
     sharings *= 1 + flows / flows_in_cache;
   }
   return flows * host_time_per_flow + sharings * host_time_per_sharing +
-         group * design.layout.gpus * host_time_per_pair;
+         group * design.layout.stage_gpus() * host_time_per_pair;
 }
 
 }  // namespace
@@ -39,19 +39,23 @@ Seconds host_time(const InstanceDesign& design, const Execution& execution,
                   const MessageDetail& detail, double tokens) {
   const Layout& layout = design.layout;
   const int all = design.model.main_layers();
-  const int layers = std::min(detail.layers.value_or(all), all) + execution.drafts;
+  const int layers = std::min(detail.layers.value_or(all) * layout.pp, all) + execution.drafts;
   const int microbatches =
       layout.overlap == Overlap::none || layout.overlap == Overlap::shared_expert ? 1 : 2;
   const double drawn =
       std::min<double>(tokens * (1 + execution.drafts) / microbatches, max_sampled_tokens);
-  Seconds pass = layout.gpus * (host_time_per_flow + drawn * host_time_per_token);
+  Seconds pass = layout.stage_gpus() * (host_time_per_flow + drawn * host_time_per_token);
   if (execution.movement != TokenMovement::none) {
-    pass += 2 * collective_host_time(design, detail.flows, layout.gpus,
+    pass += 2 * collective_host_time(design, detail.flows, layout.stage_gpus(),
                                      execution.movement != TokenMovement::low_latency);
   }
   if (layout.attention_tp > 1) {
     pass += (layout.all_to_all ? 1 : 2) * layout.ranks() *
             collective_host_time(design, detail.flows, layout.attention_tp, true);
+  }
+  if (const int sharing = std::max(layout.cp, layout.dcp); sharing > 1) {
+    pass += (layout.dcp > 1 ? 3 : 1) * (1.0 * layout.stage_gpus() / sharing) *
+            collective_host_time(design, detail.flows, sharing, true);
   }
   return layers * microbatches * pass;
 }

@@ -13,11 +13,10 @@ namespace epsim {
 
 class MessageInstance::Step {
  public:
-  Step(MessageInstance& instance, StepInput input, EngineClient* live)
+  Step(MessageInstance& instance, StepInput input, const EngineClient* live)
       : instance_(instance),
         live_(live),
         life_(live != nullptr ? live->life : 0),
-        done_(live != nullptr ? live->disturbance : instance.done_),
         layout_(instance.design_.layout),
         input_(std::move(input)),
         fabric_(*input_.fabric),
@@ -27,14 +26,14 @@ class MessageInstance::Step {
                                  {.main = instance.detail_.layers,
                                   .offset = instance.random_.uniform(),
                                   .tells_layers_apart = true})},
-        // A GPU may have to block in an all-reduce and in an exchange at once, and only then does
-        // each of its streams need an actor.
-        streams_apart_(input_.execution.is_all_to_all() && layout_.attention_tp > 1),
+        // A GPU may have to block in its rank's collective and in an exchange at once. Only then
+        // does each of its streams need an actor.
+        streams_apart_(input_.execution.is_all_to_all() && layout_.rank_gpus() > 1),
         settled_(fabric_.gpus, {step_start, step_start}) {
     for (std::vector<Alarm>& alarms : instance.alarms_)
       networks_.push_back({fabric_, instance.wiring_, instance.detail_.flows, alarms});
     for (int gpu = 0; gpu < fabric_.gpus; ++gpu) {
-      trace_.gpus.push_back({.batch = input_.ranks[gpu / layout_.attention_tp],
+      trace_.gpus.push_back({.batch = input_.ranks[gpu / layout_.rank_gpus()],
                              .speed = fabric_.gpu_speed[gpu],
                              .stages = std::vector<StageRun>(trace_.stages().size())});
       rounding_.push_back(instance.random_.uniform());
@@ -43,13 +42,12 @@ class MessageInstance::Step {
       trace_.links.push_back({instance.wiring_.name(link), fabric_.links[link]});
   }
 
-  std::optional<StepTrace> run() {
+  StepTrace run() {
     for (int gpu = 0; gpu < fabric_.gpus; ++gpu) {
       start_walker(gpu, Stream::compute);
       if (streams_apart_) start_walker(gpu, Stream::network);
     }
-    while (walking_ > 0 && !is_cut_short()) done_.wait_until();
-    if (is_cut_short()) return {};
+    while (walking_ > 0) instance_.done_.wait_until();
     add_totals(trace_);
     return std::move(trace_);
   }
@@ -107,7 +105,8 @@ class MessageInstance::Step {
   bool is_cut_short() const { return live_ != nullptr && live_->life != life_; }
 
   double speed_of(int gpu) const {
-    return (live_ != nullptr ? live_->site.timer->fabric() : fabric_).gpu_speed[gpu];
+    return live_ != nullptr ? live_->site.timer->fabric().gpu_speed[trace_.first_gpu() + gpu]
+                            : fabric_.gpu_speed[gpu];
   }
 
   void start_walker(int gpu, Stream stream) {
@@ -116,13 +115,17 @@ class MessageInstance::Step {
     start_actor_on(s4u::Host::by_name(host), host, [this, gpu, stream] {
       Walker walker(*this, gpu, stream);
       walk_stages(trace_.graph, walker);
-      if (--walking_ == 0) done_.ring();
+      if (--walking_ == 0) instance_.done_.ring();
     });
   }
 
   void take_part(int gpu, int index, const InstanceNetwork& network) {
     const Stage& stage = trace_.stages()[index];
     StageRun& run = trace_.gpus[gpu].stages[index];
+    if (stage.joins_contexts() && costs_.sent_tokens(stage).of(trace_.gpus[gpu].batch) == 0) {
+      run.end = run.flowing = run.start;
+      return;
+    }
     sleep_until(start_ + run.start);
     while (is_cut_short()) network.alarms[gpu].wait_until();  // a lost GPU sends no more
     const Collective collective =
@@ -149,8 +152,9 @@ class MessageInstance::Step {
   std::unique_ptr<CollectiveRun> begin(const Stage& stage, const Collective& collective,
                                        GpuRange group, const InstanceNetwork& network) {
     if (!stage.is_exchange()) {
+      const SentTokens sent = costs_.sent_tokens(stage);
       const auto every_token = [&](int gpu, int /*target*/) {
-        return costs_.routed_tokens(stage, trace_.gpus[gpu].batch);
+        return sent.of(trace_.gpus[gpu].batch);
       };
       double most = 0;
       for (int gpu = group.first; gpu < group.first + group.count; ++gpu)
@@ -174,7 +178,7 @@ class MessageInstance::Step {
     std::vector<double> tokens;
     for (int gpu = 0; gpu < fabric_.gpus; ++gpu) {
       const double share = costs_.routed_tokens(stage, trace_.gpus[gpu].batch);
-      const int position = gpu % layout_.attention_tp;
+      const int position = gpu % layout_.rank_gpus();
       const double drawn = rounding_[gpu - position];
       const double before = position * share + (stage.microbatch == 1 ? 1 - drawn : drawn);
       tokens.push_back(input_.routing->noisy ? std::floor(before + share) - std::floor(before)
@@ -196,7 +200,6 @@ class MessageInstance::Step {
   MessageInstance& instance_;
   const EngineClient* live_;
   std::uint64_t life_;
-  Alarm& done_;
   const Layout& layout_;
   StepInput input_;
   const InstanceFabric& fabric_;
@@ -218,27 +221,16 @@ MessageInstance::MessageInstance(InstanceDesign design, Wiring wiring, MessageDe
       wiring_(std::move(wiring)),
       detail_(detail),
       random_(random),
-      alarms_{std::vector<Alarm>(design_.layout.gpus), std::vector<Alarm>(design_.layout.gpus)} {}
+      alarms_{std::vector<Alarm>(design_.layout.stage_gpus()),
+              std::vector<Alarm>(design_.layout.stage_gpus())} {}
 
 MessageInstance::~MessageInstance() = default;
 
-std::optional<StepTrace> MessageInstance::step(StepInput input, EngineClient* live) {
+StepTrace MessageInstance::step(StepInput input, const EngineClient* live) {
   if (!router_ || &router_->routing() != input.routing.get())
     router_.emplace(input.routing, design_.layout, design_.gpu.tile_rows);
   step_ = std::make_unique<Step>(*this, std::move(input), live);
   return step_->run();
-}
-
-StepTrace run_step_alone(const InstanceDesign& design, const InstancePorts& ports,
-                         const StepInput& input, MessageDetail detail, std::uint64_t seed) {
-  prepare_flows();
-  Wiring wiring(ports, *input.fabric);
-  wiring.restore(*input.fabric);
-  MessageInstance instance(design, std::move(wiring), detail, Random(seed, "routed tokens"));
-  std::optional<StepTrace> trace;
-  run_actors([&] { trace = instance.step(input); });
-  if (!trace) throw std::logic_error("the step deadlocked");
-  return std::move(*trace);
 }
 
 }  // namespace epsim

@@ -27,17 +27,20 @@ struct StepInput {
   std::shared_ptr<const ExpertRouting> routing;
 };
 
-/// An instance on the `messages` engine: an actor for each GPU walks the stage graph.
+/// An instance, or one stage of a pipeline, on the `messages` engine: an actor for each GPU walks
+/// the stage graph.
 class MessageInstance {
  public:
   /// Needs `prepare_flows`, and must outlive the run of the actors.
   MessageInstance(InstanceDesign design, Wiring wiring, MessageDetail detail, Random random);
   ~MessageInstance();
 
+  const Wiring& wiring() const { return wiring_; }
+
   /// Blocks the calling actor until the step's last collective is over, and so its end is known.
   /// A GPU of a `live` instance takes on a change of speed after its next collective. If that
-  /// instance is emptied there is no trace, and no further step may follow on this object.
-  std::optional<StepTrace> step(StepInput input, EngineClient* live = nullptr);
+  /// instance is emptied the call may never return, and no further step may follow on this object.
+  StepTrace step(StepInput input, const EngineClient* live);
 
  private:
   class Step;
@@ -51,9 +54,5 @@ class MessageInstance {
   Alarm done_;
   std::unique_ptr<Step> step_;  // here, as its flows go on when the end of a run cuts it short
 };
-
-/// One step with nothing else on the network, as a simulation of its own.
-StepTrace run_step_alone(const InstanceDesign& design, const InstancePorts& ports,
-                         const StepInput& input, MessageDetail detail, std::uint64_t seed);
 
 }  // namespace epsim

@@ -14,11 +14,17 @@ class MessagesBackend final : public Backend {
   }
 
   Seconds step(EngineClient& instance, const StepLoad& load, Seconds start) override {
-    start_actor(instance.site.name(), [this, &instance, input = step_input_of(instance, load),
-                                       start, life = instance.life] {
-      if (instance.life == life) run_step(instance, input, start);
+    start_batch(instance, load, nullptr, [&instance, start](const Passage& passage) {
+      instance.step_end = std::max(now(), start + (passage.end() - passage.start()));
     });
     return Seconds::infinite();
+  }
+
+  void pass(EngineClient& instance, const StepLoad& load, Seconds start, const Passage* ahead,
+            Passage& passage) override {
+    start_batch(instance, load, ahead, [&passage](const Passage& so_far) { passage = so_far; });
+    passage.legs.assign(step_leg(instance.site.design->layout.pp), {});
+    passage.legs.front().start = start;
   }
 
   bool has_actors() const override { return true; }
@@ -28,11 +34,8 @@ class MessagesBackend final : public Backend {
     const auto under_way = std::make_shared<int>();
     for_each_shard(from, to, bytes, [&](int from_gpu, int to_gpu, Bytes piece) {
       if (from_gpu == to_gpu) return;  // a GPU that has changed pools can be at both ends
-      const GpuPort source(platform_, from_gpu);
-      const GpuPort sink(platform_, to_gpu);
-      Flow& flow = unsent_.emplace_back(Flow{
-          source.domain == sink.domain ? &way_by_nvlink(source, sink) : &way_by_nics(source, sink),
-          piece});
+      Flow& flow = unsent_.emplace_back(
+          Flow{&way_between({platform_, from_gpu}, {platform_, to_gpu}), piece});
       ++*under_way;
       flow.on_end = [this, &receiver, ticket, under_way] {
         if (--*under_way > 0) return;
@@ -47,20 +50,32 @@ class MessagesBackend final : public Backend {
   }
 
  private:
-  // The GPUs' actors run only a sample of the layers, so they end before the step does.
-  void run_step(EngineClient& instance, const StepInput& input, Seconds start) {
+  /// `note` is called before each waking of the instance.
+  void start_batch(EngineClient& instance, const StepLoad& load, const Passage* ahead,
+                   MessagePipeline::Progress note) {
+    MessagePipeline& pipeline = pipeline_of(instance);
+    if (ahead != nullptr) pipeline.follow(*ahead);
+    start_actor(instance.site.name(), [&pipeline, &instance, input = step_input_of(instance, load),
+                                       note = std::move(note)] {
+      pipeline.pass(input, [&](const Passage& passage) {
+        note(passage);
+        instance.wakeup.at_once();
+      });
+    });
+  }
+
+  MessagePipeline& pipeline_of(const EngineClient& instance) {
     const InstanceSite& site = instance.site;
-    std::unique_ptr<MessageInstance>& gpus = instances_[{&instance, site.gpus.first}];
-    if (!gpus) {
-      gpus = std::make_unique<MessageInstance>(
-          *site.design, Wiring(InstancePorts(platform_, site.gpus), site.timer->fabric()),
+    std::unique_ptr<MessagePipeline>& pipeline = instances_[{&instance, site.gpus.first}];
+    if (pipeline && pipeline->is_cut_short()) cut_short_.push_back(std::move(pipeline));
+    if (!pipeline) {
+      pipeline = std::make_unique<MessagePipeline>(
+          *site.design, InstancePorts(platform_, site.gpus), site.timer->fabric(),
           detail_[site.pool],
-          Random(seed_, std::string("routed tokens in ") + role_name(site.role), site.slot));
+          Random(seed_, std::string("routed tokens in ") + role_name(site.role), site.slot),
+          &instance);
     }
-    const std::optional<StepTrace> trace = gpus->step(input, &instance);
-    if (!trace) return cut_short_.push_back(std::move(gpus));
-    instance.step_end = std::max(now(), start + trace->step);
-    instance.wakeup.at_once();
+    return *pipeline;
   }
 
   // Starting a flow lets other actors run, which the caller of `transfer` does not expect.
@@ -77,8 +92,8 @@ class MessagesBackend final : public Backend {
   std::vector<MessageDetail> detail_;
   std::uint64_t seed_;
   // By instance and first GPU, since one that starts again may do so elsewhere.
-  std::map<std::pair<const EngineClient*, int>, std::unique_ptr<MessageInstance>> instances_;
-  std::vector<std::unique_ptr<MessageInstance>> cut_short_;  // their actors and flows live on
+  std::map<std::pair<const EngineClient*, int>, std::unique_ptr<MessagePipeline>> instances_;
+  std::vector<std::unique_ptr<MessagePipeline>> cut_short_;  // their actors and flows live on
   std::vector<Flow> unsent_;
   std::vector<std::pair<EngineClient*, std::uint32_t>> arrived_;
   Alarm news_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/backend.hpp"
-#include "engine/messages/message_instance.hpp"
+#include "engine/messages/message_pipeline.hpp"
 
 namespace epsim {
 

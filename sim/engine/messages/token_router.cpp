@@ -11,7 +11,7 @@ namespace epsim {
 TokenRouter::TokenRouter(std::shared_ptr<const ExpertRouting> routing, const Layout& layout,
                          double tile_rows)
     : routing_(std::move(routing)),
-      gpus_per_domain_(layout.gpus_per_domain()),
+      gpus_per_domain_(layout.stage_gpus() / layout.stage_domains()),
       tile_rows_(tile_rows) {}
 
 RoutedTokens TokenRouter::route(int layer, TokenMovement movement, std::span<const double> tokens,

@@ -40,6 +40,10 @@ const Way& way_by_nvlink(GpuPort from, GpuPort to);
 /// From the sender's host to the receiver's, over their NICs and the switches between. SimGrid has
 /// one route for two hosts, so where NVLink is that route, the way joins the NICs' hosts.
 const Way& way_by_nics(GpuPort from, GpuPort to);
+/// By NVLink, if that joins the two.
+inline const Way& way_between(GpuPort from, GpuPort to) {
+  return from.domain == to.domain ? way_by_nvlink(from, to) : way_by_nics(from, to);
+}
 /// Across one link alone.
 const Way& way_across(PlatformLink link);
 

@@ -18,7 +18,8 @@ struct InstancePorts {
 /// The SimGrid links behind an InstanceFabric's link numbers.
 class Wiring {
  public:
-  Wiring(const InstancePorts& ports, const InstanceFabric& fabric);
+  /// `fabric` is of the instance's GPUs from `first_gpu` on.
+  Wiring(const InstancePorts& ports, const InstanceFabric& fabric, int first_gpu = 0);
 
   const GpuPort& port(int gpu) const { return ports_[gpu]; }
   PlatformLink link(int number) const { return links_[number]; }

@@ -42,6 +42,18 @@ struct LayerCache {
   bool is_recurrent() const { return state > Bytes{} && window == 0; }
 };
 
+/// What one GPU passes to the others that split a prompt or a context with it, for one token.
+struct ContextTraffic {
+  double layers = 0;  // 1 if this one can be split so
+  Bytes entry;        // what they need to cache the token
+  Bytes query;        // these three are of its own heads
+  Bytes output;
+  double heads = 0;
+  /// A prompt fetches the entries that it attends to, since it must expand them. Otherwise its
+  /// queries go to the entries, as a decoding request's do.
+  bool gathers_prefix = false;
+};
+
 /// The tokens of one pass through a layer.
 struct AttentionBatch {
   double tokens = 0;
@@ -117,6 +129,7 @@ class Attention {
   /// Weights that are not matrices.
   virtual double norm_parameters() const { return 0; }
   virtual LayerCache cache(const AttentionSite& site) const = 0;
+  virtual ContextTraffic context_traffic(const AttentionSite& /*site*/) const { return {}; }
 
   // The kernels before and after core attention. When `decode_tokens` is set, the two together must
   // list each weight matrix exactly once, because parameters are counted from these lists.

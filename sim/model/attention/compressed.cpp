@@ -44,6 +44,11 @@ class CompressedAttention final : public Attention {
     return cache;
   }
 
+  /// Every GPU compresses every token, from inputs in FP32.
+  ContextTraffic context_traffic(const AttentionSite& /*site*/) const override {
+    return {1, head_size_ * bf16_size + (ratio_ > 0 ? compressor_width() : 0) * fp32_size};
+  }
+
   void before_core(KernelList& kernels, const AttentionSite& site,
                    const AttentionBatch& batch) const override {
     constexpr WeightPart part = WeightPart::attention;

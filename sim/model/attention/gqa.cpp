@@ -67,6 +67,12 @@ LayerCache GroupedQueryAttention::cache(const AttentionSite& site) const {
   return {.per_token = local_cache_heads(site) * (head_size_ + value_size_) * cached_size(site.kv)};
 }
 
+ContextTraffic GroupedQueryAttention::context_traffic(const AttentionSite& site) const {
+  const double heads = local_heads(site);
+  return {1, local_cache_heads(site) * (head_size_ + value_size_) * bf16_size,
+          heads * head_size_ * bf16_size, heads * value_size_ * bf16_size, heads};
+}
+
 void GroupedQueryAttention::before_core(KernelList& kernels, const AttentionSite& site,
                                         const AttentionBatch& batch) const {
   const double queries = local_heads(site) * head_size_;

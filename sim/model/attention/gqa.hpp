@@ -19,6 +19,7 @@ class GroupedQueryAttention : public Attention {
   int cache_heads() const override { return kv_heads_; }
   double norm_parameters() const override;
   LayerCache cache(const AttentionSite& site) const override;
+  ContextTraffic context_traffic(const AttentionSite& site) const override;
   void before_core(KernelList& kernels, const AttentionSite& site,
                    const AttentionBatch& batch) const override;
   void after_core(KernelList& kernels, const AttentionSite& site,

@@ -39,6 +39,12 @@ LayerCache LatentAttention::cache(const AttentionSite& site) const {
   return {.per_token = (kv_rank_ + rope_size_) * cached_size(site.kv)};
 }
 
+ContextTraffic LatentAttention::context_traffic(const AttentionSite& site) const {
+  const double heads = local_heads(site);
+  const Bytes entry = (kv_rank_ + rope_size_) * bf16_size;
+  return {1, entry, heads * entry, heads * kv_rank_ * bf16_size, heads, true};
+}
+
 void LatentAttention::before_core(KernelList& kernels, const AttentionSite& site,
                                   const AttentionBatch& batch) const {
   constexpr WeightPart part = WeightPart::attention;

@@ -18,6 +18,7 @@ class LatentAttention : public Attention {
   int cache_heads() const override { return 1; }
   double norm_parameters() const override { return q_rank_ + kv_rank_; }
   LayerCache cache(const AttentionSite& site) const override;
+  ContextTraffic context_traffic(const AttentionSite& site) const override;
   void before_core(KernelList& kernels, const AttentionSite& site,
                    const AttentionBatch& batch) const override;
   void after_core(KernelList& kernels, const AttentionSite& site,

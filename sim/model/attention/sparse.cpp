@@ -22,6 +22,13 @@ class SparseAttention final : public LatentAttention {
     return {.per_token = entry_size(site) + (reuses_index_ ? Bytes{} : indexer_.key_size(site.kv))};
   }
 
+  ContextTraffic context_traffic(const AttentionSite& site) const override {
+    ContextTraffic traffic = LatentAttention::context_traffic(site);
+    if (!reuses_index_) traffic.entry += indexer_.head_size * bf16_size;
+    traffic.gathers_prefix = false;
+    return traffic;
+  }
+
   void before_core(KernelList& kernels, const AttentionSite& site,
                    const AttentionBatch& batch) const override {
     LatentAttention::before_core(kernels, site, {batch.tokens, batch.tokens});

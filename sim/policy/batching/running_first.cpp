@@ -12,6 +12,10 @@ class RunningFirst final : public OrderedPolicy {
     settings.add("chunked", chunked_, values::boolean(),
                  "Chunked prefill: a prompt is cut to fill what is left of a step. If false, it "
                  "waits for a step that it fits, and is cut only if it is too long for any.");
+    settings.add("long_prefill_threshold", long_prefill_threshold_,
+                 values::or_word("none", values::integer(1, 1 << 24)),
+                 "With chunked prefill, the most tokens of one prompt in a step, unless it is the "
+                 "only request. The rest of the budget is left to those behind it.");
     settings.add("preempts", preempts_, values::boolean(),
                  "Whether running requests are preempted when KV memory runs out. If false, a "
                  "prompt waits until memory can hold it and all running requests up to their "
@@ -27,9 +31,11 @@ class RunningFirst final : public OrderedPolicy {
   }
 
   PromptAllowance allow(const RankState& rank) const override {
+    const bool has_company = rank.decoding + rank.prompts > 1;
     return {.tokens = rank.token_budget - rank.decode_tokens,
             .admits_new = !rank.has_preempted,
-            .cuts_prompts = chunked_};
+            .cuts_prompts = chunked_,
+            .tokens_each = chunked_ && has_company ? long_prefill_threshold_.value_or(0) : 0};
   }
 
   bool mixes() const override { return true; }
@@ -43,6 +49,7 @@ class RunningFirst final : public OrderedPolicy {
 
  private:
   bool chunked_ = true;
+  std::optional<int> long_prefill_threshold_;
   bool preempts_ = true;
   int hold_steps_ = 0;
   std::optional<double> hold_until_;
