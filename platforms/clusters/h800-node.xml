@@ -14,6 +14,7 @@
       <prop id="int8" value="auto" />
       <prop id="bf16" value="989TFLOPS" />
       <prop id="fp4" value="none" />
+      <prop id="power_limited" value="true" />
       <prop id="tile_rows" value="64" />
       <prop id="memory" value="80GiB" />
       <prop id="driver_memory" value="829MiB" />

@@ -14,6 +14,7 @@
       <prop id="int8" value="auto" />
       <prop id="bf16" value="2.5PFLOPS" />
       <prop id="fp4" value="10PFLOPS" />
+      <prop id="power_limited" value="true" />
       <prop id="tile_rows" value="128" />
       <prop id="memory" value="189471MiB" />
       <prop id="driver_memory" value="738MiB" />

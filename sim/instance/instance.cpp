@@ -9,10 +9,10 @@ namespace {
 KvPlace kv_place_on(const InstanceSite& site) {
   const Layout& layout = site.design->layout;
   const auto narrow = [](int count) { return static_cast<std::int16_t>(count); };
-  return {site.gpus.first, narrow(layout.rank_gpus()),
+  return {narrow(layout.rank_gpus()),
           narrow(kv_shards(site.design->model, layout.attention_tp) * layout.dcp),
           narrow(layout.pp),
-          narrow(layout.pp > 1 ? site.gpus[layout.stage_gpus()] - site.gpus.first : 0)};
+          narrow(layout.pp > 1 ? site.gpus[layout.stage_gpus()] - site.gpus.first : 0), site.gpus.first};
 }
 
 }  // namespace
