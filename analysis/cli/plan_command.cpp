@@ -30,6 +30,7 @@ class PlanCommand : public Command {
         {"--time-limit TIME", &time_limit_,
          "Stop after this long, as Ctrl-C does, and give the best fleet so far"},
         {"-j,--jobs N", &jobs_, "Simulations at once (default: all cores); the answer is the same"},
+        {"--schedule", &schedule_, "Plan the busiest hour, and then the instances of every hour"},
         {"--max-traffic", &max_traffic_,
          "Keep the scenario's fleet, and find the most traffic that it serves within the SLO"},
         {"--prefill-ep LIST", &ep_[Role::prefill],
@@ -55,7 +56,10 @@ class PlanCommand : public Command {
     const Plan plan = (max_traffic_ ? plan_traffic : plan_fleet)(scenario, request);
     Json answer = plan_json(plan);
     const std::vector<Path> gpus = gpus_ ? request.gpus : std::vector{scenario.platform};
-    const auto on_gpu = [&](std::size_t at) { return on_gpus(scenario, gpus[at], gpus[at]); };
+    const auto on_gpu = [&](std::size_t at) {
+      if (scenario.has_named_pools()) return plan.scenario;
+      return on_gpus(scenario, gpus[at], gpus[at]);
+    };
     if (const auto warning = one_price_warning(gpus.size(), on_gpu))
       answer["warnings"].push_back(*warning);
     std::string text = plan_text(plan, answer);
@@ -89,17 +93,21 @@ class PlanCommand : public Command {
     add("scenario.yaml", "answer", plan.chosen ? &plan.scenario : nullptr);
     add("to-buy.yaml", "fleet to buy",
         plan.purchase && plan.purchase->answer ? &plan.purchase->scenario : nullptr);
+    add("long-prompt-pool.yaml", "fleet with a pool for long prompts",
+        plan.with_long_prompt_pool ? &plan.with_long_prompt_pool->scenario : nullptr);
     write_files(*out_, files);
     return text;
   }
 
   /// Refuses flags that could have no effect on this scenario.
   void check_against(const Scenario& scenario, const PlanRequest& request) const {
-    if (scenario.has_named_pools()) {
+    for (const auto& [flag, is_given] : {std::pair{"--modes", modes_.has_value()},
+                                         {"--max-traffic", max_traffic_},
+                                         {"--schedule", schedule_}}) {
+      if (!is_given || !scenario.has_named_pools()) continue;
       throw InputError(
-          scenario.source.locate("pools"), "`plan` cannot search named pools",
-          "plan each model in a scenario of its own, with `colocated` or `prefill` and "
-          "`decode`, or sweep pools.NAME.units");
+          {flag}, "it does not apply to named pools",
+          "plan one model in a scenario of its own, with `colocated` or `prefill` and `decode`");
     }
     const bool has_two_pools =
         request.modes.empty()
@@ -142,12 +150,14 @@ class PlanCommand : public Command {
 
   PlanRequest typed_request() const {
     if (max_traffic_ && exhaustive_) refuse_beside_max_traffic("--exhaustive");
+    if (max_traffic_ && schedule_) refuse_beside_max_traffic("--schedule");
     PlanRequest request{
         .modes = listed("--modes", modes_,
                         values::choice<Mode>({{"colocated", Mode::colocated},
                                               {"disaggregated", Mode::disaggregated}})),
         .gpus = listed("--gpus", gpus_, values::builtin_or_file(gpu_folder)),
         .exhaustive = exhaustive_,
+        .by_the_hour = schedule_,
         .cores = option_value("--jobs", jobs_, values::integer(1, 10'000), usable_cores())};
     if (time_limit_)
       request.time_limit =
@@ -175,6 +185,7 @@ class PlanCommand : public Command {
   PerRole<std::optional<std::string>> redundant_;
   std::optional<std::string> draft_tokens_;
   bool exhaustive_ = false;
+  bool schedule_ = false;
 };
 
 const Registered<PlanCommand> plan_command(
@@ -183,7 +194,7 @@ const Registered<PlanCommand> plan_command(
      "epsim plan my.yaml --modes colocated,disaggregated --gpus h200,b200",
      "epsim plan deepseek-peak-hour --set slo.tpot=50ms --time-limit 2min",
      "epsim plan my.yaml --prefill-ep 32 --decode-ep 32..144:8",
-     "epsim plan my.yaml --max-traffic"});
+     "epsim plan deepseek-day --schedule", "epsim plan my.yaml --max-traffic"});
 
 }  // namespace
 }  // namespace epsim

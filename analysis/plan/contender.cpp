@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/plan/needs.hpp"
+#include "analysis/plan/variants.hpp"
 #include "analysis/sweep/frontier.hpp"
 #include "core/text.hpp"
 
@@ -19,7 +20,7 @@ Contender::Contender(Scenario scenario, const PlanRequest& request, const Demand
                      Jobs& jobs, std::vector<std::string>& warnings)
     : scenario_(std::move(scenario)), demand_(demand), jobs_(jobs) {
   for (const PoolSettings& pool : scenario_.pools)
-    pools_.push_back({PoolMenu(scenario_, pool.role, request.limits[pool.role], warnings)});
+    pools_.push_back({PoolMenu(scenario_, pool.role, request.limits[pool.role], demand, warnings)});
   // Or each trial would warn of the other GPUs' unused prices.
   if (!request.gpus.empty() || !request.modes.empty()) {
     std::erase_if(scenario_.prices.gpus, [&](const GpuPrice& price) {
@@ -29,28 +30,34 @@ Contender::Contender(Scenario scenario, const PlanRequest& request, const Demand
     });
   }
   space_.pools.resize(pools_.size());
-  fit_to_platform();
+  fit_to_platform(request.most_gpus);
   whole.space = &space_;
   whole.allowed_misses = 1 - scenario_.slo.attainment;
   whole.traffic.requests = demand.requests;
   if (!demand.excerpt) return;
-  // Misses gather at the peak, so its excerpt may have a larger share of them than the whole.
   on_excerpt = whole;
   on_excerpt->traffic.excerpt = demand.excerpt;
+  on_excerpt->load = demand.excerpt->clients;
+  if (on_excerpt->load < 1) return;
+  // Misses gather at the peak, so its excerpt may have a larger share of them than the whole.
   const double part =
       static_cast<double>(demand.excerpt->requests) / static_cast<double>(demand.requests);
   on_excerpt->allowed_misses = 1 - std::pow(scenario_.slo.attainment, std::pow(part, -0.5));
 }
 
-void Contender::fit_to_platform() {
+void Contender::fit_to_platform(int most_gpus) {
   std::vector<PlannedPool> smallest;
   for (const Pool& pool : pools_)
     smallest.push_back({.unit = pool.menu.layouts().front().front(), .units = 1});
-  Scenario least = with_units(smallest);
-  least.fleet.max_nodes.reset();
-  const PlatformFile platform = Deployment(least).platform;
+  const PlatformFile platform = Deployment(without_limits(with_units(smallest))).platform;
+  for (const Pool& pool : pools_) {
+    if (!scenario_.fleet.max_power || pool.menu.parts().gpu.power) continue;
+    throw InputError(scenario_.source.locate("fleet.max_power"),
+                     fmt::format("the power of a {} is not known", pool.menu.parts().gpu.name),
+                     "give its data sheet a `power`");
+  }
   if (platform.path.empty()) {
-    space_.most_nodes = 1.0 * max_platform_gpus / pools_.back().menu.parts().gpu.gpus_per_node;
+    space_.most_nodes = 1.0 * most_gpus / pools_.back().menu.parts().gpu.gpus_per_node;
     return;
   }
   space_.most_nodes = platform.nodes();
@@ -73,28 +80,47 @@ Scenario Contender::with_units(const std::vector<PlannedPool>& pools) const {
   Scenario scenario = scenario_;
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     PoolSettings& settings = scenario.pools[pool];
-    use_option(settings, pools[pool].unit);
+    use_option(settings, pools[pool].unit, pools_[pool].menu.parts().software);
     settings.units = {.fixed = pools[pool].units};
     const int per_node = pools_[pool].menu.parts().gpu.gpus_per_node;
     const int gpus = pools[pool].units * pools[pool].unit.gpus;
     for (Fault& fault : scenario.failures.events) {
-      if (scenario.find_pool(fault.pool) != pool || fault.gpu >= per_node) continue;
-      fault.node %= (gpus + per_node - 1) / per_node;
-      fault.gpu %= gpus - fault.node * per_node;
+      if (scenario.find_pool(fault.pool) == pool) keep_within(fault, gpus, per_node);
     }
   }
   return scenario;
 }
 
 Scenario Contender::with_fleet(const FleetChoice& fleet) const {
-  return with_units(candidate({fleet}).pools);
+  std::vector<PlannedPool> pools(fleet.size());
+  for (std::size_t pool = 0; pool < fleet.size(); ++pool)
+    pools[pool] = {.unit = space_.unit(fleet, pool), .units = fleet[pool].units};
+  return with_units(pools);
+}
+
+bool Contender::has_heavy_trials() const {
+  const TrialLog::Entry* best = on_excerpt ? on_excerpt->best() : nullptr;
+  return best != nullptr && best->trial.work * static_cast<double>(demand_.requests) >
+                                heavy_work * static_cast<double>(demand_.excerpt->requests);
+}
+
+Dollars Contender::storage_hour() const {
+  return scenario_.prices.storage_hour_with(
+      cache_of(scenario_, pools_.front().menu.parts().software).disk_in_use());
 }
 
 Candidate Contender::candidate(const TrialLog::Entry& entry) const {
-  Candidate found{.scale = scenario_.workload.scale, .trial = entry.trial};
+  Candidate found{
+      .scale = scenario_.workload.scale, .trial = entry.trial, .storage_hour = storage_hour()};
+  if (is_searched(scenario_, Tier::host)) found.host_cache = scenario_.cache.host.capacity;
+  if (is_searched(scenario_, Tier::disk)) found.disk_cache = scenario_.cache.disk.capacity;
   for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
-    found.pools.push_back({scenario_.pools[pool].role, pools_[pool].menu.parts().gpu.name,
-                           space_.unit(entry.fleet, pool), entry.fleet[pool].units});
+    const PoolParts& parts = pools_[pool].menu.parts();
+    const InstanceOption& unit = space_.unit(entry.fleet, pool);
+    PoolSettings settings = scenario_.pools[pool];
+    use_option(settings, unit, parts.software);
+    settings.units = {.fixed = entry.fleet[pool].units};
+    found.pools.push_back(planned_pool(scenario_, settings, parts.gpu, parts.software, unit));
   }
   return found;
 }
@@ -131,7 +157,13 @@ std::vector<FrontierPoint> Contender::operating_points() const {
 
 void Contender::adopt(std::size_t pool, const Contender& other) {
   space_.pools[pool].options = other.space_.pools[pool].options;
+  const PoolParts& parts = pools_[pool].menu.parts();
+  const Dollars gpu_hour =
+      gpu_hour_in(scenario_, scenario_.pools[pool].role, parts.gpu, parts.software);
+  for (InstanceOption& option : space_.pools[pool].options)
+    option.per_hour = option.gpus * gpu_hour;
   pools_[pool].surveyed = other.pools_[pool].surveyed;
+  whole.draws = other.whole.draws;
   whole.priors.resize(pools_.size());
   whole.priors[pool] = priors_from(other.whole, pool);
   on_excerpt.reset();
@@ -167,8 +199,8 @@ Price Contender::useful_reach(std::size_t pool, const TrialLog& log) const {
   double least = 1e15;
   for (const InstanceOption& option : space_.pools[pool].options) {
     if (option.estimate.slowness > 1) continue;
-    least = std::min(
-        least, std::ceil(option.estimate.units + 1e-9) * static_cast<double>(unit_price(option)));
+    least = std::min(least, std::ceil(log.load * option.estimate.units + 1e-9) *
+                                static_cast<double>(unit_price(option)));
   }
   const Price in_best = best != nullptr ? space_.pools[pool].price(best->fleet[pool]) : 0;
   return std::max(static_cast<Price>(2 * least), in_best);
@@ -179,10 +211,10 @@ bool Contender::survey(const std::function<Price(std::size_t pool)>& reach) {
   for (std::size_t index = 0; index < pools_.size(); ++index) {
     Pool& pool = pools_[index];
     const auto key = [&](std::size_t size) {
-      return fmt::format("{} survey {} {}", fmt::ptr(this), index, size);
+      return fmt::format("{} survey {} {}", name_, index, size);
     };
-    const auto work = [this, &pool](std::size_t size) {
-      return [this, &pool, size] { return pool.menu.survey(size, demand_).bytes(); };
+    const auto work = [&pool](std::size_t size) {
+      return [&pool, size] { return pool.menu.survey(size).bytes(); };
     };
     const auto is_wanted = [&](std::size_t size) {
       if (size == pool.menu.layouts().size()) return false;
@@ -224,23 +256,67 @@ bool Contender::has_surveyed_below(Price limit) const {
   return true;
 }
 
-std::pair<std::string, Jobs::Work> Contender::trial_job(const Series& series,
-                                                        const FleetChoice& fleet) const {
-  const TrialTraffic traffic = series.traffic;
+DrawJob Contender::trial_job(const Series& series, const FleetChoice& fleet) const {
   const double slowdown = series.slowdown;
   const double ttft_factor = series.ttft_factor;
-  const double attainment = traffic.excerpt ? 1 - series.allowed_misses : scenario_.slo.attainment;
-  std::string key = fmt::format("{} trial {} {} {} {}", fmt::ptr(this), traffic.requests,
-                                traffic.excerpt.has_value(), slowdown, ttft_factor);
+  const double attainment =
+      series.traffic.excerpt ? 1 - series.allowed_misses : scenario_.slo.attainment;
+  std::string key = fmt::format("{} trial {} {} {} {}", name_, series.traffic.requests,
+                                series.traffic.excerpt.has_value(), slowdown, ttft_factor);
   for (const PoolChoice pool : fleet) key += fmt::format(" {}x{}", pool.units, pool.option);
-  return {key, [=, this] {
-            Scenario scenario = with_fleet(fleet);
-            scenario.fleet.max_nodes.reset();  // so that the answer can say how many it would take
-            scenario.slowdown *= slowdown;
-            scenario.slo.attainment = attainment;
-            if (scenario.slo.ttft) scenario.slo.ttft = *scenario.slo.ttft * ttft_factor;
-            return simulate_trial(scenario, traffic);
-          }};
+  return [=, this, own = series.traffic](int draw) -> std::pair<std::string, Jobs::Work> {
+    return {fmt::format("{} {}", key, draw), [=, this] {
+              Scenario scenario = without_limits(with_fleet(fleet));
+              scenario.slowdown *= slowdown;
+              scenario.slo = scenario.slo.with_ttft_times(ttft_factor);
+              scenario.slo.attainment = attainment;
+              scenario.classes.scale_ttft(ttft_factor);
+              return simulate_trial(std::move(scenario), {own.requests, own.excerpt, draw});
+            }};
+  };
+}
+
+void Contender::expect_trial(const Series& series, const FleetChoice& fleet) const {
+  auto [key, work] = trial_job(series, fleet)(0);
+  jobs_.expect(key, std::move(work));
+}
+
+// The prompt has only the tokens that no cache could hold, so no real one is quicker.
+Task Contender::try_lone_prompt() {
+  const Slo slo = scenario_.classes.loosest(scenario_.slo);
+  const std::uint32_t tokens =
+      quantile_by(demand_.samples, slo.attainment, &Demand::Sample::computed).computed;
+  return [=, this] {
+    if (!survey([&](std::size_t pool) { return useful_reach(pool, on_excerpt.value_or(whole)); }))
+      return false;
+    const std::vector<InstanceOption>& options = space_.pools.front().options;
+    const auto quickest = std::ranges::min_element(
+        options, {}, [](const InstanceOption& each) { return each.estimate.lone_ttft; });
+    if (quickest == options.end() || space_.pools.back().options.empty() ||
+        quickest->estimate.lone_ttft <= SloLimits(slo).ttft)
+      return true;
+    FleetChoice fleet(pools_.size(), {0, 1});
+    fleet.front().option = static_cast<int>(quickest - options.begin());
+    const std::string* result = jobs_.need(name_ + " lone", [=, this] {
+      return simulate_trial(with_lone_prompt(without_limits(with_fleet(fleet)), tokens), {});
+    });
+    if (result == nullptr) return false;
+    constexpr double surely_late = 1.05;  // the samples give the prompt's length only roughly
+    const Trial trial = read_trial(*result);
+    const Seconds ttft = figure_of(*trial.figures, "ttft_ms.p99") * millisecond;
+    if (ttft > surely_late * SloLimits(slo).ttft)
+      lone_miss = {candidate({fleet, trial}), tokens, ttft};
+    return true;
+  };
+}
+
+Task Contender::try_on(Draws draws, std::size_t entry) {
+  return [this, entry, draws = std::move(draws)] {
+    const std::optional<Trial> trial =
+        judge(jobs_, trial_job(whole, whole.entries[entry].fleet), draws);
+    if (trial) whole.entries[entry].trial = *trial;
+    return trial.has_value();
+  };
 }
 
 Task Contender::search(Series& series, SearchGoal goal, std::size_t width, bool widens) {
@@ -250,6 +326,7 @@ Task Contender::search(Series& series, SearchGoal goal, std::size_t width, bool 
     std::size_t recorded = 0;
   };
   return later([=, this, &series]() mutable -> Task {
+    if (lone_miss) return in_turn({});
     goal.first_entry = series.entries.size();
     return [=, this, &series, round = Round{}]() mutable {
       while (true) {
@@ -262,12 +339,13 @@ Task Contender::search(Series& series, SearchGoal goal, std::size_t width, bool 
           if (round.needed == 0) return true;
         }
         for (std::size_t index = round.recorded; index < round.fleets.size(); ++index) {
-          auto [key, work] = trial_job(series, round.fleets[index]);
+          const FleetChoice& fleet = round.fleets[index];
           if (index >= round.needed) {
-            jobs_.expect(key, std::move(work));
-          } else if (const std::string* result = jobs_.need(key, std::move(work));
-                     result != nullptr && index == round.recorded) {
-            series.entries.push_back({round.fleets[index], read_trial(*result)});
+            expect_trial(series, fleet);
+          } else if (const std::optional<Trial> trial =
+                         judge(jobs_, trial_job(series, fleet), series.draws);
+                     trial && index == round.recorded) {
+            series.entries.push_back({fleet, *trial});
             if (++round.recorded == round.needed) break;
           }
         }
@@ -281,28 +359,26 @@ Task Contender::try_in_order(Series& series, std::vector<FleetChoice> fleets) {
   return [this, &series, fleets = std::move(fleets), next = std::size_t{0}]() mutable {
     for (; next < fleets.size(); ++next) {
       if (series.find(fleets[next]) != nullptr) continue;
-      auto [key, work] = trial_job(series, fleets[next]);
-      const std::string* result = jobs_.need(key, std::move(work));
-      if (result == nullptr) break;
-      series.entries.push_back({fleets[next], read_trial(*result)});
+      const std::optional<Trial> trial =
+          judge(jobs_, trial_job(series, fleets[next]), series.draws);
+      if (!trial) break;
+      series.entries.push_back({fleets[next], *trial});
       if (series.entries.back().trial.meets_slo) return true;
     }
     const std::size_t end = std::min<std::size_t>(fleets.size(), next + 4 * jobs_.cores());
-    for (std::size_t ahead = next + 1; ahead < end; ++ahead) {
-      auto [key, work] = trial_job(series, fleets[ahead]);
-      jobs_.expect(key, std::move(work));
-    }
+    for (std::size_t ahead = next + 1; ahead < end; ++ahead) expect_trial(series, fleets[ahead]);
     return next == fleets.size();
   };
 }
 
 Task Contender::finish_trial(std::size_t entry) {
   return [this, entry] {
-    if (!whole.entries[entry].trial.stopped_early) return true;
-    auto [key, work] = trial_job({}, whole.entries[entry].fleet);
-    const std::string* result = jobs_.need(key, std::move(work));
-    if (result != nullptr) whole.entries[entry].trial = read_trial(*result);
-    return result != nullptr;
+    if (const Trial& known = whole.entries[entry].trial;
+        !known.stopped_early || known.other_draws > 0)
+      return true;
+    const std::optional<Trial> trial = judge(jobs_, trial_job({}, whole.entries[entry].fleet), {});
+    if (trial) whole.entries[entry].trial = *trial;
+    return trial.has_value();
   };
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/plan/draws.hpp"
 #include "analysis/plan/plan.hpp"
 #include "analysis/plan/search.hpp"
 #include "analysis/plan/task.hpp"
@@ -10,7 +11,15 @@ namespace epsim {
 /// Trials that share their traffic, step slowdown and TTFT limit, and so can be compared.
 struct Series : TrialLog {
   TrialTraffic traffic;
-  double ttft_factor = 1;  // multiplies the SLO's limit
+  double ttft_factor = 1;  // multiplies the SLO's limits
+  Draws draws;             // those on which a fleet that seemed to pass has missed
+};
+
+/// A prompt that is late even on an idle instance of the quickest kind.
+struct LoneMiss {
+  Candidate fleet;
+  std::uint32_t tokens = 0;
+  Seconds ttft;
 };
 
 /// One entrant in a plan: a mode (colocated or disaggregated) on a choice of GPUs. It holds the
@@ -27,6 +36,10 @@ class Contender {
   const FleetSpace& space() const { return space_; }
   std::string gpu() const;
   std::vector<std::string> held() const;
+  /// As far as its excerpt shows, and not before a fleet has passed on that.
+  bool has_heavy_trials() const;
+  /// What it pays beside its instances.
+  Price storage_price() const { return std::llround(storage_hour().value * 1e4); }
   Scenario with_fleet(const FleetChoice& fleet) const;
   Candidate candidate(const TrialLog::Entry& entry) const;
   /// Estimated points of throughput against speed, for the instance sizes surveyed so far. A
@@ -38,6 +51,10 @@ class Contender {
   /// A series in which steps take `slowdown` times as long, which starts from what `whole` shows.
   Series what_if(double slowdown, double ttft_factor) const;
 
+  /// Sets `lone_miss` if no fleet can meet the SLO for that reason. It then searches no more.
+  Task try_lone_prompt();
+  /// Tries a fleet of `whole` on other draws, and corrects its entry.
+  Task try_on(Draws draws, std::size_t entry);
   /// Searches towards `goal`, with `width` trials at a time. If it `widens`, larger instances are
   /// surveyed whenever they might win.
   Task search(Series& series, SearchGoal goal, std::size_t width, bool widens = false);
@@ -51,6 +68,7 @@ class Contender {
 
   Series whole;
   std::optional<Series> on_excerpt;
+  std::optional<LoneMiss> lone_miss;
 
  private:
   struct Pool {
@@ -59,17 +77,19 @@ class Contender {
     std::vector<OperatingPoint> points;
   };
 
-  void fit_to_platform();
+  void fit_to_platform(int most_gpus);
+  Dollars storage_hour() const;
   Scenario with_units(const std::vector<PlannedPool>& pools) const;
   Price reach_below(std::size_t pool, Price limit) const;
   Price useful_reach(std::size_t pool, const TrialLog& log) const;
   bool survey(const std::function<Price(std::size_t pool)>& reach);
-  std::pair<std::string, Jobs::Work> trial_job(const Series& series,
-                                               const FleetChoice& fleet) const;
+  DrawJob trial_job(const Series& series, const FleetChoice& fleet) const;
+  void expect_trial(const Series& series, const FleetChoice& fleet) const;
 
   Scenario scenario_;
   const Demand& demand_;
   Jobs& jobs_;
+  std::string name_ = jobs_.new_name();
   std::vector<Pool> pools_;
   FleetSpace space_;
 };

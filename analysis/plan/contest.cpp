@@ -26,8 +26,7 @@ bool has_same_layouts(const Finding& one, const Finding& other) {
 }  // namespace
 
 bool Contest::is_allowed(const Finding& fleet) const {
-  const std::optional<int> most = scenario.fleet.max_nodes;
-  return !most || fleet.contender->space().nodes(fleet.entry().fleet) <= *most;
+  return !fleet.candidate().limit_exceeded(scenario.fleet);
 }
 
 std::vector<Finding> Contest::ranking() const {

@@ -10,7 +10,8 @@ struct Finding {
   std::size_t index = 0;  // in its `whole`
 
   const TrialLog::Entry& entry() const { return contender->whole.entries[index]; }
-  Price price() const { return contender->space().price(entry().fleet); }
+  Price instances_price() const { return contender->space().price(entry().fleet); }
+  Price price() const { return instances_price() + contender->storage_price(); }
   Candidate candidate() const { return contender->candidate(entry()); }
   bool operator==(const Finding&) const = default;
 };
@@ -25,7 +26,7 @@ struct Contest {
   bool is_exhaustive = false;
   std::vector<std::string> warnings;
 
-  bool is_allowed(const Finding& fleet) const;  // by fleet.max_nodes
+  bool is_allowed(const Finding& fleet) const;  // by the limits under `fleet`
   /// The cheapest fleet of each contender that has one: those that are allowed, the cheapest first,
   /// and then the others.
   std::vector<Finding> ranking() const;
@@ -35,6 +36,14 @@ struct Contest {
   std::optional<Finding> nearest_miss(Price limit) const;
   std::size_t trials() const;
 };
+
+/// Until the cheapest fleet has passed on other draws of the traffic too. Each time that one fails,
+/// larger ones like it are tried, and then the task that `search_again` makes for its contender.
+Task hold_on_other_draws(Contest& contest, int most_rejections,
+                         const std::function<Task(Contender&)>& search_again);
+
+/// Finds the fleet to buy and, `with_sensitivity`, those for faster and slower steps.
+Task answer_what_ifs(Contest& contest, bool with_sensitivity);
 
 /// Puts the contest into words and figures.
 Plan plan_of(const Contest& contest, std::optional<Jobs::Stop> stop);

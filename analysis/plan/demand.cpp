@@ -35,11 +35,7 @@ class PeakRate {
   double peak_ = 0;
 };
 
-struct Minute {
-  std::uint64_t requests = 0;
-  double computed = 0;
-  double output = 0;
-};
+using Minute = Demand::Minute;
 
 void add_to_minute(std::vector<Minute>& minutes, Seconds time, const Demand::Sample& request) {
   const auto index = static_cast<std::size_t>(std::min(time, max_run_time) / minute);
@@ -77,6 +73,31 @@ std::optional<TrafficExcerpt> busiest_stretch(const std::vector<Minute>& minutes
   return best.requests > 0 ? std::optional(best) : std::nullopt;
 }
 
+void note_reuse(Demand& demand, const Scenario& scenario, const Workload& workload) {
+  const double cached = demand.input_tokens - demand.computed_tokens;
+  demand.has_sessions = workload.has_sessions;
+  demand.reuses_prefixes = workload.has_blocks && cached > demand.input_tokens / 20;
+  if (!demand.reuses_prefixes) return;
+  const std::optional<int> clients = scenario.workload.concurrency;
+  if (clients && workload.has_sessions) {
+    demand.live_tokens = *clients * demand.input_tokens / static_cast<double>(demand.requests);
+  } else if (workload.surroundings && !demand.is_closed_loop) {
+    demand.live_tokens = cached * (workload.surroundings->turn_gap / std::max(demand.span, second));
+  }
+}
+
+/// Assumed: so many clients queue much as any greater number does.
+std::optional<TrafficExcerpt> some_clients(const Scenario& scenario, const Demand& demand) {
+  constexpr double enough = 200;
+  const int clients = scenario.workload.concurrency.value_or(0);
+  if (clients < 3 * enough) return {};
+  const double share = enough / clients;
+  return TrafficExcerpt{{},
+                        demand.span,
+                        static_cast<std::uint64_t>(share * static_cast<double>(demand.requests)),
+                        share};
+}
+
 }  // namespace
 
 Demand measure_demand(const Scenario& scenario) {
@@ -88,8 +109,9 @@ Demand measure_demand(const Scenario& scenario) {
   cache.warm(workload.earlier.get());
   PeakRate computed(std::clamp(scenario.slo.ttft.value_or(minute), second, minute));
   PeakRate output(minute);
-  std::vector<Minute> minutes;
-  double computed_tokens = 0;
+  std::vector<Minute>& minutes = demand.minutes;
+  double& computed_tokens = demand.computed_tokens;
+  double in_long_prompts = 0;
   double kv_tokens = 0;
   std::uint64_t stride = 1;
   while (!demand.is_closed_loop || demand.requests < most_samples) {
@@ -103,6 +125,7 @@ Demand measure_demand(const Scenario& scenario) {
       computed.add(request.arrival, sample.computed);
       output.add(request.arrival, request.output_tokens);
       computed_tokens += sample.computed;
+      in_long_prompts += sample.computed >= long_prompt_tokens ? sample.computed : 0;
       demand.input_tokens += request.input_tokens;
       demand.output_tokens += request.output_tokens;
       kv_tokens += request.output_tokens * (request.input_tokens + request.output_tokens / 2.0);
@@ -119,6 +142,8 @@ Demand measure_demand(const Scenario& scenario) {
   demand.kv_length = std::max(1.0, kv_tokens / std::max(1.0, demand.output_tokens));
   demand.peak_computed_per_s = computed.per_second();
   demand.peak_output_per_s = output.per_second();
+  demand.has_long_prompts = in_long_prompts > computed_tokens / 20;
+  note_reuse(demand, scenario, workload);
   if (demand.is_closed_loop) {
     demand.requests = 0;
     demand.peak_output_per_s =
@@ -132,12 +157,16 @@ Demand measure_demand(const Scenario& scenario) {
   }
   // The preview of sessions has times of its own, even if their clients form a closed loop.
   demand.is_closed_loop |= scenario.workload.is_closed_loop();
-  // Failures would strike an excerpt at other moments, or not at all. Nor can it stand for
-  // sessions, whose turns follow from those before, or for the few requests of a small class.
-  if (demand.requests > 0 && !workload.has_sessions && scenario.has_one_objective() &&
-      scenario.failures.events.empty() && !scenario.failures.node_mtbf)
+  // Failures would strike an excerpt at other moments, or not at all. Nor can some minutes stand
+  // for sessions, whose turns follow from those before, or for the few requests of a small class.
+  if (demand.requests == 0 || !scenario.failures.events.empty() || scenario.failures.node_mtbf)
+    return demand;
+  if (workload.has_sessions) {
+    demand.excerpt = some_clients(scenario, demand);
+  } else if (scenario.has_one_objective()) {
     demand.excerpt =
         busiest_stretch(minutes, excerpt_length(scenario, demand, workload.has_blocks));
+  }
   return demand;
 }
 

@@ -20,15 +20,6 @@ RankBatch whole_prompt(const Model& model, const Demand::Sample& prompt) {
   return {work};
 }
 
-/// The sample that has the share `share` of them below it in `size`.
-template <class Size>
-Demand::Sample quantile_by(std::vector<Demand::Sample> samples, double share, const Size& size) {
-  const auto rank = static_cast<std::ptrdiff_t>(share * static_cast<double>(samples.size() - 1));
-  std::nth_element(samples.begin(), samples.begin() + rank, samples.end(),
-                   [&](const auto& a, const auto& b) { return size(a) < size(b); });
-  return samples[rank];
-}
-
 }  // namespace
 
 RequestShapes::RequestShapes(const Model& model, const Demand& demand, double attainment) {
@@ -56,8 +47,9 @@ RequestShapes::RequestShapes(const Model& model, const Demand& demand, double at
 }
 
 Estimator::Estimator(const Scenario& scenario, const Demand& demand, const RequestShapes& requests,
-                     const PoolDesign& design, StepModel& steps)
+                     const PoolDesign& design, bool mixes, StepModel& steps)
     : slo_(scenario.classes.loosest(scenario.slo)),
+      cache_(cache_of(scenario, design.software)),
       demand_(demand),
       requests_(requests),
       design_(design),
@@ -65,7 +57,7 @@ Estimator::Estimator(const Scenario& scenario, const Demand& demand, const Reque
       ranks_(design.layout.ranks()),
       lanes_(design.limits.lanes),
       budget_(design.limits.token_budget),
-      mixes_(scenario.pool(design.role).batch_policy_on(design.software)->mixes()) {}
+      mixes_(mixes) {}
 
 Seconds Estimator::tpot_limit() const {
   const SloLimits limits(slo_);
@@ -105,7 +97,8 @@ Seconds Estimator::lone_prompt() const {
 Seconds Estimator::outside_steps() const {
   const FrontEnd& front_end = design_.software.costs.front_end;
   const double tokens = requests_.long_prompt.cached + requests_.long_prompt.computed;
-  return front_end.latency + front_end.request + tokens * front_end.prompt_token +
+  return front_end.latency + front_end.request +
+         tokens * (front_end.prompt_token + front_end.token_latency) +
          (design_.role == Role::prefill ? design_.software.costs.handoff.latency : Seconds{});
 }
 
@@ -124,6 +117,21 @@ double Estimator::prefill_rate() const {
         return is_hopeless || std::max(alone, steps * step / lanes_) + step <= limit;
       });
   return lanes_ * tokens / prompt_step(tokens, {}).value;
+}
+
+// The demand counts on every hit, and a pool that cannot keep its sessions' contexts loses nearly
+// all.
+double Estimator::units_for_cache() const {
+  if (cache_.disk_in_use() > Bytes{}) return 0;
+  constexpr double fullest = 0.6;  // assumed: sessions are uneven, and ended ones linger
+  const MemoryBudget& memory = design_.memory;
+  // Where every window is kept in a pool of its own, that fills first.
+  const bool keeps_windows = memory.snapshots.own_pool > 0 && !memory.snapshots.has_states;
+  const double on_gpus =
+      ranks_ * memory.kv_tokens_per_rank * (keeps_windows ? design_.limits.window_ratio : 1);
+  const double on_hosts =
+      cache_.host_in_use() / memory.cache_on_gpu.per_token * ranks_ / design_.gpu.gpus_per_node;
+  return demand_.live_tokens / fullest / std::max(on_gpus, on_hosts);
 }
 
 Pace Estimator::pace(double batch) const {
@@ -187,10 +195,13 @@ InstanceEstimate Estimator::estimate() const {
       return 1 / std::max(requests_.computed / tokens_per_s, intake.value);
     };
     const double full = ranks_ * budget_;
+    const Seconds alone = outside_steps() + lone_prompt();
     estimate = {
-        .units = demand_.peak_computed_per_s / requests_.computed / prompts_per_s(prefill_rate()),
-        .slowness = (outside_steps() + lone_prompt()) / SloLimits(slo_).ttft,
-        .prompts_per_s = prompts_per_s(lanes_ * full / prompt_step(full, {}).value)};
+        .units = std::max(units_for_cache(), demand_.peak_computed_per_s / requests_.computed /
+                                                 prompts_per_s(prefill_rate())),
+        .slowness = alone / SloLimits(slo_).ttft,
+        .prompts_per_s = prompts_per_s(lanes_ * full / prompt_step(full, {}).value),
+        .lone_ttft = alone};
   }
   if (decodes(design_.role)) {
     const Seconds idle = steps_.time(even_load(decode_batch(design_.model, 1, demand_.kv_length)));

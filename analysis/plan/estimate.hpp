@@ -2,7 +2,6 @@
 
 #include "analysis/plan/demand.hpp"
 #include "analysis/plan/instance_option.hpp"
-#include "policy/batch_policy.hpp"
 #include "step/step_model.hpp"
 
 // Estimates what one instance can serve under steady traffic, from the step model alone. That takes
@@ -37,7 +36,7 @@ class Estimator {
  public:
   /// `steps` must have the design's layout. Its token budget and batch limit may differ.
   Estimator(const Scenario& scenario, const Demand& demand, const RequestShapes& requests,
-            const PoolDesign& design, StepModel& steps);
+            const PoolDesign& design, bool mixes, StepModel& steps);
 
   InstanceEstimate estimate() const;
 
@@ -55,8 +54,10 @@ class Estimator {
   Seconds lone_prompt() const;
   Seconds outside_steps() const;
   double prefill_rate() const;
+  double units_for_cache() const;
 
   Slo slo_;
+  CacheSettings cache_;
   const Demand& demand_;
   const RequestShapes& requests_;
   const PoolDesign& design_;

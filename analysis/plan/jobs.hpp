@@ -32,6 +32,9 @@ class Jobs {
   Seconds elapsed() const;
   std::optional<Stop> stop() const { return stop_; }
 
+  /// A new beginning for keys, which keeps one asker's apart from another's.
+  std::string new_name() { return std::to_string(++names_); }
+
   /// The result of the job that `key` names, or null if it is still to come. Those that are asked
   /// for first start first.
   const std::string* need(const std::string& key, Work work);
@@ -53,6 +56,7 @@ class Jobs {
   void wait_briefly();
 
   int cores_;
+  int names_ = 0;
   std::optional<Seconds> time_limit_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::optional<Stop> stop_;

@@ -20,7 +20,8 @@ Guess prior_of(const TrialLog& log, std::size_t pool, std::size_t option) {
   if (pool < log.priors.size() && option < log.priors[pool].size()) return log.priors[pool][option];
   // Even light traffic queues now and then, which only a quick instance can afford.
   const InstanceEstimate& estimate = log.space->pools[pool].options[option].estimate;
-  return {std::log(std::max(0.01, estimate.units + estimate.slowness * estimate.slowness / 2)),
+  return {std::log(std::max(0.01,
+                            log.load * estimate.units + estimate.slowness * estimate.slowness / 2)),
           estimate_doubt};
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "instance/rank_limits.hpp"
+#include "model/sizes.hpp"
 #include "scenario/deployment.hpp"
 
 namespace epsim {
@@ -28,11 +29,12 @@ std::set<int> usual_sizes(const InstanceSettings& own) {
 
 }  // namespace
 
-PoolMenu::PoolMenu(const Scenario& scenario, Role role, OptionLimits limits,
+PoolMenu::PoolMenu(const Scenario& scenario, Role role, OptionLimits limits, const Demand& demand,
                    std::vector<std::string>& warnings)
     : scenario_(scenario),
       own_(scenario.pool(role)),
       limits_(std::move(limits)),
+      demand_(demand),
       parts_(scenario, role) {
   // A small model's default instance is a part of a node, which is no choice of the user's.
   if (scenario.source.find(own_.key("gpus")) == nullptr) own_.gpus.reset();
@@ -42,7 +44,7 @@ PoolMenu::PoolMenu(const Scenario& scenario, Role role, OptionLimits limits,
   std::set<int> built;
   std::set<std::optional<int>> unused(limits_.redundant_experts.begin(),
                                       limits_.redundant_experts.end());
-  for (const Parallelism& parallelism : parallelisms()) {
+  for (const Parallelism& parallelism : with_splits(parallelisms())) {
     std::set<int> seen;
     for (const std::optional<int> redundant : redundancies(parallelism.ep)) {
       // With the settings that take the least memory.
@@ -60,8 +62,10 @@ PoolMenu::PoolMenu(const Scenario& scenario, Role role, OptionLimits limits,
         add_unsupported(found, warnings);
         built.insert(parallelism.ep);
         unused.erase(redundant);
+        // Splits multiply the options, so they get only the first redundancy that fits.
+        if (!seen.empty() && !has_own_splits(parallelism)) continue;
         if (seen.insert(option.redundant_experts).second)
-          by_size[parallelism.gpus].push_back(designed(option, found, scenario.prices));
+          by_size[parallelism.gpus].push_back(designed(option, found, scenario));
       } catch (const InputError& error) {
         problems.emplace(parallelism.ep, error.what());
       }
@@ -114,9 +118,11 @@ void PoolMenu::find_held() {
            {"attention_tp", own_.attention_tp.has_value()},
            {"ep", own_.ep && !ep_gives_size && limits_.ep.empty()},
            {"redundant_experts", own_.redundant_experts && limits_.redundant_experts.empty()},
-           {"pp", own_.pp > 1},
-           {"cp", own_.cp > 1},
-           {"dcp", own_.dcp > 1},
+           {"pp", true},
+           {"cp", true},
+           {"dcp", true},
+           {"batching", own_.batching.has_value()},
+           {"balancer", prefills(own_.role) && demand_.reuses_prefixes},
            {"overlap", true},
            {"token_budget", own_.token_budget.has_value()},
            {"tokens_per_gpu", own_.tokens_per_gpu.has_value()},
@@ -177,6 +183,53 @@ std::vector<Parallelism> PoolMenu::parallelisms() const {
   return found;
 }
 
+// Assumed: a split pays only within a node's worth of GPUs, and a pipeline only of such stages.
+std::vector<Parallelism> PoolMenu::with_splits(std::vector<Parallelism> layouts) const {
+  constexpr int widest = 8;
+  constexpr double long_context = 8192;
+  const Gpu& gpu = parts_.gpu;
+  const auto add_for_each = [&](const auto& split) {
+    for (const Parallelism& layout : std::vector(layouts)) {
+      if (layout.stage_gpus() <= widest || own_.gpus) split(layout);
+    }
+  };
+  const bool has_long_prompts = prefills(own_.role) && demand_.has_long_prompts;
+  if (has_long_prompts && !holds("cp") && !holds("attention_tp") && own_.dcp == 1) {
+    add_for_each([&](Parallelism layout) {
+      layout.cp = std::exchange(layout.attention_tp, 1);
+      if (layout.cp > 1 && layout.cp <= widest) layouts.push_back(layout);
+    });
+  }
+  if (decodes(own_.role) && demand_.kv_length >= long_context && !holds("dcp")) {
+    add_for_each([&](Parallelism layout) {
+      layout.dcp = layout.attention_tp / kv_shards(parts_.model, layout.attention_tp);
+      if (layout.dcp > 1 && layout.cp == 1) layouts.push_back(layout);
+    });
+  }
+  const bool spans_nodes = parts_.software.rules.can_be_launched() &&
+                           size_of(parts_.model).weights > gpu.nvlink_domain * gpu.memory;
+  if (prefills(own_.role) && !holds("pp") &&
+      (has_long_prompts || spans_nodes || !gpu.nvlink_bandwidth)) {
+    add_for_each([&](const Parallelism& one) {
+      for (const int pp : {2, 4, 8}) {
+        Parallelism layout = one;
+        layout.pp = pp;
+        if (!own_.gpus) {
+          layout.gpus *= pp;
+        } else if (one.gpus % pp == 0 && one.ranks() == 1 && !holds("attention_tp") &&
+                   !holds("cp") && (one.ep == 1 || !holds("ep"))) {
+          for (int* size : {&layout.attention_tp, &layout.ep, &layout.cp, &layout.dcp})
+            *size = std::max(1, *size / pp);
+        } else {
+          continue;
+        }
+        if (layout.ranks() == 1) layouts.push_back(layout);
+      }
+    });
+  }
+  return layouts;
+}
+
 std::optional<int> PoolMenu::own_redundancy(int ep) const {
   if (!own_.redundant_experts || ep == 1) return {};
   return fitting_redundancy(parts_.model.experts.routed, ep, *own_.redundant_experts);
@@ -217,8 +270,8 @@ int PoolMenu::least_token_budget() const {
 }
 
 PoolDesign PoolMenu::design(const InstanceOption& option) const {
-  InstanceSettings settings = own_;
-  use_option(settings, option);
+  PoolSettings settings = own_;
+  use_option(settings, option, parts_.software);
   return parts_.design(settings);
 }
 

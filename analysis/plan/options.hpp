@@ -40,7 +40,7 @@ class PoolMenu {
  public:
   /// Adds to `warnings` for each value of `limits` that fits no layout. Throws if no layout at all
   /// can be built.
-  PoolMenu(const Scenario& scenario, Role role, OptionLimits limits,
+  PoolMenu(const Scenario& scenario, Role role, OptionLimits limits, const Demand& demand,
            std::vector<std::string>& warnings);
 
   const PoolParts& parts() const { return parts_; }
@@ -50,14 +50,20 @@ class PoolMenu {
   const std::vector<std::vector<InstanceOption>>& layouts() const { return layouts_; }
 
   /// Every setting of the layouts of one size, with what the step model expects of it.
-  SizeSurvey survey(std::size_t size, const Demand& demand) const;
+  SizeSurvey survey(std::size_t size) const;
 
  private:
   class Surveyor;
 
   bool holds(const char* key) const;
+  bool has_own_splits(const Parallelism& layout) const {
+    return std::tie(layout.pp, layout.cp, layout.dcp) == std::tie(own_.pp, own_.cp, own_.dcp);
+  }
   void find_held();
+  /// As the scenario has them split.
   std::vector<Parallelism> parallelisms() const;
+  /// Those, and each with the splits that the traffic or the GPU may call for.
+  std::vector<Parallelism> with_splits(std::vector<Parallelism> layouts) const;
   std::vector<std::optional<int>> redundancies(int ep) const;
   std::optional<int> own_redundancy(int ep) const;
   std::vector<int> depths() const;
@@ -71,6 +77,7 @@ class PoolMenu {
   Scenario scenario_;
   PoolSettings own_;
   OptionLimits limits_;
+  const Demand& demand_;
   PoolParts parts_;
   std::vector<std::string> held_;
   std::vector<std::vector<InstanceOption>> layouts_;

@@ -21,6 +21,9 @@ struct PlanRequest {
   std::vector<Path> gpus;
   PerRole<OptionLimits> limits;
   bool exhaustive = false;
+  bool by_the_hour = false;
+  bool is_for_a_part = false;  // of a larger plan, which needs no side questions answered
+  int most_gpus = max_platform_gpus;
   int cores = 1;
   std::optional<Seconds> time_limit;
 };
@@ -39,11 +42,12 @@ struct Standing {
   std::string reason;  // why there is none
 };
 
-/// The fleet to buy: one that still meets the SLO if the simulator is optimistic by its measured
-/// error.
+/// The fleet to buy: one that still meets the SLO if latencies are at the slow ends of their
+/// ranges.
 struct Purchase {
   double tpot_error = 0;
   double ttft_error = 0;
+  double share_of_range = 1;  // less if no fleet allows for all of it
   bool is_measured = false;
   std::optional<Candidate> answer;
   Scenario scenario;  // has that fleet, with the user's own `slowdown` and SLO
@@ -58,6 +62,24 @@ struct FrontierPoint {
   double speed_per_user = 0;
   double tokens_per_s_per_gpu = 0;
   double output_per_s_per_gpu = 0;
+};
+
+/// What a named pool would need on one type of GPU, were it to serve its traffic alone.
+struct PoolOffer {
+  std::string pool;
+  std::string gpu;
+  std::optional<Candidate> answer;
+  std::string reason;  // why there is none
+};
+
+/// The instances of each hour, and what they cost beside the fleet that is always there.
+struct HourlyPlan {
+  Seconds starts_at;
+  std::vector<std::vector<int>> units;  // by hour and pool
+  Trial trial;
+  Dollars cost;
+  Dollars fixed_cost;
+  double utilisation = 1;
 };
 
 /// The answer to either question: the cheapest fleet for some traffic, or the most traffic for a
@@ -80,7 +102,9 @@ struct Plan {
   std::optional<Purchase> purchase;
   std::vector<FrontierPoint> operating_points;
   std::vector<std::string> held;
-  std::vector<std::string> other_batching;  // as KEY=VALUE: a batch policy that is worth a plan too
+  std::vector<PoolOffer> offers;
+  std::optional<HourlyPlan> schedule;
+  std::shared_ptr<const Plan> with_long_prompt_pool;  // if that is cheaper
   std::vector<std::string> explanation;
   std::vector<std::string> warnings;
 };
@@ -92,6 +116,14 @@ Plan plan_traffic(const Scenario& scenario, const PlanRequest& request);
 /// What `plan --json` prints and plan.json holds.
 Json plan_json(const Plan& plan);
 std::string plan_text(const Plan& plan, const Json& json);
+
+/// The sentences that end an answer: its odds, its power, owning against renting, and what was not
+/// searched.
+std::vector<std::string> plan_notes(const Plan& plan);
+
+/// Why the fleet to buy is what it is, beside the `planned` one. It drops one that the fleet's
+/// `limits` do not allow.
+void explain_purchase(Purchase& purchase, const Candidate& planned, const FleetSettings& limits);
 
 /// "The time limit stopped the search", and the like.
 std::string stop_text(Jobs::Stop stop);

@@ -7,8 +7,6 @@
 #include "analysis/plan/contest.hpp"
 #include "analysis/sweep/frontier.hpp"
 #include "core/text.hpp"
-#include "results/accuracy.hpp"
-#include "results/remedies.hpp"
 #include "results/wording.hpp"
 #include "scenario/notes.hpp"
 
@@ -16,6 +14,24 @@ namespace epsim {
 namespace {
 
 constexpr std::size_t most_runners_up = 4;
+
+std::string too_large_text(const Candidate& fleet, const FleetSettings& limits) {
+  const std::string key = *fleet.limit_exceeded(limits);
+  if (key == "max_power")
+    return fmt::format("it needs {}, over fleet.max_power of {}", rounded_text(fleet.power()),
+                       rounded_text(*limits.max_power));
+  if (key == "max_nodes")
+    return fmt::format("it needs {}, over fleet.max_nodes of {}", fleet.size_text(),
+                       *limits.max_nodes);
+  return "it does not fit in fleet.inventory";
+}
+
+std::string lone_miss_text(const LoneMiss& miss) {
+  const PlannedPool& pool = miss.fleet.pools.front();
+  return fmt::format(
+      "a prompt of {} uncached tokens takes {} alone on the quickest instance, {} on {}",
+      with_commas(miss.tokens), rounded_text(miss.ttft), parallelism_text(pool.unit), pool.gpu);
+}
 
 class Answerer {
  public:
@@ -41,16 +57,15 @@ class Answerer {
         plan_.operating_points.push_back(std::move(point));
     }
     for (const Finding& each : listed_) plan_.candidates.push_back(each.candidate());
-    name_other_batching();
     compare_contenders();
     if (is_feasible) {
       recommend(ranking_.front());
     } else if (!ranking_.empty()) {
-      plan_.limit = "max_nodes";
-      plan_.explanation = {
-          fmt::format("The cheapest fleet found for {} is {}, where fleet.max_nodes is {}.",
-                      slo_text(contest_.scenario), sized_text(ranking_.front().candidate()),
-                      *contest_.scenario.fleet.max_nodes)};
+      const Candidate fleet = ranking_.front().candidate();
+      plan_.limit = *fleet.limit_exceeded(contest_.scenario.fleet);
+      plan_.explanation = {fmt::format("The cheapest fleet found for {} is {}, but {}.",
+                                       slo_text(contest_.scenario), fleet.text(),
+                                       too_large_text(fleet, contest_.scenario.fleet))};
     } else if (plan_.stop) {
       explain_early_stop();
     } else {
@@ -66,36 +81,34 @@ class Answerer {
   static std::string sized_text(const Candidate& fleet) {
     return fleet.text() + ": " + fleet.size_text();
   }
-  static std::string too_large_text(const Candidate& fleet) {
-    return fmt::format("it needs {}, over fleet.max_nodes", fleet.size_text());
-  }
-  Dollars cost_of(const Candidate& fleet) const {
-    return fleet.cost_per_hour() + contest_.scenario.prices.storage_hour;
-  }
   std::size_t place_of(const Finding& fleet) const {
     return std::find(listed_.begin(), listed_.end(), fleet) - listed_.begin();
   }
 
-  void name_other_batching() {
-    const Scenario& scenario = contest_.scenario;
-    if (!scenario.is_colocated() || scenario.pools.front().batching) return;
-    plan_.other_batching =
-        mixed_batching(scenario.pools.front(), PoolParts(scenario, Role::colocated).software);
-  }
-
   void compare_contenders() {
-    const auto standing_of = [](const Contender& contender) {
-      return Standing{mode_name(contender.scenario().is_colocated()), contender.gpu()};
+    // Contenders that differ only in their caches share one standing.
+    const auto add = [&](const Contender& contender, Standing standing) {
+      standing.mode = mode_name(contender.scenario().is_colocated());
+      standing.gpu = contender.gpu();
+      const auto is_same = [&](const Standing& other) {
+        return other.mode == standing.mode && other.gpu == standing.gpu;
+      };
+      if (std::ranges::none_of(plan_.standings, is_same))
+        plan_.standings.push_back(std::move(standing));
     };
     for (const Finding& best : ranking_) {
-      Standing& standing = plan_.standings.emplace_back(standing_of(*best.contender));
-      if (contest_.is_allowed(best)) standing.answer = best.candidate();
-      if (!standing.answer) standing.reason = too_large_text(best.candidate());
+      add(*best.contender,
+          contest_.is_allowed(best)
+              ? Standing{.answer = best.candidate()}
+              : Standing{.reason = too_large_text(best.candidate(), contest_.scenario.fleet)});
     }
     for (const auto& contender : contest_.contenders) {
-      if (contender->whole.best() != nullptr) continue;
-      plan_.standings.emplace_back(standing_of(*contender)).reason =
-          plan_.stop ? "none had passed when the search was stopped" : "no fleet met the SLO";
+      add(*contender,
+          {.reason = contender->lone_miss ? lone_miss_text(*contender->lone_miss)
+                     : plan_.stop         ? "none had passed when the search was stopped"
+                     : contender->has_heavy_trials() && contender->whole.entries.empty()
+                         ? "it cost far more on a part of the traffic, and was not tried on all"
+                         : "no fleet met the SLO"});
     }
     plan_.standings.insert(plan_.standings.end(), contest_.unbuildable.begin(),
                            contest_.unbuildable.end());
@@ -132,7 +145,7 @@ class Answerer {
   std::string margin_text(const Candidate& best, const Standing& next) const {
     const std::string name = fmt::format("{} on {}", best.mode(), best.gpu());
     if (!next.answer) return fmt::format("Only {} has a fleet that meets the SLO.", name);
-    const double saving = 1 - cost_of(best) / cost_of(*next.answer);
+    const double saving = 1 - best.cost_per_hour() / next.answer->cost_per_hour();
     if (!(saving > 1e-9))
       return fmt::format("In cost, {} ties with {} on {}.", name, next.mode, next.gpu);
     return fmt::format("The winner, {}, costs {:.{}f}% less than the next, {} on {}.", name,
@@ -198,8 +211,8 @@ class Answerer {
     std::optional<Candidate> likeliest;
     for (const auto& contender : contest_.contenders) {
       const TrialLog::Entry* best = contender->on_excerpt ? contender->on_excerpt->best() : nullptr;
-      if (best == nullptr || contender->space().price(best->fleet) >= limit ||
-          contender->whole.rules_out(best->fleet))
+      if (best == nullptr || contender->on_excerpt->load < 1 ||
+          contender->space().price(best->fleet) >= limit || contender->whole.rules_out(best->fleet))
         continue;
       limit = contender->space().price(best->fleet);
       likeliest = contender->candidate(*best);
@@ -214,7 +227,7 @@ class Answerer {
     plan_.limit = "max_nodes";
     plan_.explanation = {fmt::format("No fleet serves {}.", slo_text(contest_.scenario))};
     const std::optional<Finding> nearest = contest_.nearest_miss(any_price);
-    if (!nearest) return;
+    if (!nearest) return explain_lone_miss();
     const Candidate fleet = nearest->candidate();
     const FleetSpace& space = nearest->contender->space();
     const Cause cause = fleet.trial.cause;
@@ -242,21 +255,38 @@ class Answerer {
     }
   }
 
+  void explain_lone_miss() {
+    const LoneMiss* quickest = nullptr;
+    for (const auto& contender : contest_.contenders) {
+      const std::optional<LoneMiss>& miss = contender->lone_miss;
+      if (miss && (quickest == nullptr || miss->ttft < quickest->ttft)) quickest = &*miss;
+    }
+    if (quickest == nullptr) return;
+    const Slo slo = contest_.scenario.classes.loosest(contest_.scenario.slo);
+    plan_.limit = cause_name(Cause::prompt_length);
+    plan_.explanation.push_back(
+        fmt::format("No number of instances helps: {}, and {:g}% of requests have as many.",
+                    lone_miss_text(*quickest), 100 - 100 * slo.attainment));
+    const bool drafts = contest_.scenario.pools.front().mtp.draft_tokens > 0;
+    plan_.explanation.push_back(fmt::format(
+        "What would help: a limit on TTFT above {}, an SLO for a smaller share of requests or a "
+        "looser one for a class of cold prompts, {}or other GPUs with --gpus.",
+        rounded_text(quickest->ttft),
+        drafts ? "no drafts, which some engines need for pp or cp, " : ""));
+  }
+
   void add_what_ifs() {
     if (ranking_.empty()) return;
     const Finding& winner = ranking_.front();
-    const std::optional<int> max_nodes = contest_.scenario.fleet.max_nodes;
-    const auto is_allowed = [&](const Candidate& fleet) {
-      return !max_nodes || fleet.nodes() <= *max_nodes;
-    };
+    const FleetSettings& limits = contest_.scenario.fleet;
     const auto add = [&](double slowdown, const TrialLog::Entry* best) {
       WhatIf& each = plan_.sensitivity.emplace_back(WhatIf{slowdown});
       if (best == nullptr) return;
       const Candidate fleet = winner.contender->candidate(*best);
-      if (is_allowed(fleet)) {
+      if (!fleet.limit_exceeded(limits)) {
         each.answer = fleet;
       } else {
-        each.reason = too_large_text(fleet);
+        each.reason = too_large_text(fleet, limits);
       }
     };
     add(1, &winner.entry());
@@ -264,33 +294,7 @@ class Answerer {
     std::sort(plan_.sensitivity.begin(), plan_.sensitivity.end(),
               [](const WhatIf& a, const WhatIf& b) { return a.slowdown < b.slowdown; });
     if (!contest_.purchase || !plan_.chosen) return;
-    Purchase& purchase = plan_.purchase.emplace(*contest_.purchase);
-    const bool is_too_large = purchase.answer && !is_allowed(*purchase.answer);
-    const std::string basis =
-        purchase.is_measured
-            ? fmt::format("the model's median error, {:.0f}% for TPOT and {:.0f}% for TTFT",
-                          100 * purchase.tpot_error, 100 * purchase.ttft_error)
-            : fmt::format("steps {:.0f}% slower, which is assumed since {}",
-                          100 * purchase.tpot_error,
-                          has_own_profile(plan_.scenario, plan_.scenario.pools.back())
-                              ? "the error of your own profile is not known"
-                              : "no measured runs are like this one");
-    if (!purchase.answer) {
-      purchase.explanation = fmt::format(
-          "No fleet of this mode and GPU was found that allows for {}, so the SLO itself is at "
-          "risk.",
-          basis);
-    } else if (purchase.answer->full_text() == winner.candidate().full_text()) {
-      purchase.explanation = fmt::format("Buy the planned fleet: it also allows for {}.", basis);
-    } else {
-      const double more = cost_of(*purchase.answer) / cost_of(winner.candidate()) - 1;
-      purchase.explanation = fmt::format("To allow for {}, buy {}: {}, {}.", basis,
-                                         purchase.answer->full_text(), purchase.answer->size_text(),
-                                         is_too_large  ? "which is over fleet.max_nodes"
-                                         : more > 1e-9 ? fmt::format("for {:.0f}% more", 100 * more)
-                                                       : "at the same cost");
-    }
-    if (is_too_large) purchase.answer.reset();
+    explain_purchase(plan_.purchase.emplace(*contest_.purchase), winner.candidate(), limits);
   }
 
   const Contest& contest_;
@@ -303,6 +307,36 @@ class Answerer {
 
 Plan plan_of(const Contest& contest, std::optional<Jobs::Stop> stop) {
   return Answerer(contest, stop).answer();
+}
+
+void explain_purchase(Purchase& purchase, const Candidate& planned, const FleetSettings& limits) {
+  const std::string basis =
+      fmt::format("a TPOT {:.0f}% and a TTFT {:.0f}% longer, {} of {}", 100 * purchase.tpot_error,
+                  100 * purchase.ttft_error,
+                  purchase.share_of_range == 1     ? "the slow ends"
+                  : purchase.share_of_range == 0.5 ? "halfway to the slow ends"
+                                                   : "a quarter of the way to the slow ends",
+                  purchase.is_measured ? "the model's measured ranges"
+                                       : "ranges that are borrowed from another profile");
+  if (!purchase.answer) {
+    purchase.explanation = fmt::format(
+        "No such fleet was found that allows for {}, so the SLO itself is at risk.", basis);
+    return;
+  }
+  const Candidate fleet = *purchase.answer;
+  const double more = fleet.cost_per_hour() / planned.cost_per_hour() - 1;
+  const bool is_too_large = fleet.limit_exceeded(limits).has_value();
+  purchase.explanation =
+      fleet.full_text() == planned.full_text()
+          ? fmt::format("Buy the planned fleet: it also allows for {}.", basis)
+          : fmt::format("To allow for {}, buy {}: {}, {}.", basis, fleet.full_text(),
+                        fleet.size_text(),
+                        is_too_large  ? "but " + too_large_text(fleet, limits)
+                        : more > 1e-9 ? fmt::format("for {:.0f}% more", 100 * more)
+                                      : "at the same cost");
+  if (purchase.share_of_range < 1)
+    purchase.explanation += " No fleet was found that allows for all of them.";
+  if (is_too_large) purchase.answer.reset();
 }
 
 std::string stop_text(Jobs::Stop stop) {

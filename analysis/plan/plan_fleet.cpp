@@ -9,6 +9,7 @@
 
 #include "analysis/plan/contest.hpp"
 #include "analysis/plan/needs.hpp"
+#include "analysis/plan/planners.hpp"
 #include "analysis/plan/progress_log.hpp"
 #include "analysis/plan/variants.hpp"
 #include "analysis/sweep/frontier.hpp"
@@ -21,29 +22,13 @@ namespace {
 constexpr std::size_t most_exhaustive_fleets = 20'000;
 constexpr std::uint64_t very_many_requests = 30'000'000;
 
-// Effort is counted in trials and in Trial::work, never in time, so that every machine gives the
-// same answer. Both limits are for each pool. A million of work takes one to two seconds.
-constexpr Patience in_first_round{6, 2.5e6};
-constexpr Patience in_final_round{20, 8e6};
-constexpr Patience after_excerpt{3, 2e6};
-constexpr Patience for_a_side_question{4, 0.6e6};
 /// A contender that costs at most this many times the cheapest gets a final round.
 constexpr double within_reach = 1.15;
-/// A trial of this much work may be made only to complete a figure in the answer.
-constexpr double little_work = 0.3e6;
-
-Patience for_pools(Patience each, const Contender& contender) {
-  const std::size_t pools = contender.space().pools.size();
-  return {each.trials * static_cast<int>(pools), each.work * static_cast<double>(pools)};
-}
-
 class FleetPlanner {
  public:
-  FleetPlanner(const Scenario& scenario, const PlanRequest& request)
-      : request_(request),
-        jobs_(request.cores, request.time_limit),
-        contest_{scenario},
-        demand_(measure_demand(scenario)) {
+  FleetPlanner(const Scenario& scenario, const PlanRequest& request, const Demand& demand,
+               Jobs& jobs)
+      : request_(request), jobs_(jobs), contest_{scenario}, demand_(demand) {
     if (demand_.samples.empty()) {
       throw InputError(scenario.source.locate("workload"), "no request arrives",
                        "check the workload's rate and window, and the duration");
@@ -51,8 +36,8 @@ class FleetPlanner {
     enter_contenders();
     if (demand_.requests > very_many_requests) {
       log_info(fmt::format(
-          "each of a dozen trials or more has {} requests; for a quicker answer, plan the "
-          "busiest hour with --set workload.window=FROM..TO",
+          "each of a dozen trials or more has {} requests; for a quicker answer, which also "
+          "sizes each hour, add --schedule",
           abbreviated(static_cast<double>(demand_.requests))));
     }
   }
@@ -60,9 +45,10 @@ class FleetPlanner {
   Plan plan() {
     using Stage = Task (FleetPlanner::*)();
     for (const Stage stage :
-         {&FleetPlanner::first_round, &FleetPlanner::confirm_first_round, &FleetPlanner::mix_gpus,
-          &FleetPlanner::final_round, &FleetPlanner::find_runner_up, &FleetPlanner::try_all_cheaper,
-          &FleetPlanner::settle_winner, &FleetPlanner::answer_what_ifs}) {
+         {&FleetPlanner::try_lone_prompts, &FleetPlanner::first_round,
+          &FleetPlanner::confirm_first_round, &FleetPlanner::mix_gpus, &FleetPlanner::final_round,
+          &FleetPlanner::size_caches, &FleetPlanner::find_runner_up, &FleetPlanner::try_all_cheaper,
+          &FleetPlanner::settle_winner, &FleetPlanner::try_other_draws, &FleetPlanner::what_ifs}) {
       const auto report = [&] {
         progress_.update(jobs_.elapsed(), contest_.trials(), [&] { return best_so_far(); });
       };
@@ -82,7 +68,7 @@ class FleetPlanner {
                : request_.modes) {
         try {
           Scenario variant = on_gpus(in_mode(given, mode), gpu, gpu);
-          if (!repeats_a_contender(variant)) enter(std::move(variant));
+          if (!repeats_a_contender(variant)) enter(with_largest_caches(std::move(variant)));
         } catch (const InputError& error) {
           if (!first_error) first_error = std::current_exception();
           contest_.unbuildable.push_back(
@@ -93,6 +79,14 @@ class FleetPlanner {
     if (contest_.contenders.empty()) std::rethrow_exception(first_error);
     for (std::string& note : left_behind(given, request_.modes))
       contest_.warnings.push_back(std::move(note));
+  }
+
+  Scenario with_largest_caches(Scenario scenario) const {
+    for (const Tier tier : {Tier::host, Tier::disk}) {
+      const std::vector<Bytes> sizes = capacities_of(scenario, demand_, tier);
+      if (!sizes.empty()) scenario = with_capacity(std::move(scenario), tier, sizes.front());
+    }
+    return scenario;
   }
 
   /// A colocated pool that names its GPU is the same on every platform.
@@ -122,7 +116,7 @@ class FleetPlanner {
 
   static Task compare_layouts(Contender& contender, Patience patience, bool is_alone) {
     // Sizes found on an excerpt are only a start, so they need not be exact.
-    const SearchGoal goal{.patience = for_pools(patience, contender),
+    const SearchGoal goal{.patience = for_pools(patience, contender.space()),
                           .settles = !contender.on_excerpt,
                           .least_saving = contender.on_excerpt ? 0.005 : 0.001};
     return contender.search(screen(contender), goal, is_alone ? 2 : 1, true);
@@ -135,7 +129,8 @@ class FleetPlanner {
       if (const TrialLog::Entry* best = contender.on_excerpt->best()) goal.favourite = best->fleet;
       contender.whole.priors.clear();
       for (std::size_t pool = 0; pool < contender.space().pools.size(); ++pool)
-        contender.whole.priors.push_back(priors_from(*contender.on_excerpt, pool));
+        contender.whole.priors.push_back(
+            priors_from(*contender.on_excerpt, pool, 1 / contender.on_excerpt->load));
       return contender.search(contender.whole, goal, 1);
     });
   }
@@ -162,6 +157,13 @@ class FleetPlanner {
     return order;
   }
 
+  Task try_lone_prompts() {
+    std::vector<Task> tasks;
+    tasks.reserve(contest_.contenders.size());
+    for (const auto& contender : contest_.contenders) tasks.push_back(contender->try_lone_prompt());
+    return side_by_side(tasks);
+  }
+
   /// Compares the layouts of every contender. Disaggregated fleets usually have fewer instances and
   /// simulate faster, so their best is confirmed on the whole traffic while the colocated ones are
   /// still being compared. A plan that is stopped early then has an answer.
@@ -173,8 +175,9 @@ class FleetPlanner {
       std::vector<Task> tasks;
       for (const auto& contender : contest_.contenders) {
         if (contender->scenario().is_colocated() != is_colocated) continue;
-        const Task task =
-            compare_layouts(*contender, is_alone ? in_final_round : in_first_round, is_alone);
+        const Task task = compare_layouts(
+            *contender, is_alone && !request_.is_for_a_part ? in_final_round : in_first_round,
+            is_alone);
         tasks.push_back(modes.empty() && tasks.empty() ? with_early_answer(*contender, task)
                                                        : task);
         entered.push_back(contender.get());
@@ -191,16 +194,19 @@ class FleetPlanner {
   }
 
   /// The further a contender is behind the best two on the excerpt, the more roughly it is sized.
+  /// Where that takes long, one that is out of reach is not sized at all.
   Task confirm_first_round() {
     std::vector<Contender*> all;
     all.reserve(contest_.contenders.size());
     for (const auto& contender : contest_.contenders) all.push_back(contender.get());
     const std::vector<std::pair<double, Contender*>> order = by_price(all);
     if (order.size() == 1)
-      return size_on_whole(*order[0].second, {for_pools(after_excerpt, *order[0].second)});
+      return size_on_whole(*order[0].second, {for_pools(after_excerpt, order[0].second->space())});
     std::vector<Task> tasks;
     for (const auto& [price, contender] : order) {
-      const bool is_near = tasks.size() < 2 || price < within_reach * order[0].first;
+      const bool is_near = (tasks.size() < 2 && !contender->has_heavy_trials()) ||
+                           price < within_reach * order[0].first;
+      if (!is_near && contender->has_heavy_trials()) continue;
       tasks.push_back(size_on_whole(
           *contender,
           {.settles = false, .least_saving = is_near ? 0.01 : 0.025 * price / order[0].first}));
@@ -226,9 +232,9 @@ class FleetPlanner {
     const Finding decode = cheapest(1);
     const std::vector<PoolSettings>& given = prefill.contender->scenario().pools;
     if (prefill == decode || given.front().gpu || given.back().gpu) return in_turn({});
-    Contender& mixed = enter(on_gpus(in_mode(contest_.scenario, Mode::disaggregated),
-                                     prefill.contender->scenario().platform,
-                                     decode.contender->scenario().platform));
+    Contender& mixed = enter(with_largest_caches(
+        on_gpus(in_mode(contest_.scenario, Mode::disaggregated),
+                prefill.contender->scenario().platform, decode.contender->scenario().platform)));
     mixed.adopt(0, *prefill.contender);
     mixed.adopt(1, *decode.contender);
     return in_turn(
@@ -247,16 +253,52 @@ class FleetPlanner {
     tasks.reserve(finalists.size());
     for (const Finding& each : finalists) {
       Contender& contender = *each.contender;
-      tasks.push_back(in_turn({compare_layouts(contender, in_final_round, finalists.size() == 1),
-                               size_on_whole(contender, {for_pools(after_excerpt, contender)})}));
+      tasks.push_back(
+          in_turn({compare_layouts(contender, in_final_round, finalists.size() == 1),
+                   size_on_whole(contender, {for_pools(after_excerpt, contender.space())})}));
     }
     return side_by_side(tasks);
+  }
+
+  /// Enters the winner again with ever smaller caches, one tier after the other.
+  Task size_caches() {
+    std::vector<Task> tasks;
+    for (const Tier tier : {Tier::disk, Tier::host}) {
+      const std::size_t sizes = capacities_of(contest_.scenario, demand_, tier).size();
+      for (std::size_t size = 1; size < sizes; ++size)
+        tasks.push_back(later([=, this] { return try_smaller_cache(tier, size); }));
+    }
+    return in_turn(tasks);
+  }
+
+  Task try_smaller_cache(Tier tier, std::size_t size) {
+    const std::vector<Finding> ranking = contest_.ranking();
+    if (ranking.empty()) return in_turn({});
+    const Finding best = ranking.front();
+    const Scenario& scenario = best.contender->scenario();
+    Contender& smaller =
+        enter(with_capacity(scenario, tier, capacities_of(scenario, demand_, tier)[size]));
+    for (std::size_t pool = 0; pool < scenario.pools.size(); ++pool)
+      smaller.adopt(pool, *best.contender);
+    // Only a fleet that would win is worth a trial.
+    const Price limit = best.price() - smaller.storage_price();
+    FleetChoice most = best.entry().fleet;
+    while (smaller.space().price(with_pool(most, 0, {most[0].option, most[0].units + 1})) < limit)
+      ++most[0].units;
+    return in_turn(
+        {smaller.try_in_order(smaller.whole, {best.entry().fleet, most}), later([&smaller] {
+           if (smaller.whole.best() == nullptr) return in_turn({});
+           return smaller.search(smaller.whole, {for_pools(for_a_side_question, smaller.space())},
+                                 1);
+         })});
   }
 
   /// If no other layout has passed, looks for one by changing the instance size in one pool.
   Task find_runner_up() {
     const std::vector<Finding> ranking = contest_.ranking();
-    if (ranking.empty()) return in_turn({});
+    if (ranking.empty() || request_.is_for_a_part ||
+        ranking.front().entry().trial.work > heavy_work)
+      return in_turn({});
     const Finding winner = ranking.front();
     Contender& contender = *winner.contender;
     const FleetChoice best = winner.entry().fleet;
@@ -288,14 +330,17 @@ class FleetPlanner {
         std::min(40.0, in_first_round.work / ranking.front().entry().trial.work));
     std::vector<Task> surveys;
     for (const auto& contender : contest_.contenders) {
-      if (request_.exhaustive) surveys.push_back(contender->survey_below(limit));
+      if (request_.exhaustive)
+        surveys.push_back(contender->survey_below(limit - contender->storage_price()));
     }
     const auto try_them = [=, this] {
       std::size_t room = request_.exhaustive ? most_exhaustive_fleets : affordable;
       std::vector<Task> tasks;
       for (const auto& contender : contest_.contenders) {
-        const auto fleets = contender->has_surveyed_below(limit)
-                                ? all_cheaper(contender->whole, limit, room)
+        if (contender->lone_miss) continue;
+        const Price own_limit = limit - contender->storage_price();
+        const auto fleets = contender->has_surveyed_below(own_limit)
+                                ? all_cheaper(contender->whole, own_limit, room)
                                 : std::nullopt;
         if (!fleets) {
           if (request_.exhaustive) {
@@ -322,74 +367,32 @@ class FleetPlanner {
     return winner.search(winner.whole, {}, 1);
   }
 
-  Task answer_what_ifs() {
-    const std::vector<Finding> ranking = contest_.ranking();
-    if (ranking.empty()) return in_turn({});
-    const Finding winner = ranking.front();
-    const Json& figures = *winner.entry().trial.figures;
-    Purchase purchase{what_if_slowdowns.back() - 1};
-    if (figures[tpot_error_field].is_number())
-      purchase = {figures[tpot_error_field], figures[ttft_error_field], true};
-    // Slower steps lengthen TTFT too, so only the rest of its error comes off the limit.
-    const double slowdown =
-        purchase.is_measured ? 1 + purchase.tpot_error : what_if_slowdowns.back();
-    const double ttft_factor = std::min(1.0, slowdown / (1 + purchase.ttft_error));
-    std::vector<Task> tasks = {
-        what_if(winner, slowdown, ttft_factor, [=, this](const Series& series) mutable {
-          if (const TrialLog::Entry* best = series.best()) {
-            purchase.answer = winner.contender->candidate(*best);
-            purchase.scenario = winner.contender->with_fleet(best->fleet);
-          }
-          contest_.purchase = purchase;
-        })};
-    tasks.push_back(finish_smaller(winner));
-    for (const double each : what_if_slowdowns)
-      tasks.push_back(what_if(
-          winner, each, 1, [this](const Series& series) { contest_.what_ifs.push_back(series); }));
-    return side_by_side(tasks);
+  Task try_other_draws() {
+    if (request_.is_for_a_part) return in_turn({});  // the whole fleet is tried on them
+    return hold_on_other_draws(
+        contest_, request_.exhaustive ? 1000 : 12, [this](Contender& contender) {
+          const Patience patience =
+              for_pools(contender.on_excerpt ? after_excerpt : in_final_round, contender.space());
+          return in_turn({contender.search(contender.whole, {patience}, 1),
+                          later([this] { return try_all_cheaper(); }),
+                          later([this] { return settle_winner(); })});
+        });
   }
 
-  /// Reruns the smaller fleets that the answer quotes, if their trials were stopped early: the
-  /// nearest miss and, if trials are cheap, the next smaller size of each pool.
-  Task finish_smaller(const Finding& winner) const {
-    std::vector<Task> tasks;
-    if (const std::optional<Finding> smaller = contest_.nearest_miss(winner.price()))
-      tasks.push_back(smaller->contender->finish_trial(smaller->index));
-    const Series& trials = winner.contender->whole;
-    const auto& [fleet, trial] = winner.entry();
-    for (std::size_t pool = 0; pool < fleet.size() && trial.work < little_work; ++pool) {
-      if (const TrialLog::Entry* smaller = best_smaller_pool(trials, fleet, pool))
-        tasks.push_back(winner.contender->finish_trial(smaller - trials.entries.data()));
-    }
-    return side_by_side(tasks);
-  }
-
-  /// Plans the winner's mode and GPUs again. The planned fleet is tried first, so slower steps
-  /// never get a cheaper fleet, nor faster ones a dearer.
-  static Task what_if(const Finding& planned, double slowdown, double ttft_factor,
-                      const std::function<void(const Series&)>& take) {
-    Contender& contender = *planned.contender;
-    const auto series = std::make_shared<Series>(contender.what_if(slowdown, ttft_factor));
-    const SearchGoal goal{.patience = for_pools(for_a_side_question, contender),
-                          .least_price = slowdown > 1 ? planned.price() : 1};
-    return in_turn({contender.try_in_order(*series, {planned.entry().fleet}),
-                    contender.search(*series, goal, 1), [=] {
-                      take(*series);
-                      return true;
-                    }});
-  }
+  Task what_ifs() { return answer_what_ifs(contest_, !request_.is_for_a_part); }
 
   const PlanRequest& request_;
-  Jobs jobs_;
+  Jobs& jobs_;
   Contest contest_;
-  Demand demand_;
+  const Demand& demand_;
   ProgressLog progress_;
 };
 
 }  // namespace
 
-Plan plan_fleet(const Scenario& scenario, const PlanRequest& request) {
-  return FleetPlanner(scenario, request).plan();
+Plan search_fleets(const Scenario& scenario, const PlanRequest& request, const Demand& demand,
+                   Jobs& jobs) {
+  return FleetPlanner(scenario, request, demand, jobs).plan();
 }
 
 }  // namespace epsim

@@ -2,9 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/plan/draws.hpp"
 #include "analysis/plan/plan.hpp"
 #include "analysis/plan/trial.hpp"
 #include "analysis/sweep/frontier.hpp"
+#include "core/text.hpp"
 #include "results/summary.hpp"
 
 namespace epsim {
@@ -17,25 +19,34 @@ Json or_null(const std::optional<T>& value) {
 
 Json pool_fields(const PlannedPool& pool) {
   const InstanceOption& unit = pool.unit;
-  return {{"ep", unit.ep},
-          {"redundant_experts", unit.redundant_experts},
-          {"units", pool.units},
-          {"gpu", pool.gpu},
-          {"gpu_hour", std::round(1e6 * unit.per_hour.value / unit.gpus) / 1e6},
-          {"gpus", unit.gpus},
-          {"attention_tp", unit.attention_tp},
-          {"layout", parallelism_text(unit)},
-          {"overlap", or_null(pool.overlap())},
-          {"token_budget", or_null(pool.token_budget())},
-          {"batch_limit", or_null(pool.batch_limit())},
-          {"draft_tokens", unit.draft_tokens}};
+  Json fields = {{"ep", unit.ep},
+                 {"redundant_experts", unit.redundant_experts},
+                 {"units", pool.units},
+                 {"gpu", pool.gpu},
+                 {"gpu_hour", unit.gpu_hour.value},
+                 {"gpus", unit.gpus},
+                 {"attention_tp", unit.attention_tp},
+                 {"pp", unit.pp},
+                 {"cp", unit.cp},
+                 {"dcp", unit.dcp},
+                 {"layout", parallelism_text(unit)},
+                 {"overlap", or_null(pool.overlap())},
+                 {"token_budget", or_null(pool.token_budget())},
+                 {"batch_limit", or_null(pool.batch_limit())},
+                 {"draft_tokens", unit.draft_tokens},
+                 {"mixed_chunks", unit.mixes_chunks}};
+  if (!pool.batching.empty()) fields["batching"] = pool.batching;
+  if (!pool.balancer.empty()) fields["balancer"] = pool.balancer;
+  if (!pool.name.empty()) fields.update({{"role", role_name(pool.role)}, {"model", pool.model}});
+  return fields;
 }
 
 void add_pool_fields(Json& fields, const Candidate& fleet) {
   for (const PlannedPool& pool : fleet.pools) {
     const Json own = pool_fields(pool);
     for (const auto& field : own.items())
-      fields[role_name(pool.role) + ("." + field.key())] = field.value();
+      fields[(pool.name.empty() ? role_name(pool.role) : "pools." + pool.name) + "." +
+             field.key()] = field.value();
   }
 }
 
@@ -43,13 +54,16 @@ void add_pool_fields(Json& fields, const Candidate& fleet) {
 Json fleet_fields(const Plan& plan, const std::optional<Candidate>& fleet) {
   Candidate shown = fleet.value_or(Candidate{});
   for (const PoolSettings& pool : plan.scenario.pools) {
-    if (!fleet) shown.pools.push_back({pool.role});
+    if (!fleet) shown.pools.push_back({.role = pool.role, .name = pool.given_name});
   }
   Json fields = {{"mode", shown.mode()}, {"gpu", shown.gpu()}, {"fleet", shown.full_text()}};
   add_pool_fields(fields, shown);
   fields["gpus"] = shown.gpus();
   fields["nodes"] = count_json(shown.nodes());
-  fields["cost_per_hour"] = (shown.cost_per_hour() + plan.scenario.prices.storage_hour).value;
+  fields["cost_per_hour"] = shown.cost_per_hour().value;
+  fields["power.peak_kw"] = shown.power() / kilowatt;
+  if (shown.host_cache) fields["cache.host_gb"] = *shown.host_cache / gigabyte;
+  if (shown.disk_cache) fields["cache.disk_gb"] = *shown.disk_cache / gigabyte;
   fields["scale"] = shown.scale;
   for (Json& field : fields) {
     if (!fleet) field = nullptr;
@@ -62,6 +76,8 @@ Json tried_fields(const Plan& plan, const Candidate& candidate) {
   json["meets_slo"] = candidate.trial.meets_slo;
   for (const char* field : reported_fields)
     json[field] = candidate.trial.figures->value(field, Json());
+  json["other_draws"] = candidate.trial.other_draws;
+  json["missed_draws"] = candidate.trial.missed_draws.size();
   json["stopped_early"] = candidate.trial.stopped_early;
   json["limit"] = cause_name(candidate.trial.cause);
   return json;
@@ -111,11 +127,62 @@ Json purchase_json(const Plan& plan) {
   Json json = {{"feasible", purchase.answer.has_value()},
                {"tpot_error", purchase.tpot_error},
                {"ttft_error", purchase.ttft_error},
+               {"share_of_range", purchase.share_of_range},
                {"errors_are_measured", purchase.is_measured},
                {"accuracy", plan.candidates[*plan.chosen].trial.figures->at("accuracy.statement")},
                {"explanation", purchase.explanation}};
   json.update(fleet_fields(plan, purchase.answer));
   return json;
+}
+
+Json offers_json(const Plan& plan) {
+  Json offers = Json::array();
+  for (const PoolOffer& each : plan.offers) {
+    Json& json = offers.emplace_back(Json{{"pool", each.pool},
+                                          {"gpu", each.gpu},
+                                          {"feasible", each.answer.has_value()},
+                                          {"reason", each.reason}});
+    if (!each.answer) continue;
+    json.update({{"fleet", each.answer->full_text()},
+                 {"gpus", each.answer->gpus()},
+                 {"cost_per_hour", each.answer->cost_per_hour().value}});
+  }
+  return offers;
+}
+
+Json schedule_json(const HourlyPlan& schedule, const Candidate& fleet) {
+  Json hours = Json::array();
+  for (const std::vector<int>& units : schedule.units) {
+    const auto number = static_cast<double>(hours.size());
+    Json& json = hours.emplace_back(Json{{"from", clock_text(schedule.starts_at + number * hour)},
+                                         {"from_s", (number * hour).value}});
+    for (std::size_t pool = 0; pool < units.size(); ++pool)
+      json[role_name(fleet.pools[pool].role)] = units[pool];
+  }
+  return {{"meets_slo", schedule.trial.meets_slo},
+          {"attainment", schedule.trial.attainment},
+          {"cost", schedule.cost.value},
+          {"fixed_cost", schedule.fixed_cost.value},
+          {"saving", 1 - schedule.cost / schedule.fixed_cost},
+          {"utilisation", schedule.utilisation},
+          {"hours", hours}};
+}
+
+/// What only a plan with an answer has.
+void add_findings(Json& json, const Plan& plan, const Candidate& answer) {
+  const Trial& trial = answer.trial;
+  json["power"]["tokens_per_s_per_mw"] = trial.figures->value("power.tokens_per_s_per_mw", Json());
+  if (trial.other_draws > 0) {
+    json["odds"] = {{"draws", trial.other_draws},
+                    {"held", trial.other_draws - std::ssize(trial.missed_draws)},
+                    {"chance", odds_of(trial)}};
+  }
+  if (const std::optional<Ownership> owning = answer.ownership()) {
+    json["ownership"] = {{"owned_per_hour", owning->in_use().value},
+                         {"rented_per_hour", owning->rent.value},
+                         {"break_even_utilisation", owning->break_even()}};
+  }
+  if (plan.schedule) json["schedule"] = schedule_json(*plan.schedule, answer);
 }
 
 Json frontier_json(const Plan& plan) {
@@ -152,20 +219,25 @@ Json plan_json(const Plan& plan) {
                                       : Json(plan.stop == Jobs::Stop::time_limit ? "time_limit"
                                                                                  : "interrupt")}};
   for (const auto& field : fleet.items()) {
-    const std::size_t dot = field.key().find('.');
-    if (dot != std::string::npos)
-      json[field.key().substr(0, dot)][field.key().substr(dot + 1)] = field.value();
-    if (dot == std::string::npos && field.key() != "scale") json[field.key()] = field.value();
+    Json* place = &json;
+    if (field.key() == "scale") continue;
+    for (const std::string& name : split(field.key(), '.')) place = &(*place)[name];
+    *place = field.value();
   }
   for (const PoolSettings& pool : plan.scenario.pools) {
-    if (plan.chosen && !plan.is_for_traffic)
+    if (plan.chosen && !plan.is_for_traffic && !pool.is_named())
       json[role_name(pool.role)]["limit"] = plan.pool_limits[pool.role];
   }
   json["limit"] = plan.limit;
   if (plan.is_for_traffic) json["max_traffic"] = traffic_json(plan);
   json["exhaustive"] = plan.is_exhaustive;
   json["explanation"] = plan.explanation;
+  json["notes"] = plan_notes(plan);
   json["held"] = plan.held;
+  if (plan.chosen) add_findings(json, plan, *answer);
+  if (!plan.offers.empty()) json["offers"] = offers_json(plan);
+  if (const std::shared_ptr<const Plan>& apart = plan.with_long_prompt_pool)
+    json["with_long_prompt_pool"] = tried_fields(*apart, apart->candidates[*apart->chosen]);
   json["comparison"] = comparison_json(plan, figure_of(fleet, "cost_per_hour"));
   json["to_buy"] = purchase_json(plan);
 

@@ -30,18 +30,32 @@ double round_scale(double scale) {
 /// Queues absorb a shorter burst, and decode takes minutes to fill.
 constexpr Seconds lasting_traffic = 5 * minute;
 
-/// Scales the scenario's traffic, and measures it. A trace that is then too short to show a rate
-/// that lasts is repeated.
+/// Enough that the SLO allows twenty misses, so that one more or less decides nothing.
+double telling_requests(const Scenario& scenario) {
+  return std::clamp(20 / (1 - scenario.classes.loosest(scenario.slo).attainment), 1e3, 1e5);
+}
+
+/// Scales the scenario's traffic, and measures it. If it is then too short to show a rate that
+/// lasts, or has too few requests to tell, it is made longer.
 Demand scale_traffic(Scenario& scenario, double scale) {
   scenario.workload.scale = scale;
   Demand demand = measure_demand(scenario);
-  if (scenario.duration || demand.span == Seconds{} || demand.span >= lasting_traffic)
-    return demand;
-  const auto repeat = [](SourceSettings& source) {
-    if (source.trace && !source.repeat.fill) source.repeat = {.fill = lasting_traffic};
+  if (demand.requests == 0 || demand.span == Seconds{}) return demand;
+  const double times = std::max(lasting_traffic / demand.span,
+                                telling_requests(scenario) / static_cast<double>(demand.requests));
+  if (times <= 1) return demand;
+  const Seconds length =
+      std::min(std::ceil(times * (demand.span / minute)) * minute, max_run_time / 2);
+  const auto lengthen = [&](SourceSettings& source) {
+    if (source.trace) source.repeat = {.fill = length};
+    if (!source.synthetic || source.window || scenario.workload.window) return;
+    source.synthetic->requests.reset();
+    source.synthetic->duration = length;
+    source.synthetic->is_edited = true;
   };
-  repeat(scenario.workload);
-  for (ClassSettings& each : scenario.workload.mix) repeat(each);
+  lengthen(scenario.workload);
+  for (ClassSettings& each : scenario.workload.mix) lengthen(each);
+  if (scenario.duration) scenario.duration = length;
   return measure_demand(scenario);
 }
 
@@ -120,7 +134,8 @@ struct ScaleSearch {
   }
 
   void record(const Trial& trial) {
-    Candidate& candidate = tried.emplace_back(Candidate{fleet.pools, *bracket.next, trial});
+    Candidate& candidate =
+        tried.emplace_back(Candidate{fleet.pools, *bracket.next, trial, fleet.storage_hour});
     const std::vector<double> peaks = trial.figures->value("peak_nodes", std::vector<double>{});
     for (std::size_t pool = 0; pool < peaks.size(); ++pool)
       candidate.pools[pool].units =
@@ -131,16 +146,19 @@ struct ScaleSearch {
 
 /// The scenario's own fleet, with the step model's estimates.
 Candidate own_fleet(const Scenario& scenario, const Deployment& deployment, const Demand& demand) {
-  Candidate fleet;
+  Candidate fleet{.storage_hour = scenario.prices.storage_hour_with(
+                      cache_of(scenario, deployment.designs.front().software).disk_in_use())};
   for (const PoolDesign& design : deployment.designs) {
     const PoolSettings& pool = scenario.pool(design.role);
-    InstanceOption unit = designed({.overlap = pool.overlap}, design, scenario.prices);
+    InstanceOption unit = designed({.overlap = pool.overlap}, design, scenario);
     StepModel steps(design, flat_fabric(design.gpu, unit.gpus),
                     std::make_shared<ExpertRouting>(initial_routing(scenario, design)));
     const RequestShapes requests(design.model, demand,
                                  scenario.classes.loosest(scenario.slo).attainment);
-    unit.estimate = Estimator(scenario, demand, requests, design, steps).estimate();
-    fleet.pools.push_back({design.role, design.gpu.name, unit, pool.units.most()});
+    unit.estimate = Estimator(scenario, demand, requests, design,
+                              pool.batch_policy_on(design.software)->mixes(), steps)
+                        .estimate();
+    fleet.pools.push_back(planned_pool(scenario, pool, design.gpu, design.software, unit));
   }
   return fleet;
 }
@@ -155,7 +173,7 @@ void add_traffic_warnings(Plan& plan) {
   if (plan.chosen && plan.traffic.span < lasting_traffic) {
     plan.warnings.push_back(
         fmt::format("the scenario limits its traffic to {}, too short to be sure of a rate that "
-                    "lasts; give it a longer duration, or more requests",
+                    "lasts; give it a longer window",
                     rounded_text(plan.traffic.span)));
   }
 }
@@ -177,6 +195,9 @@ Plan traffic_answer(const ScaleSearch& search, std::optional<Jobs::Stop> stop) {
     plan.traffic = scale_traffic(plan.scenario, most.scale);
     plan.explanation = {fmt::format("The fleet, {}, serves {} up to workload.scale {}.",
                                     most.text(), slo, most.scale)};
+    plan.explanation.push_back(fmt::format("It was tried on {} requests over {}.",
+                                           with_commas(static_cast<double>(plan.traffic.requests)),
+                                           rounded_text(plan.traffic.span)));
     plan.sensitivity = {{1, most}};
   } else {
     plan.explanation = {fmt::format("The fleet, {}, does not serve {} at any rate tried.",

@@ -152,7 +152,7 @@ std::optional<FleetChoice> last_resort(const TrialLog& log, const FleetChoice& q
   const auto with_margin = [&](double margin) {
     FleetChoice fleet = quickest;
     for (std::size_t pool = 0; pool < fleet.size(); ++pool) {
-      const double estimate = std::max(0.5, space.unit(fleet, pool).estimate.units);
+      const double estimate = std::max(0.5, log.load * space.unit(fleet, pool).estimate.units);
       fleet[pool].units =
           static_cast<int>(std::min<double>(std::ceil(margin * estimate), most_pool_units));
     }
@@ -213,12 +213,17 @@ bool has_patience(const TrialLog& log, const SearchGoal& goal, const TrialLog::E
   return in_vain < goal.patience.trials && work < goal.patience.work;
 }
 
-/// `fleet` with one instance fewer in `pool` or, if it has only one, with the cheaper pool that is
-/// likeliest to be enough.
+/// `fleet` with fewer instances in `pool`: halfway to the most that have missed, or else one fewer.
+/// If it has only one, it is with the cheaper pool that is likeliest to be enough.
 std::optional<FleetChoice> next_smaller(const TrialLog& log, const FleetChoice& fleet,
                                         std::size_t pool) {
   const PoolChoice choice = fleet[pool];
-  if (choice.units > 1) return with_pool(fleet, pool, {choice.option, choice.units - 1});
+  const auto with_units = [&](int units) { return with_pool(fleet, pool, {choice.option, units}); };
+  int too_few = choice.units - 1;
+  while (too_few > 0 && !log.rules_out(with_units(too_few))) --too_few;
+  if (choice.units > 1)
+    return with_units(too_few > 0 ? std::min(choice.units - 1, (too_few + choice.units + 1) / 2)
+                                  : choice.units - 1);
   if (const TrialLog::Entry* known = best_smaller_pool(log, fleet, pool)) return known->fleet;
   const PoolSpace& space = log.space->pools[pool];
   const std::vector<Need> needs = needs_of(log, pool, {1}).front();
@@ -271,10 +276,14 @@ std::optional<FleetChoice> next_trial(const TrialLog& log, const SearchGoal& goa
   if (goal.least_price == 0) {
     if (auto fleet = with_own_settings(log, best->fleet)) return fleet;
   }
-  for (std::size_t pool = 0; pool < best->fleet.size(); ++pool) {
-    std::optional<FleetChoice> smaller = next_smaller(log, best->fleet, pool);
-    if (smaller && log.space->price(*smaller) >= goal.least_price && log.find(*smaller) == nullptr)
-      return smaller;
+  // One that is sure to miss is tried last, and only so that the answer can say how.
+  for (const bool may_pass : {true, false}) {
+    for (std::size_t pool = 0; pool < best->fleet.size(); ++pool) {
+      std::optional<FleetChoice> smaller = next_smaller(log, best->fleet, pool);
+      if (smaller && log.space->price(*smaller) >= goal.least_price &&
+          (may_pass ? is_open(log, *smaller) : log.find(*smaller) == nullptr))
+        return smaller;
+    }
   }
   return {};
 }

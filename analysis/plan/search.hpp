@@ -13,6 +13,18 @@ struct Patience {
   double work = 0;  // the most work of all trials together
 };
 
+// Effort is counted in trials and in Trial::work, never in time, so that every machine gives the
+// same answer. Both limits are for each pool. A million of work takes one to two seconds.
+inline constexpr Patience in_first_round{6, 2.5e6};
+inline constexpr Patience in_final_round{20, 8e6};
+inline constexpr Patience after_excerpt{3, 2e6};
+inline constexpr Patience for_a_side_question{4, 0.6e6};
+
+inline Patience for_pools(Patience each, const FleetSpace& space) {
+  const std::size_t pools = space.pools.size();
+  return {each.trials * static_cast<int>(pools), each.work * static_cast<double>(pools)};
+}
+
 struct SearchGoal {
   Patience patience;
   /// Whether it goes on until the next smaller pools have missed, and the scenario's own settings

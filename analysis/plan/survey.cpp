@@ -16,13 +16,12 @@ namespace epsim {
 
 class PoolMenu::Surveyor {
  public:
-  Surveyor(const PoolMenu& menu, const Demand& demand)
+  explicit Surveyor(const PoolMenu& menu)
       : menu_(menu),
         own_(menu.own_),
-        demand_(demand),
-        requests_(menu.parts_.model, demand,
-                  menu.scenario_.classes.loosest(menu.scenario_.slo).attainment),
-        policy_(own_.batch_policy_on(menu.parts_.software)) {}
+        demand_(menu.demand_),
+        requests_(menu.parts_.model, demand_,
+                  menu.scenario_.classes.loosest(menu.scenario_.slo).attainment) {}
 
   SizeSurvey survey(const std::vector<InstanceOption>& layouts) {
     fabric_ = flat_fabric(menu_.parts_.gpu, layouts.front().gpus);
@@ -31,7 +30,11 @@ class PoolMenu::Surveyor {
         for (const Overlap overlap : overlaps(option)) {
           option.draft_tokens = depth;
           option.overlap = overlap;
-          add_budgets(option);
+          std::optional<StepModel> steps;
+          option.mixes_chunks = false;
+          add_budgets(option, steps);
+          option.mixes_chunks = may_mix(depth);
+          if (option.mixes_chunks) add_budgets(option, steps);
         }
       }
     }
@@ -55,7 +58,27 @@ class PoolMenu::Surveyor {
              option.redundant_experts ==
                  menu_.own_redundancy(option.ep).value_or(
                      automatic_redundancy(model.experts.routed, option.ep)))) &&
-           option.draft_tokens == own_.mtp.draft_tokens;
+           option.draft_tokens == own_.mtp.draft_tokens && !option.mixes_chunks &&
+           menu_.has_own_splits(option);
+  }
+
+  /// Published: SGLang turns its mixed chunks off when it drafts.
+  bool may_mix(int draft_tokens) const {
+    if (own_.role != Role::colocated || own_.batching) return false;
+    const Software& engine = menu_.parts_.software;
+    return own_.batch_policy_on(engine)->mixes() ? !chunks_prompts(own_, engine)
+                                                 : draft_tokens == 0;
+  }
+
+  /// Where prompts come back, it is seldom wrong to follow them, so only the scenario's own
+  /// settings are also tried without.
+  void add(InstanceOption option) {
+    const bool may_follow = prefills(own_.role) && demand_.reuses_prefixes &&
+                            !menu_.holds("balancer") && own_.balancer == PoolSettings{}.balancer;
+    if (!may_follow || option.is_own) options_.push_back(option);
+    option.is_own = false;
+    option.follows_prefixes = true;
+    if (may_follow) options_.push_back(option);
   }
 
   /// `auto` is never slower than another schedule, but two microbatches need smaller buffers.
@@ -69,10 +92,10 @@ class PoolMenu::Surveyor {
   }
 
   /// The token budgets to search, for one rank; 0 keeps the scenario's.
-  std::vector<int> budgets() const {
+  std::vector<int> budgets(const PoolSettings& pool) const {
     std::vector<int> found = {0};
     if (menu_.least_token_budget() == 0) return found;
-    const bool cuts_prompts = chunks_prompts(own_, menu_.parts_.software);
+    const bool cuts_prompts = chunks_prompts(pool, menu_.parts_.software);
     const double most = std::clamp(2 * demand_.longest_prompt, 16384.0, 65536.0);
     for (int budget = own_.role == Role::colocated ? 512 : 1024; budget <= most; budget *= 2) {
       if (cuts_prompts || budget >= demand_.longest_prompt) found.push_back(budget);
@@ -99,29 +122,31 @@ class PoolMenu::Surveyor {
     return {design, fabric_, routing};
   }
 
-  void add_budgets(InstanceOption option) {
-    std::optional<StepModel> steps;
+  void add_budgets(InstanceOption option, std::optional<StepModel>& steps) {
+    PoolSettings pool = own_;
+    use_option(pool, option, menu_.parts_.software);
+    const bool mixes = pool.batch_policy_on(menu_.parts_.software)->mixes();
     std::set<int> seen;
-    for (const int budget : budgets()) {
+    for (const int budget : budgets(pool)) {
       option.token_budget = budget * option.ranks_sharing_limits;
       const std::optional<PoolDesign> built = design(option);
       if (!built || !seen.insert(built->limits.token_budget).second) continue;
       if (!steps) steps.emplace(step_model(*built));
       option.is_own = is_own_layout(option) && budget == 0 && option.overlap == own_.overlap;
-      const Estimator estimator(menu_.scenario_, demand_, requests_, *built, *steps);
-      for (const int limit : batch_limits(*built, estimator)) {
+      const Estimator estimator(menu_.scenario_, demand_, requests_, *built, mixes, *steps);
+      for (const int limit : batch_limits(*built, estimator, mixes)) {
         InstanceOption limited = option;
         limited.max_batch = limit * option.ranks_sharing_limits;
         limited.is_own &= limit == 0;
         PoolDesign with_limit = *built;
         if (limit > 0) with_limit.limits.max_batch = limit;
-        limited = designed(limited, with_limit, menu_.scenario_.prices);
+        limited = designed(limited, with_limit, menu_.scenario_);
         limited.estimate =
-            Estimator(menu_.scenario_, demand_, requests_, with_limit, *steps).estimate();
-        options_.push_back(limited);
+            Estimator(menu_.scenario_, demand_, requests_, with_limit, mixes, *steps).estimate();
+        add(limited);
       }
       if (decodes(own_.role) && seen.size() == 1)
-        add_points(designed(option, *built, menu_.scenario_.prices), estimator);
+        add_points(designed(option, *built, menu_.scenario_), estimator);
     }
   }
 
@@ -130,9 +155,10 @@ class PoolMenu::Surveyor {
   /// The batch limits to search, for one rank; 0 keeps the scenario's. A higher limit is offered
   /// where the scenario's binds. A lower one makes a burst wait for its first token, instead of
   /// raising everyone's TPOT.
-  std::set<int> batch_limits(const PoolDesign& design, const Estimator& estimator) const {
+  std::set<int> batch_limits(const PoolDesign& design, const Estimator& estimator,
+                             bool mixes) const {
     if (!decodes(own_.role) || holds_batch_limit()) return {0};
-    const bool shares_budget = own_.role == Role::colocated && policy_->mixes();
+    const bool shares_budget = own_.role == Role::colocated && mixes;
     const int most = std::min(design.limits.highest_max_batch,
                               shares_budget ? design.limits.token_budget : 1 << 12);
     const int usual = std::min(design.limits.max_batch, most);
@@ -173,15 +199,14 @@ class PoolMenu::Surveyor {
   const PoolSettings& own_;
   const Demand& demand_;
   RequestShapes requests_;
-  std::unique_ptr<BatchPolicy> policy_;
   InstanceFabric fabric_;
   std::map<std::pair<int, int>, std::shared_ptr<const ExpertRouting>> routings_;
   std::vector<InstanceOption> options_;
   std::vector<OperatingPoint> points_;
 };
 
-SizeSurvey PoolMenu::survey(std::size_t size, const Demand& demand) const {
-  return Surveyor(*this, demand).survey(layouts_[size]);
+SizeSurvey PoolMenu::survey(std::size_t size) const {
+  return Surveyor(*this).survey(layouts_[size]);
 }
 
 std::string SizeSurvey::bytes() const {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/plan/draws.hpp"
 #include "results/diagnosis.hpp"
 #include "results/excerpt.hpp"
 #include "workload/stretches.hpp"
@@ -123,10 +124,51 @@ std::vector<double> blame_with_overload(const RunResult& result) {
   return blames;
 }
 
-Json trial_record(const Scenario& scenario, const TrialTraffic& traffic) {
+/// The share of each hour's requests that missed.
+std::vector<double> hourly_misses(const RunResult& result) {
+  std::vector<double> ended((result.fleet.measured.minutes.size() + 59) / 60);
+  std::vector<double> missed(ended.size());
+  std::size_t minutes = 0;
+  for (const MinuteRow& row : result.fleet.measured.minutes) {
+    ended[minutes / 60] += static_cast<double>(row.completed + row.dropped);
+    missed[minutes++ / 60] += static_cast<double>(row.completed + row.dropped - row.met_slo);
+  }
+  for (std::size_t at = 0; at < missed.size(); ++at) missed[at] /= std::max(1.0, ended[at]);
+  return missed;
+}
+
+/// Which pools answer for the misses.
+void add_blame(Json& record, const RunResult& result) {
+  const Scenario& scenario = result.scenario;
+  if (scenario.has_named_pools()) {
+    record["blame"] = {1 - result.totals().attainment()};
+    if (result.meets_slo()) return;
+    const RunResult way = result.has_one_way() ? result : worst_way(result, result.routes.all());
+    record["short_pool"] =
+        (lies_in_decode(result.limit.cause) ? way.designs.back() : way.designs.front()).id;
+    return;
+  }
+  for (const PoolSettings& pool : scenario.pools) {
+    record["peak_nodes"].push_back(result.fleet.bill.role_peak_nodes[pool.role]);
+    const Limit own = find_limit(result, pool.role);
+    record["pool_limits"].push_back({{"cause", own.cause}, {"explanation", own.explanation}});
+  }
+  record["blame"] = blame_with_overload(result);
+}
+
+Json trial_record(Scenario& scenario, const TrialTraffic& traffic) {
+  scenario.seed += traffic.draw * seeds_between_draws;
+  const double clients = traffic.excerpt ? traffic.excerpt->clients : 1;
+  if (WorkloadSettings& loop = scenario.workload; clients < 1) {
+    loop.concurrency = static_cast<int>(std::lround(clients * *loop.concurrency));
+    if (loop.max_rate) *loop.max_rate *= clients;
+  }
   Deployment deployment(scenario);
   Workload& workload = deployment.workload;
-  if (traffic.excerpt) cut_to(workload, *traffic.excerpt);
+  if (traffic.draw > 0 && replays_a_trace(scenario.workload))
+    workload.source =
+        with_gaps_moved(std::move(workload.source), traffic.draw * places_between_draws);
+  if (traffic.excerpt && clients == 1) cut_to(workload, *traffic.excerpt);
   const std::uint64_t requests = traffic.excerpt ? traffic.excerpt->requests : traffic.requests;
   RunOptions options;
   const bool may_give_up =
@@ -142,22 +184,19 @@ Json trial_record(const Scenario& scenario, const TrialTraffic& traffic) {
   const Json all = run_record(result);
   Json record;
   for (const char* field : reported_fields) record[field] = all.value(field, Json());
-  for (const char* field : {"slo.met", "limit.explanation", "warnings", "accuracy.statement",
-                            tpot_error_field, ttft_error_field})
+  for (const char* field :
+       {"slo.met", "limit.explanation", "warnings", "accuracy.statement", tpot_factor_field,
+        ttft_factor_field, "accuracy.nearest_group.runs", "money.cost", "duration_s", "gpus.mean"})
     record[field] = all.value(field, Json());
   record["limit.cause"] = result.limit.cause;
-  for (const PoolSettings& pool : scenario.pools) {
-    record["peak_nodes"].push_back(result.fleet.bill.role_peak_nodes[pool.role]);
-    const Limit own = find_limit(result, pool.role);
-    record["pool_limits"].push_back({{"cause", own.cause}, {"explanation", own.explanation}});
-  }
+  add_blame(record, result);
+  record["hourly_misses"] = hourly_misses(result);
   const bool stopped_early = may_give_up && !result.meets_slo() && totals.arrived < requests;
   record["stopped_early"] = stopped_early;
   if (stopped_early) {  // the bill is for all of the traffic
     record[cost_field] = nullptr;
     record[throughput_field] = nullptr;
   }
-  record["blame"] = blame_with_overload(result);
   record["unserved"] = result.fleet.overload ? result.fleet.overload->unserved_share : 0;
   record["work"] = trial_work(result);
   return record;
@@ -165,7 +204,7 @@ Json trial_record(const Scenario& scenario, const TrialTraffic& traffic) {
 
 }  // namespace
 
-std::string simulate_trial(const Scenario& scenario, const TrialTraffic& traffic) {
+std::string simulate_trial(Scenario scenario, const TrialTraffic& traffic) {
   try {
     return json_text(trial_record(scenario, traffic));
   } catch (const InputError& error) {

@@ -25,6 +25,9 @@ struct Trial {
   /// For each pool, the share of the requests that missed the SLO because of it, or
   /// `unknown_blame`. It is empty for a fleet that could not run.
   std::vector<double> blame;
+  /// Of the other draws of the traffic (see draws.hpp): how many were tried, and those that missed.
+  int other_draws = 0;
+  std::vector<int> missed_draws;
   double work = 0;                      // see `trial_work`
   std::shared_ptr<const Json> figures;  // by their dotted names
 
@@ -52,6 +55,7 @@ struct TrialLog {
 
   const FleetSpace* space = nullptr;
   double allowed_misses = 0;  // as a share of the requests
+  double load = 1;            // the share of the traffic that the estimates are for
   double slowdown = 1;        // of the steps, against the estimates
   /// By pool and option, from trials under other conditions. Without, the estimates serve.
   std::vector<std::vector<Guess>> priors;

@@ -5,7 +5,9 @@
 #include <set>
 
 #include "analysis/sweep/frontier.hpp"
+#include "config/yaml.hpp"
 #include "instance/rank_limits.hpp"
+#include "model/sizes.hpp"
 #include "scenario/defaults.hpp"
 #include "scenario/notes.hpp"
 #include "scenario/pool_parts.hpp"
@@ -93,6 +95,57 @@ Scenario on_gpus(Scenario scenario, const Path& prefill, const Path& decode) {
           return parts.software.rules.has_eplb_for(parts.model);
         });
   }
+  return scenario;
+}
+
+void keep_within(Fault& fault, int gpus, int gpus_per_node) {
+  if (fault.gpu >= gpus_per_node) return;  // a mistake, which is reported later
+  fault.node %= (gpus + gpus_per_node - 1) / gpus_per_node;
+  fault.gpu %= gpus - fault.node * gpus_per_node;
+}
+
+Scenario without_limits(Scenario scenario) {
+  scenario.fleet.max_nodes.reset();
+  scenario.fleet.max_power.reset();
+  scenario.fleet.inventory.clear();
+  return scenario;
+}
+
+Scenario with_lone_prompt(Scenario scenario, std::uint32_t tokens) {
+  scenario.workload = read_settings<WorkloadSettings>(
+      parse_yaml(fmt::format("{{concurrency: 1, synthetic: {{requests: 1, input: {}, output: 1}}}}",
+                             std::max(1U, tokens)),
+                 "a lone prompt"));
+  scenario.duration.reset();
+  scenario.classes = {};
+  scenario.failures = {};
+  scenario.prices.tariffs.clear();
+  return scenario;
+}
+
+bool is_searched(const Scenario& scenario, Tier tier) {
+  const Node* stated =
+      scenario.source.find(tier == Tier::host ? "cache.host.capacity" : "cache.disk.capacity");
+  return scenario.cache.enabled &&
+         (tier == Tier::host ? scenario.prices.host_cache : scenario.prices.disk_cache) &&
+         (stated == nullptr || values::is_word(*stated, "auto"));
+}
+
+std::vector<Bytes> capacities_of(const Scenario& scenario, const Demand& demand, Tier tier) {
+  if (!is_searched(scenario, tier) || !demand.reuses_prefixes) return {};
+  // Assumed: a node has at most 2 TB to spare.
+  if (tier == Tier::host)
+    return {2 * terabyte, terabyte, 500 * gigabyte, 250 * gigabyte, 125 * gigabyte, {}};
+  // No store need be larger than all that the traffic computes.
+  const PoolParts parts(scenario, Role::prefill);
+  const Bytes all = cache_size(parts.model, parts.kv_cache).per_token *
+                    (demand.computed_tokens + demand.output_tokens);
+  const Bytes largest = std::exp2(std::ceil(std::log2(std::max(1.0, all / terabyte)))) * terabyte;
+  return {largest, largest / 4, largest / 16, largest / 64, {}};
+}
+
+Scenario with_capacity(Scenario scenario, Tier tier, Bytes capacity) {
+  (tier == Tier::host ? scenario.cache.host.capacity : scenario.cache.disk.capacity) = capacity;
   return scenario;
 }
 

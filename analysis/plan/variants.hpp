@@ -2,7 +2,7 @@
 
 #include "analysis/plan/plan.hpp"
 
-// The scenario in another mode or on other GPUs.
+// The scenario in another mode, on other GPUs, or otherwise changed for a trial.
 
 namespace epsim {
 
@@ -19,5 +19,22 @@ void accept_long_prompts(Scenario& scenario, double longest_prompt,
 
 /// With a data sheet for each pool, except that a pool which names its GPU keeps it.
 Scenario on_gpus(Scenario scenario, const Path& prefill, const Path& decode);
+
+/// Wraps the place that `fault` names around in a pool of so many GPUs.
+void keep_within(Fault& fault, int gpus, int gpus_per_node);
+
+/// So that an answer can say what it would take.
+Scenario without_limits(Scenario scenario);
+
+/// With one cold prompt for all its traffic.
+Scenario with_lone_prompt(Scenario scenario, std::uint32_t tokens);
+
+enum class Tier { host, disk };
+
+/// Whether a plan chooses the tier's capacity: it has a price, and the user has stated none.
+bool is_searched(const Scenario& scenario, Tier tier);
+/// The capacities to try, the largest first; none if it is not searched.
+std::vector<Bytes> capacities_of(const Scenario& scenario, const Demand& demand, Tier tier);
+Scenario with_capacity(Scenario scenario, Tier tier, Bytes capacity);
 
 }  // namespace epsim

@@ -18,24 +18,42 @@ const planView = {
   chosen: points.find((point) => point.chosen),
 };
 
+const sizeText = (fleet) =>
+  Number.isInteger(fleet.nodes) && !data.pools
+    ? show.counted(fleet.nodes, 'node')
+    : show.counted(fleet.gpus, 'GPU');
+
+function purchase() {
+  const toBuy = data.to_buy;
+  if (!toBuy) return null;
+  const headline = toBuy.feasible
+    ? `Buy ${sizeText(toBuy)}, for ${show.dollars(toBuy.cost_per_hour)} per hour`
+    : 'No fleet to buy was found';
+  return parts.verdict(toBuy.feasible, headline, toBuy.feasible && toBuy.fleet, toBuy.explanation);
+}
+
+function plannedText() {
+  if (isForTraffic) {
+    const rate = show.number(data.max_traffic.requests_per_s);
+    return `This fleet carries up to ${rate} requests a second`;
+  }
+  if (data.pools) return `Planned: ${sizeText(data)} on ${data.gpu}`;
+  const pools = ['prefill', 'decode', 'colocated']
+    .filter((name) => data[name])
+    .map((name) => `${show.counted(data[name].units, `${name} instance`)} of ${data[name].layout}`);
+  return `Planned: ${sizeText(data)}: ${pools.join(' and ')} on ${data.gpu}`;
+}
+
 function planAnswer(chosen) {
   const [answer, ...reasons] = data.explanation.map(show.sentence);
   const limit = show.sentence(`The limit: ${data.limit.replace(/_/g, ' ')}`);
   if (!chosen) {
     const headline = data.stopped ? 'Stopped without an answer' : 'The SLO is out of reach';
-    return parts.verdict(false, headline, answer, limit, ...reasons);
+    return parts.verdict(false, headline, answer, limit, ...reasons, ...data.notes);
   }
-  const pools = ['prefill', 'decode', 'colocated']
-    .filter((name) => data[name])
-    .map((name) => `${show.counted(data[name].units, `${name} instance`)} of ${data[name].layout}`);
-  const size = Number.isInteger(data.nodes)
-    ? show.counted(data.nodes, 'node')
-    : show.counted(data.gpus, 'GPU');
-  const headline = isForTraffic
-    ? `This fleet carries up to ${show.number(data.max_traffic.requests_per_s)} requests a second`
-    : `${size}: ${pools.join(' and ')} on ${data.gpu}`;
   return [
-    parts.verdict(true, headline, answer, limit, ...reasons, (data.to_buy || {}).explanation),
+    purchase(),
+    parts.verdict(true, plannedText(), answer, data.fleet, limit, ...reasons, ...data.notes),
     parts.tiles([
       ['GPUs', show.count(data.gpus), `${show.dollars(data.cost_per_hour)} per hour`],
       ['Cost', figureText(chosen, 'cost_per_million_output_tokens'), 'per 1M output tokens'],
@@ -77,6 +95,25 @@ const comparisonSection = () =>
     }),
   );
 
+const offersSection = () =>
+  data.offers &&
+  parts.section(
+    'Each pool by itself',
+    'What it would need on each type of GPU.',
+    fleetsTable('Pool', data.offers, (each) => `${each.pool} on ${each.gpu}`),
+  );
+
+function scheduleSection() {
+  if (!data.schedule) return null;
+  const pools = ['prefill', 'decode', 'colocated'].filter((name) => data[name]);
+  const rows = data.schedule.hours.map((hour) => [
+    hour.from,
+    ...pools.map((name) => show.count(hour[name])),
+  ]);
+  const table = el('div.card', parts.table(['From', ...pools], rows));
+  return parts.section('Instances by the hour', '', table);
+}
+
 const pace = ({slowdown}) =>
   slowdown === 1
     ? 'As modelled'
@@ -100,6 +137,8 @@ parts.page(
   parts.premises(),
   parts.warnings(data.warnings),
   comparisonSection(),
+  offersSection(),
+  scheduleSection(),
   sensitivitySection(),
   frontierSection(
     'The curves are the step model’s, for fleets that are always full, and count input and output ' +

@@ -69,6 +69,8 @@ void state_service(Json& premises, const Scenario& scenario) {
   }
   state_slos(premises, scenario);
   if (scenario.has_several_models) state(premises, "SLO", "each model by itself");
+  if (scenario.fleet.max_power)
+    state(premises, "Most power", rounded_text(*scenario.fleet.max_power));
   for (const auto& [gpu, count] : scenario.fleet.inventory)
     state(premises, "Inventory", fmt::format("{} {}", with_commas(count), gpu));
 }
@@ -196,7 +198,7 @@ Json sweep_premises(const Grid& grid, const Json& sweep) {
 
 Json plan_premises(const Scenario& scenario, const Json& plan) {
   Json premises;
-  state_model(premises, scenario, scenario.pools.front());
+  for (const PoolSettings& pool : scenario.pools) state_model(premises, scenario, pool);
   state_traffic(premises, scenario.workload);
   state_service(premises, scenario);
   for (const Json& fleet : plan.at("comparison")) state_gpu_prices(premises, fleet);

@@ -23,6 +23,7 @@
       <prop id="gpus_per_node" value="8" />
       <prop id="nvlink_domain" value="8" />
       <prop id="nics_per_node" value="8" />
+      <prop id="power" value="1.37kW" />
       <prop id="rent" value="2" />
     </cluster>
     <!-- NICs, rail by rail, so that a leaf switch joins one rail of neighbouring nodes. -->

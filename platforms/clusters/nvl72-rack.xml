@@ -23,6 +23,7 @@
       <prop id="gpus_per_node" value="4" />
       <prop id="nvlink_domain" value="72" />
       <prop id="nics_per_node" value="4" />
+      <prop id="power" value="1.87kW" />
       <prop id="rent" value="2.6" />
     </cluster>
     <!-- NICs, rail by rail, so that a leaf switch joins one rail of neighbouring nodes. -->

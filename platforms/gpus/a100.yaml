@@ -9,4 +9,5 @@ driver_memory: 768MiB  # published: PyTorch reports a total of 79.25 GiB
 memory_bandwidth: 2039GB/s
 nvlink_bandwidth: 300GB/s
 nic_bandwidth: 200Gbps
+power: 1.07kW  # assumed: its own 400 W, and the 670 W that an H100's server adds
 rent: 1.30  # assumed

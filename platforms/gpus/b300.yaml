@@ -13,4 +13,5 @@ nvlink_bandwidth: 900GB/s
 gpus_per_node: 8
 nics_per_node: 8
 nic_bandwidth: 800Gbps
+power: 1.9kW  # published: SemiAnalysis's InferenceX, all-in power of August 2026
 rent: 3.00  # published: SemiAnalysis's InferenceX, rental price of August 2026

@@ -13,4 +13,5 @@ nvlink_domain: 72
 gpus_per_node: 4
 nics_per_node: 4
 nic_bandwidth: 400Gbps  # assumed: as in a B200 node
+power: 1.87kW  # published: SemiAnalysis's InferenceX, all-in power of August 2026
 rent: 2.60  # published: SemiAnalysis's InferenceX, rental price of August 2026

@@ -13,4 +13,5 @@ nvlink_domain: 72
 gpus_per_node: 4
 nics_per_node: 4
 nic_bandwidth: 800Gbps
+power: 2.12kW  # published: SemiAnalysis's InferenceX, all-in power of August 2026
 rent: 3.30  # published: SemiAnalysis's InferenceX, rental price of August 2026

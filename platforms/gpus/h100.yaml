@@ -10,4 +10,5 @@ nvlink_bandwidth: 450GB/s
 gpus_per_node: 8
 nics_per_node: 8
 nic_bandwidth: 400Gbps
+power: 1.37kW  # published: SemiAnalysis's InferenceX, all-in power of August 2026
 rent: 1.78  # published: SemiAnalysis's InferenceX, rental price of August 2026

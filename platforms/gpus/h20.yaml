@@ -11,4 +11,5 @@ nvlink_bandwidth: 450GB/s
 gpus_per_node: 8
 nics_per_node: 4
 nic_bandwidth: 400Gbps
+power: 1.17kW  # assumed: its own 500 W, and the 670 W that an H100's server adds
 rent: 1.00  # assumed: half of an H800's

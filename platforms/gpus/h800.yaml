@@ -10,4 +10,5 @@ nvlink_bandwidth: 200GB/s
 gpus_per_node: 8
 nics_per_node: 8
 nic_bandwidth: 400Gbps
+power: 1.37kW  # assumed: an H100's
 rent: 2.00  # published: what DeepSeek assumed in its report of March 2025

@@ -10,4 +10,5 @@ memory_bandwidth: 300GB/s
 pcie_bandwidth: 32GB/s
 pcie_host_bandwidth: 19GB/s
 nic_bandwidth: 200Gbps
+power: 447W  # assumed: its own 72 W, and the 375 W that an RTX PRO 6000's server adds
 rent: 0.45  # assumed

@@ -10,4 +10,5 @@ memory_bandwidth: 864GB/s
 pcie_bandwidth: 32GB/s
 pcie_host_bandwidth: 19GB/s  # fitted to all-reduces among 4 and 8 GPUs of one server
 nic_bandwidth: 200Gbps
+power: 725W  # assumed: its own 350 W, and the 375 W that an RTX PRO 6000's server adds
 rent: 0.90  # assumed

@@ -9,4 +9,5 @@ memory: 192GiB
 memory_bandwidth: 5300GB/s
 nvlink_bandwidth: 448GB/s  # Infinity Fabric, over all seven links
 mesh: true
+power: 1.39kW  # published: SemiAnalysis's InferenceX, all-in power of August 2026
 rent: 1.30  # published: SemiAnalysis's InferenceX, rental price of August 2026

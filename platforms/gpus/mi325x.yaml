@@ -9,4 +9,5 @@ memory: 256GiB
 memory_bandwidth: 6000GB/s
 nvlink_bandwidth: 448GB/s  # Infinity Fabric, over all seven links
 mesh: true
+power: 1.69kW  # published: SemiAnalysis's InferenceX, all-in power of August 2026
 rent: 1.60  # published: SemiAnalysis's InferenceX, rental price of August 2026

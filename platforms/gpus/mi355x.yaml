@@ -13,4 +13,5 @@ mesh: true
 gpus_per_node: 8
 nics_per_node: 8
 nic_bandwidth: 400Gbps
+power: 2.09kW  # published: SemiAnalysis's InferenceX, all-in power of August 2026
 rent: 2.10  # published: SemiAnalysis's InferenceX, rental price of August 2026

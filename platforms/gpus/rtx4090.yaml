@@ -13,4 +13,5 @@ pcie_switch_gpus: 1          # its driver has no peer-to-peer transfers, so all 
 pcie_host_bandwidth: 19GB/s  # as in the L40S's server
 nics_per_node: 1
 nic_bandwidth: 100Gbps
+power: 825W  # assumed: its own 450 W, and the 375 W that an RTX PRO 6000's server adds
 rent: 0.40  # assumed

@@ -25,6 +25,9 @@ struct CacheSettings {
   std::optional<bool> gpu;
   HostTierSettings host;
   DiskTierSettings disk;
+
+  Bytes host_in_use() const { return enabled ? host.capacity.value_or(Bytes{}) : Bytes{}; }
+  Bytes disk_in_use() const { return enabled ? disk.capacity.value_or(Bytes{}) : Bytes{}; }
 };
 
 void declare(Settings& s, HostTierSettings& host);

@@ -191,6 +191,7 @@ template Value<Seconds> quantity(Seconds, Seconds);
 template Value<Bytes> quantity(Bytes, Bytes);
 template Value<Bandwidth> quantity(Bandwidth, Bandwidth);
 template Value<FlopRate> quantity(FlopRate, FlopRate);
+template Value<Watts> quantity(Watts, Watts);
 
 Value<Seconds> clock_time() {
   return spelled<Seconds>("a clock time such as 14:00", parse_clock, clock_text);

@@ -21,7 +21,7 @@ Value<double> fraction(double min = 0, double max = 1);
 Value<Dollars> dollars();
 Value<bool> boolean();
 Value<std::string> text();
-/// Seconds, Bytes, Bandwidth or FlopRate, with its unit.
+/// Seconds, Bytes, Bandwidth, FlopRate or Watts, with its unit.
 template <class Q>
 Value<Q> quantity(Q min, Q max);
 /// "14:00", as the time since midnight.

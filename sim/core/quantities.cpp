@@ -41,6 +41,10 @@ template <>
 const std::vector<UnitName> units_of<FlopRate> = {
     {"PFLOPS", 1e15}, {"TFLOPS", 1e12, true}, {"GFLOPS", 1e9, true}, {"FLOPS", 1, true}};
 
+template <>
+const std::vector<UnitName> units_of<Watts> = {
+    {"GW", 1e9, true}, {"MW", 1e6, true}, {"kW", 1e3, true}, {"W", 1, true}};
+
 /// Consumes one number and its unit from the front of `text`.
 template <class Q>
 std::optional<double> take_term(std::string_view& text) {
@@ -51,7 +55,7 @@ std::optional<double> take_term(std::string_view& text) {
   const std::string_view spelled = text.substr(0, text.find_first_of("0123456789"));
   text.remove_prefix(spelled.size());
   // Case tells bits from bytes, so it matters for those units alone.
-  constexpr bool any_case = std::is_same_v<Q, Seconds> || std::is_same_v<Q, FlopRate>;
+  constexpr bool any_case = !std::is_same_v<Q, Bytes> && !std::is_same_v<Q, Bandwidth>;
   for (const UnitName& unit : units_of<Q>) {
     if (any_case ? lower_case(trimmed(spelled)) == lower_case(unit.name)
                  : trimmed(spelled) == unit.name) {
@@ -127,6 +131,7 @@ EPSIM_QUANTITY_TEXT(Seconds)
 EPSIM_QUANTITY_TEXT(Bytes)
 EPSIM_QUANTITY_TEXT(Bandwidth)
 EPSIM_QUANTITY_TEXT(FlopRate)
+EPSIM_QUANTITY_TEXT(Watts)
 
 std::optional<Seconds> parse_clock(std::string_view text) {
   const std::vector<std::string> parts = split(trimmed(text), ':');

@@ -9,7 +9,7 @@
 namespace epsim {
 
 /// A number with its unit, such as "60ms", "1h30min", "80 GiB" or "400Gbps". Only zero may go
-/// without one. Defined for Seconds, Bytes, Bandwidth and FlopRate.
+/// without one. Defined for Seconds, Bytes, Bandwidth, FlopRate and Watts.
 template <class Q>
 std::optional<Q> parse_quantity(std::string_view text);
 

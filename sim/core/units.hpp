@@ -36,6 +36,7 @@ using Seconds = Quantity<struct TimeDimension>;
 using Bytes = Quantity<struct DataDimension>;
 using Flops = Quantity<struct WorkDimension>;
 using Dollars = Quantity<struct MoneyDimension>;
+using Watts = Quantity<struct PowerDimension>;
 using Bandwidth = Quantity<PerSecond<DataDimension>>;
 using FlopRate = Quantity<PerSecond<WorkDimension>>;
 
@@ -65,5 +66,7 @@ inline constexpr Bytes terabyte{1e12};
 inline constexpr Bytes gibibyte{1024.0 * 1024 * 1024};
 inline constexpr Bandwidth gigabyte_per_s{1e9};
 inline constexpr FlopRate teraflops{1e12};
+inline constexpr Watts kilowatt{1e3};
+inline constexpr Watts megawatt{1e6};
 
 }  // namespace epsim

@@ -14,16 +14,18 @@ namespace epsim {
 
 /// The GPUs of one attention rank, as they hold a request's KV.
 struct KvPlace {
-  std::int16_t gpus = 1;
-  std::int16_t shards = 1;  // different pieces; a GPU beyond these has a replica of one
+  // Every request carries one, and a second word would cost 3% of a run.
+  std::int64_t first_gpu : 17 = 0;
+  std::int64_t gpus : 13 = 1;
+  std::int64_t shards : 9 = 1;  // different pieces; a GPU beyond these has a replica of one
   // In a pipeline, each stage holds the KV of its own layers.
-  std::int16_t stages = 1;
-  std::int16_t stage_distance = 0;  // in GPUs
-  int first_gpu = 0;  // last, so that a call has it in a register of its own: 3% of a run
+  std::int64_t stages : 9 = 1;
+  std::int64_t stage_distance : 16 = 0;  // in GPUs
 
   /// The GPU that holds one of so many equal parts of the layers, and of their KV.
   int gpu_of(int part, int parts, int piece, int pieces) const {
-    return first_gpu + part * stages / parts * stage_distance + piece * gpus / pieces;
+    return static_cast<int>(first_gpu + part * stages / parts * stage_distance +
+                            piece * gpus / pieces);
   }
 };
 
@@ -31,8 +33,8 @@ struct KvPlace {
 /// and arrive through the ports of the GPUs that hold them, all at once.
 template <class Send>
 void for_each_shard(KvPlace from, KvPlace to, Bytes bytes, const Send& send) {
-  const int pieces = std::max(from.shards, to.shards);
-  const int parts = std::max(from.stages, to.stages);
+  const int pieces = std::max<int>(from.shards, to.shards);
+  const int parts = std::max<int>(from.stages, to.stages);
   for (int part = 0; part < parts; ++part) {
     for (int piece = 0; piece < pieces; ++piece) {
       send(from.gpu_of(part, parts, piece, pieces), to.gpu_of(part, parts, piece, pieces),

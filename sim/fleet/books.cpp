@@ -54,20 +54,22 @@ void check_pools_add_up(const FleetOutcome& fleet, PoolSet prefilling) {
   check_invariant(Invariant::money, cost.value, fleet.bill.role_cost.sum().value);
 }
 
-/// The types of GPU in the inventory that no pool has.
-std::vector<Bill::OfType> unused_stock(const ServiceSettings& settings,
-                                       const std::vector<PoolDesign>& designs) {
-  std::vector<Bill::OfType> unused;
+Overheads overheads_of(const ServiceSettings& settings, const std::vector<PoolDesign>& designs,
+                       const Routes& routes) {
+  Bytes disk;
+  for (std::size_t model = 0; model < routes.models().size(); ++model)
+    disk += cache_of(settings, designs[routes.pools_of(model).front()].software).disk_in_use();
+  Overheads overheads{settings.prices.storage_hour_with(disk)};
   for (const auto& stock : settings.fleet.inventory) {
     const std::string& name = stock.first;
     const auto uses_it = [&](const PoolDesign& pool) { return lower_case(pool.gpu.name) == name; };
     if (std::ranges::any_of(designs, uses_it)) continue;
     const Gpu gpu = std::ranges::count(builtin_names(gpu_folder), name) > 0
                         ? load_gpu(find_builtin_or_file(gpu_folder, name))
-                        : Gpu{.name = name};
-    unused.push_back({name, stock.second, settings.prices.gpu_hour_of(gpu)});
+                        : Gpu{.name = name, .power = Watts{}};
+    overheads.unused.emplace_back(gpu, settings.prices, stock.second);
   }
-  return unused;
+  return overheads;
 }
 
 }  // namespace
@@ -81,8 +83,10 @@ Books::Books(const ServiceSettings& settings, const std::vector<PoolDesign>& des
       whole_(recorder_for(0)) {
   for (const PoolDesign& design : designs) {
     const Gpu& gpu = design.gpu;
-    terms_.push_back({design.role, gpu.name, settings.prices.gpu_hour_of(gpu), gpu.gpus_per_node,
-                      settings.fleet.inventory_of(gpu.name)});
+    terms_.push_back({design.role,
+                      {gpu, settings.prices, settings.fleet.inventory_of(gpu.name)},
+                      gpu_hour_in(settings, design.role, gpu, design.software),
+                      gpu.gpus_per_node});
   }
   if (routes.has_one_way()) return;
   for (const PoolId pool : routes.all()) {
@@ -148,20 +152,20 @@ FleetOutcome Books::close(const RunPhases& phases, const Router& router) {
   }
   end_pools(ledger_, horizons);
   // Storage and idle GPUs belong to no pool, and so are only in the whole fleet's bill.
-  const auto settle = [&](Account& account, PoolSet pools, const Prices& prices,
-                          std::span<const Bill::OfType> unused = {}) {
+  const auto settle = [&](Account& account, PoolSet pools,
+                          const std::optional<Overheads>& overheads) {
     Seconds horizon;
     for (const PoolId pool : pools) horizon = std::max(horizon, horizons[pool]);
     account.hits = router.cache_hits(pools);
     account.bill =
-        settle_bill(ledger_, horizon, terms_, pools, prices, account.measured.minutes, unused);
+        settle_bill(ledger_, horizon, terms_, pools, overheads, account.measured.minutes);
     account.work = total_of(work, pools);
     account.overload = phases.overload(pools);
   };
   const auto settle_revenue = [&](Account& account, PoolId any_pool) {
     if (phases.settle_tokens(account)) earn_on_billed_work(account, prices_of(any_pool));
   };
-  settle(fleet, routes_.all(), settings_.prices, unused_stock(settings_, designs_));
+  settle(fleet, routes_.all(), overheads_of(settings_, designs_, routes_));
   for (std::size_t model = 0; model < models_.size(); ++model) {
     Account& account = fleet.of_models[model];
     settle(account, models_[model].pools, {});

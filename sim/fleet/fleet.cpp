@@ -344,13 +344,6 @@ class Fleet {
 
 }  // namespace
 
-CacheSettings cache_of(const ServiceSettings& settings, const Software& engine) {
-  CacheSettings cache = settings.cache;
-  cache.host.capacity = cache.host.capacity.value_or(engine.own_cache.host);
-  cache.disk.capacity = cache.disk.capacity.value_or(engine.own_cache.disk);
-  return cache;
-}
-
 // Assumed: a disaggregated stack with a store of its own reads a prefix from there, unless a
 // session comes back to it.
 bool caches_on_gpus(const ServiceSettings& settings, const PoolDesign& prefilling,

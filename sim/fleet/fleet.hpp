@@ -10,9 +10,6 @@
 
 namespace epsim {
 
-/// The scenario's cache, with the engine's own for what it leaves unstated.
-CacheSettings cache_of(const ServiceSettings& settings, const Software& engine);
-
 /// Whether the instances of a pool that takes prompts, and those that decode for it, have a prefix
 /// cache in GPU memory.
 bool caches_on_gpus(const ServiceSettings& settings, const PoolDesign& prefilling,

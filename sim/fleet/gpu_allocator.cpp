@@ -48,7 +48,8 @@ std::vector<InstanceGpus> places_on(const std::vector<NodeGroup>& groups, const 
 }  // namespace
 
 GpuAllocator::GpuAllocator(const std::vector<NodeGroup>& groups,
-                           const std::vector<PoolDesign>& pools, const FleetSettings& fleet) {
+                           const std::vector<PoolDesign>& pools, const FleetSettings& fleet)
+    : max_power_(fleet.max_power) {
   for (const auto& [gpu, nodes] : groups) {
     shared_nodes_ += nodes;
     for (int node = 0; node < nodes; ++node)
@@ -62,8 +63,9 @@ GpuAllocator::GpuAllocator(const std::vector<NodeGroup>& groups,
     const auto type =
         static_cast<std::size_t>(std::ranges::find(types_, gpu.name, &Type::name) - types_.begin());
     if (type == types_.size())
-      types_.push_back(
-          {gpu.name, gpu.gpus_per_node, fleet.inventory_of(gpu.name).value_or(max_platform_gpus)});
+      types_.push_back({gpu.name, gpu.gpus_per_node,
+                        fleet.inventory_of(gpu.name).value_or(max_platform_gpus),
+                        gpu.power_or_nan()});
     largest_first_.push_back(static_cast<PoolId>(pools_.size()));
     pools_.push_back({places_on(groups, pool), type, pool.layout.gpus, pool.most_units});
     most.push_back(pool.most_units);
@@ -91,11 +93,16 @@ void GpuAllocator::mark(Holdings& held, PoolId pool, InstanceGpus gpus, bool is_
 // Pools can share a node only if they have one type of GPU.
 int GpuAllocator::allowance(const Holdings& held, std::size_t type) const {
   int nodes = shared_nodes_;
+  Watts power = max_power_.value_or(Watts::infinite());
   for (std::size_t other = 0; other < types_.size(); ++other) {
     const int per_node = types_[other].gpus_per_node;
-    if (other != type) nodes -= (held.gpus[other] + per_node - 1) / per_node;
+    if (other == type) continue;
+    nodes -= (held.gpus[other] + per_node - 1) / per_node;
+    power -= held.gpus[other] * types_[other].power;
   }
-  return std::min(nodes * types_[type].gpus_per_node, types_[type].inventory) - held.gpus[type];
+  const Type& own = types_[type];
+  const auto powered = static_cast<int>(std::fmin(power / own.power + 1e-9, own.inventory));
+  return std::min(nodes * own.gpus_per_node, powered) - held.gpus[type];
 }
 
 void GpuAllocator::grow(Holdings& held, PoolId pool, int count) const {

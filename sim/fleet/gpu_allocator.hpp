@@ -14,8 +14,8 @@ namespace epsim {
 /// not billed.
 ///
 /// Where every pool can be at its largest at once, each keeps to places of its own. Otherwise they
-/// share the GPUs, up to `fleet.inventory` and `fleet.max_nodes`. Instances are never moved, so a
-/// node of which small ones hold a part is closed to one that needs it whole.
+/// share the GPUs, up to `fleet.inventory`, `max_nodes` and `max_power`. Instances are never moved,
+/// so a node of which small ones hold a part is closed to one that needs it whole.
 ///
 /// A list of counts here has the instances of each pool.
 class GpuAllocator {
@@ -61,6 +61,7 @@ class GpuAllocator {
     std::string name;
     int gpus_per_node = 1;
     int inventory = 0;
+    Watts power;
   };
   struct Holdings {
     std::vector<bool> is_taken;                     // by GPU
@@ -74,7 +75,7 @@ class GpuAllocator {
   bool resize(Holdings& held, std::span<const int> counts) const;
   void grow(Holdings& held, PoolId pool, int count) const;
   void mark(Holdings& held, PoolId pool, InstanceGpus gpus, bool is_taken) const;
-  /// The GPUs of a type that the inventory and `max_nodes` still allow.
+  /// The GPUs of a type that the inventory, `max_nodes` and `max_power` still allow.
   int allowance(const Holdings& held, std::size_t type) const;
 
   std::vector<Places> pools_;
@@ -82,6 +83,7 @@ class GpuAllocator {
   std::vector<Type> types_;
   std::vector<int> node_start_;  // by GPU, the first of its node
   int shared_nodes_ = 0;
+  std::optional<Watts> max_power_;
   bool is_shared_ = false;
   Holdings held_;
   std::vector<std::pair<GpuRange, Seconds>> outages_;

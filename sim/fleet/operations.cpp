@@ -56,6 +56,9 @@ void declare(Settings& settings, FleetSettings& fleet) {
                "running at its release move to another instance. Assumed.");
   settings.add("max_nodes", fleet.max_nodes, values::or_word("none", values::integer(1, 65536)),
                "The most nodes that all pools may use together.");
+  settings.add("max_power", fleet.max_power,
+               values::or_word("none", values::quantity(Watts{1}, 1e6 * megawatt)),
+               "The most all-in power that the GPUs in use may have together.");
   settings.add("inventory", fleet.inventory, inventory_value(),
                "The stock of GPUs that the pools share. What one releases, another can start on.");
   settings.add(

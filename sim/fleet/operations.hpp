@@ -20,6 +20,7 @@ struct FleetSettings {
   Seconds startup = 2 * minute;
   Seconds drain = minute;
   std::optional<int> max_nodes;
+  std::optional<Watts> max_power;
   std::map<std::string, int> inventory;  // GPUs, by the lower-case name of their type
   std::optional<Seconds> rebalance = 10 * minute;
   std::optional<Seconds> run_out;

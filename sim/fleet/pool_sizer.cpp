@@ -171,9 +171,10 @@ void PoolSizer::decide(Seconds now, const Router& router, const InstanceLifecycl
 std::string PoolSizer::note() const {
   const std::string name = pool_.name();
   if (most_refused_ > 0) {
-    const char* const limit = fleet_.inventory.empty() ? "the platform or fleet.max_nodes"
-                              : fleet_.max_nodes       ? "fleet.inventory or fleet.max_nodes"
-                                                       : "fleet.inventory";
+    std::string limit = fleet_.inventory.empty() ? "the platform or fleet.max_nodes"
+                        : fleet_.max_nodes       ? "fleet.inventory or fleet.max_nodes"
+                                                 : "fleet.inventory";
+    if (fleet_.max_power) limit += " or fleet.max_power";
     return fmt::format(
         "the {} autoscaler wanted more nodes than {} left it, for up to {} more instance{}", name,
         limit, most_refused_, most_refused_ > 1 ? "s" : "");

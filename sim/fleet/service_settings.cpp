@@ -30,4 +30,17 @@ const PoolSettings& ServiceSettings::pool(Role role) const {
       "name one with `--pool` if the command has it, or else set the others to none");
 }
 
+CacheSettings cache_of(const ServiceSettings& settings, const Software& engine) {
+  CacheSettings cache = settings.cache;
+  cache.host.capacity = cache.host.capacity.value_or(engine.own_cache.host);
+  cache.disk.capacity = cache.disk.capacity.value_or(engine.own_cache.disk);
+  return cache;
+}
+
+Dollars gpu_hour_in(const ServiceSettings& settings, Role pool, const Gpu& gpu,
+                    const Software& engine) {
+  const Bytes host = prefills(pool) ? cache_of(settings, engine).host_in_use() : Bytes{};
+  return settings.prices.gpu_hour_of(gpu) + settings.prices.host_cache_hour(host, gpu);
+}
+
 }  // namespace epsim

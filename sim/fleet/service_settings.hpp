@@ -66,4 +66,11 @@ struct ServiceSettings {
   }
 };
 
+/// The scenario's cache, with the engine's own for what it leaves unstated.
+CacheSettings cache_of(const ServiceSettings& settings, const Software& engine);
+
+/// What a GPU in a pool costs, with its share of any host cache.
+Dollars gpu_hour_in(const ServiceSettings& settings, Role pool, const Gpu& gpu,
+                    const Software& engine);
+
 }  // namespace epsim

@@ -137,6 +137,9 @@ void declare(Settings& settings, Gpu& gpu) {
                "RDMA NICs in a node, storage aside; one for each GPU if left out.");
   settings.add("nic_bandwidth", gpu.nic_bandwidth, bandwidth,
                "Line rate of one NIC in one direction.");
+  settings.add("power", gpu.power, values::or_word("none", values::quantity(Watts{1}, megawatt)),
+               "All the power that a site must provide for one GPU, with its share of the server, "
+               "the network and the cooling.");
   settings.add("rent", gpu.rent, values::or_word("none", values::dollars()),
                "A market price for a GPU-hour, for comparisons between GPUs.");
 }

@@ -47,6 +47,7 @@ struct Gpu {
   Vendor vendor = Vendor::nvidia;
   Bytes driver_memory;  // the part of `memory` that CUDA does not report
   std::optional<Generation> stated_generation;
+  std::optional<Watts> power;    // with its share of the server, the network and the building
   bool is_power_limited = true;  // when its tensor cores are kept busy
 
   /// If none is stated, the one that its number formats and links suggest.
@@ -66,6 +67,10 @@ struct Gpu {
   Bandwidth bandwidth_between(int from, int to) const;
   /// What each of a domain's first `gpus` can send when they all send equally to one another.
   Bandwidth bandwidth_among(int gpus) const;
+  /// NaN if its data sheet does not say.
+  Watts power_or_nan() const {
+    return power.value_or(Watts{std::numeric_limits<double>::quiet_NaN()});
+  }
   bool has_racks() const { return nvlink_domain > gpus_per_node; }
   bool operator==(const Gpu&) const = default;
 };

@@ -8,11 +8,9 @@ namespace {
 /// Of its first rank.
 KvPlace kv_place_on(const InstanceSite& site) {
   const Layout& layout = site.design->layout;
-  const auto narrow = [](int count) { return static_cast<std::int16_t>(count); };
-  return {narrow(layout.rank_gpus()),
-          narrow(kv_shards(site.design->model, layout.attention_tp) * layout.dcp),
-          narrow(layout.pp),
-          narrow(layout.pp > 1 ? site.gpus[layout.stage_gpus()] - site.gpus.first : 0), site.gpus.first};
+  return {site.gpus.first, layout.rank_gpus(),
+          kv_shards(site.design->model, layout.attention_tp) * layout.dcp, layout.pp,
+          layout.pp > 1 ? site.gpus[layout.stage_gpus()] - site.gpus.first : 0};
 }
 
 }  // namespace
@@ -56,8 +54,9 @@ bool Instance::plan_step(Seconds now, StepLoad& load, std::vector<RequestId>& pr
 }
 
 Seconds Instance::next_work() const {
-  const Seconds arrival = scheduler_.inbox().next_arrival();
-  return waits_for_memory_ ? arrival : std::min(arrival, scheduler_.queue().next_load());
+  const PromptQueue& queue = scheduler_.queue();
+  return std::min(scheduler_.inbox().next_arrival(),
+                  waits_for_memory_ ? queue.next_reload() : queue.next_load());
 }
 
 void Instance::end_stride(const StepSeries& series, int done) {

@@ -86,7 +86,7 @@ class Instance final : public EngineClient {
 
   KvPlace kv_place(int rank) const {
     KvPlace place = kv_place_;
-    place.first_gpu = site.gpus[rank * place.gpus];
+    place.first_gpu = site.gpus[rank * static_cast<int>(place.gpus)];
     return place;
   }
   /// What its best rank has of a prompt, with the `host` memory behind it if that is not null.

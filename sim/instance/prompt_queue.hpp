@@ -74,6 +74,14 @@ class PromptQueue {
   /// When the next prefix has loaded; infinite if none is loading.
   Seconds next_load() const { return std::min(first_of(loading_), first_of(reloading_)); }
 
+  /// The same for those whose turn had come.
+  Seconds next_reload() const { return first_of(reloading_); }
+  template <class Test>
+  bool any_reloading(const Test& test) {
+    return std::ranges::any_of(reloading_.items(),
+                               [&](const Loading& each) { return test(each.id); });
+  }
+
   std::size_t size() const {
     std::size_t prompts = lowest_.size() + loading_.size();
     if (!has_others_) [[likely]]

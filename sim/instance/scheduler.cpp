@@ -182,7 +182,9 @@ void Scheduler::plan_prompts(Seconds now) {
   std::size_t open_ranks = 0;
   for (int rank = 0; rank < ranks_; ++rank) {
     const PromptAllowance& allowance = allowances_[rank] = policy_->allow(state_of(rank));
-    const bool is_open = prompts_.open(rank, allowance) && allowance.admits_new && has_place(rank);
+    const bool is_open =
+        prompts_.open(rank, allowance) && allowance.admits_new && has_place(rank) &&
+        !queue_.any_reloading([&](RequestId id) { return requests_[id].rank == rank; });
     // A prompt that stays to decode should also go where little is being decoded.
     const double tokens =
         prompts_.work(rank).tokens + (decodes(role_) ? memory_.committed(rank) : 0);

@@ -8,6 +8,7 @@ namespace {
 /// One entry of a ledger, summed over some pools.
 struct InUse {
   int gpus = 0;
+  Watts power;
   PerRole<double> nodes;
   PerRole<Dollars> hourly;
   std::vector<int> of_type;
@@ -17,16 +18,16 @@ struct InUse {
 std::vector<std::size_t> list_types(std::span<const PoolTerms> terms, PoolSet pools, Bill& bill) {
   std::vector<std::size_t> type_of(terms.size());
   for (const PoolId pool : pools) {
-    const PoolTerms& own = terms[pool];
+    const GpuTerms& own = terms[pool].type;
     type_of[pool] = std::ranges::find(bill.types, own.gpu, &Bill::OfType::gpu) - bill.types.begin();
-    if (type_of[pool] == bill.types.size())
-      bill.types.push_back({own.gpu, own.inventory, own.gpu_hour});
+    if (type_of[pool] == bill.types.size()) bill.types.push_back({own});
   }
   return type_of;
 }
 
 void note_peaks(const InUse& used, Bill& bill) {
   bill.peak_gpus = std::max(bill.peak_gpus, used.gpus);
+  if (!(used.power <= bill.peak_power)) bill.peak_power = used.power;
   bill.peak_nodes = std::max(bill.peak_nodes, used.nodes.sum());
   for (const Role role : all_roles)
     bill.role_peak_nodes[role] = std::max(bill.role_peak_nodes[role], used.nodes[role]);
@@ -39,7 +40,7 @@ Dollars idle_hourly(const InUse& used, const Bill& bill) {
   Dollars sum;
   for (std::size_t index = 0; index < bill.types.size(); ++index) {
     const Bill::OfType& type = bill.types[index];
-    sum += (type.inventory.value_or(type.peak) - used.of_type[index]) * type.gpu_hour;
+    sum += (type.inventory.value_or(type.peak) - used.of_type[index]) * type.idle_hour;
   }
   return sum;
 }
@@ -58,17 +59,26 @@ void end_pools(std::vector<GpuCount>& ledger, std::span<const Seconds> ends) {
   }
 }
 
+Watts Bill::mean_power() const {
+  Watts sum;
+  for (const OfType& type : types)
+    sum += type.peak > 0 ? type.power * (type.time / horizon) : Watts{};
+  return sum;
+}
+
 Bill settle_bill(std::span<const GpuCount> ledger, Seconds horizon,
-                 std::span<const PoolTerms> terms, PoolSet pools, const Prices& prices,
-                 std::span<MinuteRow> minutes, std::span<const Bill::OfType> unused) {
-  Bill bill{.horizon = horizon, .storage_cost = prices.storage_hour * (horizon / hour)};
+                 std::span<const PoolTerms> terms, PoolSet pools,
+                 const std::optional<Overheads>& overheads, std::span<MinuteRow> minutes) {
+  const auto [storage_hour, unused] = overheads.value_or(Overheads{});
+  Bill bill{.horizon = horizon, .storage_cost = storage_hour * (horizon / hour)};
   const std::vector<std::size_t> type_of = list_types(terms, pools, bill);
-  bill.types.insert(bill.types.end(), unused.begin(), unused.end());
+  for (const GpuTerms& type : unused) bill.types.push_back({type});
   const auto in_use = [&](const GpuCount& count) {
     InUse used{.of_type = std::vector<int>(bill.types.size())};
     for (const PoolId pool : pools) {
       const int gpus = count.gpus[pool];
       used.gpus += gpus;
+      used.power += gpus * terms[pool].type.power;
       used.nodes[terms[pool].role] += terms[pool].nodes(gpus);
       used.hourly[terms[pool].role] += gpus * terms[pool].gpu_hour;
       used.of_type[type_of[pool]] += gpus;
@@ -85,7 +95,7 @@ Bill settle_bill(std::span<const GpuCount> ledger, Seconds horizon,
     if (end <= start) continue;
     const Seconds span = end - start;
     const InUse used = in_use(ledger[entry]);
-    const Dollars idle = prices.fleet == Prices::Fleet::owned ? idle_hourly(used, bill) : Dollars{};
+    const Dollars idle = overheads ? idle_hourly(used, bill) : Dollars{};
     for (const Role role : all_roles) {
       bill.node_time[role] += used.nodes[role] * span;
       bill.role_cost[role] += used.hourly[role] * (span / hour);
@@ -100,7 +110,7 @@ Bill settle_bill(std::span<const GpuCount> ledger, Seconds horizon,
       const Seconds part = std::min(end, opens + minute) - std::max(start, opens);
       const double share = part / std::min(minute, horizon - opens);
       for (const Role role : all_roles) minutes[index].nodes[role] += used.nodes[role] * share;
-      minutes[index].cost += (used.hourly.sum() + idle + prices.storage_hour) * (part / hour);
+      minutes[index].cost += (used.hourly.sum() + idle + storage_hour) * (part / hour);
     }
   }
   return bill;

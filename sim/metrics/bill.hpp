@@ -19,13 +19,28 @@ struct GpuCount {
 /// Leaves each pool no GPUs from its entry in `ends` on, unless that is the last of them.
 void end_pools(std::vector<GpuCount>& ledger, std::span<const Seconds> ends);
 
+/// What one GPU of a type costs and draws.
+struct GpuTerms {
+  GpuTerms(const Gpu& sheet, const Prices& prices, std::optional<int> stock)
+      : gpu(sheet.name),
+        inventory(stock),
+        idle_hour(prices.idle_hour_of(sheet)),
+        ownership(prices.ownership_of(sheet)),
+        power(sheet.power_or_nan()) {}
+
+  std::string gpu;
+  std::optional<int> inventory;
+  Dollars idle_hour;
+  std::optional<Ownership> ownership;
+  Watts power;
+};
+
 /// What one pool's GPUs are and cost.
 struct PoolTerms {
   Role role = Role::colocated;
-  std::string gpu;
-  Dollars gpu_hour;
+  GpuTerms type;
+  Dollars gpu_hour;  // with its share of the host cache
   int gpus_per_node = 1;
-  std::optional<int> inventory;  // of that type of GPU
 
   /// Instances that share a node are each billed their part of it.
   double nodes(int gpus) const { return static_cast<double>(gpus) / gpus_per_node; }
@@ -34,10 +49,7 @@ struct PoolTerms {
 /// GPUs, nodes and cost from the start of a run to its horizon.
 struct Bill {
   /// The GPUs of one type that the pools had between them.
-  struct OfType {
-    std::string gpu;
-    std::optional<int> inventory;
-    Dollars gpu_hour;
+  struct OfType : GpuTerms {
     int peak = 0;
     Seconds time;
   };
@@ -47,6 +59,7 @@ struct Bill {
   double peak_nodes = 0;
   PerRole<double> role_peak_nodes;
   Seconds gpu_time;
+  Watts peak_power;  // NaN if that of some GPU is not known
   PerRole<Seconds> node_time;
   PerRole<Dollars> role_cost;
   std::vector<OfType> types;
@@ -55,14 +68,20 @@ struct Bill {
 
   /// The node time that a fleet of the peak size would have free for other work.
   Seconds released_node_time() const { return peak_nodes * horizon - node_time.sum(); }
+  Watts mean_power() const;
   Dollars cost() const { return role_cost.sum() + idle_cost + storage_cost; }
 };
 
+/// What belongs to no pool: storage, and an owned fleet's idle GPUs.
+struct Overheads {
+  Dollars storage_hour;
+  std::vector<GpuTerms> unused;  // the types in the inventory that no pool has
+};
+
 /// Prices what `ledger`, which starts at time 0, has of `pools`, and fills in the nodes and cost of
-/// `minutes`. Of `prices` it takes only what belongs to no pool: storage, and an owned fleet,
-/// which includes the `unused` types of its inventory.
+/// `minutes`. A whole fleet's bill has the `overheads` too.
 Bill settle_bill(std::span<const GpuCount> ledger, Seconds horizon,
-                 std::span<const PoolTerms> terms, PoolSet pools, const Prices& prices,
-                 std::span<MinuteRow> minutes, std::span<const Bill::OfType> unused = {});
+                 std::span<const PoolTerms> terms, PoolSet pools,
+                 const std::optional<Overheads>& overheads, std::span<MinuteRow> minutes);
 
 }  // namespace epsim

@@ -40,7 +40,9 @@ void declare(Settings& settings, Tariff& tariff) {
 
 void declare(Settings& settings, GpuPrice& price) {
   settings.require("gpu", price.gpu, values::text(), "The name on the GPU's data sheet.");
-  settings.require("gpu_hour", price.gpu_hour, values::dollars(), "$ per hour for one such GPU.");
+  const auto amount = values::or_word("auto", values::dollars());
+  settings.add("gpu_hour", price.gpu_hour, amount, "$ per hour to rent one such GPU.");
+  settings.add("purchase", price.purchase, amount, "$ to buy one.");
 }
 
 void declare(Settings& settings, Prices& prices) {
@@ -56,11 +58,23 @@ void declare(Settings& settings, Prices& prices) {
   settings.add("output", prices.output, price,
                "$ per million output tokens. auto is the model's published price, if any.");
   settings.add("gpus", prices.gpus, values::list_of(values::record<GpuPrice>()),
-               "Prices by GPU type, in place of `gpu_hour`.");
+               "Prices by GPU type, in place of `gpu_hour` and `purchase`.");
   settings.add("fleet", prices.fleet,
                values::choice<Fleet>({{"rented", Fleet::rented}, {"owned", Fleet::owned}}),
                "A rented fleet pays for the nodes in use; an owned one pays for `fleet.inventory`, "
                "or else for its peak, all the time.");
+  const auto unless_none = values::or_word("none", values::dollars());
+  settings.add("purchase", prices.purchase, unless_none,
+               "$ to buy a GPU, with its share of the server, the network and the building. An "
+               "owned fleet then costs this and its electricity, in place of a rent.");
+  settings.add("life", prices.life, values::quantity(day, 36500 * day),
+               "The time over which a purchase is written off. Assumed.");
+  settings.add("electricity", prices.electricity, values::dollars(),
+               "$ per kWh of the all-in power of owned GPUs that are in use. Assumed.");
+  settings.add("host_cache", prices.host_cache, unless_none,
+               "$ per TB and hour of `cache.host.capacity`, in the nodes that prefill. With a "
+               "price and no capacity, a plan searches that.");
+  settings.add("disk_cache", prices.disk_cache, unless_none, "The same for `cache.disk.capacity`.");
   settings.add("storage_hour", prices.storage_hour, values::dollars(),
                "$ per hour for the KV cache's storage cluster.");
   settings.add("paid_share", prices.paid_share, values::fraction(),
@@ -74,14 +88,40 @@ bool GpuPrice::is_for(const std::string& name) const { return lower_case(gpu) ==
 
 bool Prices::has_own_price(const std::string& gpu) const {
   return std::any_of(gpus.begin(), gpus.end(),
-                     [&](const GpuPrice& price) { return price.is_for(gpu); });
+                     [&](const GpuPrice& price) { return price.gpu_hour && price.is_for(gpu); });
+}
+
+Dollars Prices::rent_of(const Gpu& gpu) const {
+  for (const GpuPrice& price : gpus) {
+    if (price.gpu_hour && price.is_for(gpu.name)) return *price.gpu_hour;
+  }
+  return gpu_hour.value_or(gpu.rent.value_or(assumed_gpu_hour));
+}
+
+std::optional<Ownership> Prices::ownership_of(const Gpu& gpu) const {
+  std::optional<Dollars> bought = purchase;
+  for (const GpuPrice& price : gpus) {
+    if (price.purchase && price.is_for(gpu.name)) bought = price.purchase;
+  }
+  if (!bought) return {};
+  if (!gpu.power && electricity > Dollars{}) {
+    throw SettingError("prices.electricity",
+                       fmt::format("the power of a {} is not known", gpu.name),
+                       "give its data sheet a `power`, or set this to 0");
+  }
+  return Ownership{rent_of(gpu), *bought * (hour / life),
+                   electricity * (gpu.power.value_or(Watts{}) / kilowatt)};
 }
 
 Dollars Prices::gpu_hour_of(const Gpu& gpu) const {
-  for (const GpuPrice& price : gpus) {
-    if (price.is_for(gpu.name)) return price.gpu_hour;
-  }
-  return gpu_hour.value_or(gpu.rent.value_or(assumed_gpu_hour));
+  const std::optional<Ownership> owned = ownership_of(gpu);
+  return fleet == Fleet::owned && owned ? owned->in_use() : rent_of(gpu);
+}
+
+Dollars Prices::idle_hour_of(const Gpu& gpu) const {
+  if (fleet == Fleet::rented) return {};
+  const std::optional<Ownership> owned = ownership_of(gpu);
+  return owned ? owned->capital : rent_of(gpu);
 }
 
 Prices Prices::of_model(const std::string& name) const {
@@ -129,6 +169,9 @@ void check_prices(const Prices& prices, const std::vector<std::string>& classes)
   }
   std::set<std::string> priced;
   for (const GpuPrice& price : prices.gpus) {
+    if (!price.gpu_hour && !price.purchase)
+      throw SettingError("prices.gpus", in_quotes(price.gpu) + " has no price",
+                         "give it a gpu_hour or a purchase");
     if (!priced.insert(lower_case(price.gpu)).second)
       throw SettingError("prices.gpus", in_quotes(price.gpu) + " has two prices", "keep one");
   }

@@ -23,9 +23,27 @@ struct Tariff {
 
 struct GpuPrice {
   std::string gpu;
-  Dollars gpu_hour;
+  std::optional<Dollars> gpu_hour;
+  std::optional<Dollars> purchase;
 
   bool is_for(const std::string& name) const;
+};
+
+/// What an hour of some GPUs costs if they are rented, and if they are owned.
+struct Ownership {
+  Dollars rent;
+  Dollars capital;      // their purchase price over their life, which is paid in use or not
+  Dollars electricity;  // in use
+
+  Dollars in_use() const { return capital + electricity; }
+  /// The share of the time that they must be in use for owning to cost no more than renting them
+  /// for that time. Infinite if the electricity alone is dearer.
+  double break_even() const { return capital / std::max(rent - electricity, Dollars{}); }
+  void add(const Ownership& each, double count) {
+    rent += count * each.rent;
+    capital += count * each.capital;
+    electricity += count * each.electricity;
+  }
 };
 
 /// For a GPU of which no price is known, so that fleets of it can still be compared.
@@ -41,14 +59,32 @@ struct Prices {
   std::optional<Dollars> output;
   std::vector<GpuPrice> gpus;
   Fleet fleet = Fleet::rented;
+  std::optional<Dollars> purchase;
+  Seconds life = 5 * 365 * day;  // assumed
+  Dollars electricity{0.10};     // assumed; for a kWh
   Dollars storage_hour;
+  std::optional<Dollars> host_cache;  // these two for a TB and an hour
+  std::optional<Dollars> disk_cache;
   double paid_share = 1;
   std::vector<Tariff> tariffs;
 
-  /// Whether `gpus` has a price for it.
+  /// Whether `gpus` has a rent for it.
   bool has_own_price(const std::string& gpu) const;
-  /// The price given for it, or else its rent, or else `assumed_gpu_hour`.
+  /// The price given for it, or else that on its data sheet, or else `assumed_gpu_hour`.
+  Dollars rent_of(const Gpu& gpu) const;
+  /// Of one GPU, if it has a purchase price.
+  std::optional<Ownership> ownership_of(const Gpu& gpu) const;
+  /// What the fleet pays for it while it is in use, and while it is not.
   Dollars gpu_hour_of(const Gpu& gpu) const;
+  Dollars idle_hour_of(const Gpu& gpu) const;
+  /// For a GPU's share of a node's host cache.
+  Dollars host_cache_hour(Bytes in_node, const Gpu& gpu) const {
+    return host_cache.value_or(Dollars{}) * (in_node / terabyte / gpu.gpus_per_node);
+  }
+  /// `storage_hour`, and so much disk cache.
+  Dollars storage_hour_with(Bytes disk) const {
+    return storage_hour + disk_cache.value_or(Dollars{}) * (disk / terabyte);
+  }
   bool must_assume(const Gpu& gpu) const {
     return !gpu.rent && !gpu_hour && !has_own_price(gpu.name);
   }

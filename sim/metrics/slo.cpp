@@ -91,6 +91,15 @@ Slo Slo::per_request() const {
   return plain;
 }
 
+Slo Slo::with_ttft_times(double factor) const {
+  Slo changed = *this;
+  if (ttft) changed.ttft = *ttft * factor;
+  for (PercentileLimit& each : changed.percentiles) {
+    if (each.measure == Latency::ttft) each.limit = each.limit * factor;
+  }
+  return changed;
+}
+
 void declare(Settings& settings, Slo& slo) {
   settings.add("ttft", slo, limit_value(Latency::ttft),
                "Limit on a request's time to its first token.");

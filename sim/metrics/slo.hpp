@@ -38,6 +38,8 @@ struct Slo {
   /// The SLO without its percentile limits. `attainment` is the share of requests that must meet
   /// it.
   Slo per_request() const;
+  /// With every limit on TTFT multiplied by `factor`.
+  Slo with_ttft_times(double factor) const;
 };
 
 /// The limits in the form that each request is tested against: infinite where there is none.

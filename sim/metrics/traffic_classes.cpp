@@ -94,6 +94,14 @@ Slo TrafficClasses::loosest(const Slo& common) const {
   return loosest;
 }
 
+void TrafficClasses::scale_ttft(double factor) {
+  for (ClassRules& each : rules) {
+    if (each.slo.find("ttft") == nullptr) continue;
+    const Node scaled = show_settings(slo_of(each.name, {}).with_ttft_times(factor));
+    *std::ranges::find(each.slo.children, "ttft", &Node::key) = *scaled.find("ttft");
+  }
+}
+
 void TrafficClasses::check(const std::vector<std::string>& names) const {
   for (const ClassRules& each : rules) {
     if (std::find(names.begin(), names.end(), each.name) != names.end()) continue;

@@ -27,6 +27,8 @@ struct TrafficClasses {
   std::vector<std::uint8_t> levels_of(const std::vector<std::string>& names) const;
   /// A single SLO that is no stricter than any class's, so a fleet that meets them all meets it.
   Slo loosest(const Slo& common) const;
+  /// Multiplies every limit on TTFT that a class has of its own.
+  void scale_ttft(double factor);
   /// Refuses rules for a class that is not among `names`.
   void check(const std::vector<std::string>& names) const;
 };

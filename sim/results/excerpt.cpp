@@ -13,22 +13,6 @@ constexpr double most_trials = 32;
 constexpr int trials_of_an_excerpt = 7;
 constexpr std::size_t fewest_minutes = 5;
 
-/// Whether a later start, by `workload.window`, leaves the traffic and its events as they are.
-bool can_start_later(const RunResult& result) {
-  if (result.fleet.measured.sessions.begun > 0) return false;
-  const Scenario& scenario = result.scenario;
-  const WorkloadSettings& traffic = scenario.workload;
-  const bool keeps_its_times = (traffic.scale == 1 || traffic.scale_by == ScaleBy::copies) &&
-                               traffic.repeat.times == 1 && !traffic.repeat.fill &&
-                               !traffic.curve && !traffic.arrivals;
-  bool can = (traffic.synthetic || (traffic.trace && keeps_its_times)) && !traffic.concurrency;
-  for (const Fault& fault : scenario.failures.events) can &= fault.at.is_clock && fault.is_loss();
-  for (const PoolSettings& pool : scenario.pools) {
-    for (const ScheduleEntry& entry : pool.units.schedule) can &= entry.from.is_clock;
-  }
-  return can;
-}
-
 /// Whether the fleet is many equal instances that share nothing but their generated traffic, so
 /// that a few of them with their part of it do as the whole does.
 bool can_be_sliced(const Scenario& scenario) {
@@ -43,6 +27,22 @@ bool can_be_sliced(const Scenario& scenario) {
 }
 
 }  // namespace
+
+std::optional<TimeWindow> window_within(const Scenario& scenario, Seconds from, Seconds length) {
+  const WorkloadSettings& traffic = scenario.workload;
+  const bool keeps_its_times = (traffic.scale == 1 || traffic.scale_by == ScaleBy::copies) &&
+                               traffic.repeat.times == 1 && !traffic.repeat.fill &&
+                               !traffic.curve && !traffic.arrivals;
+  bool can = (traffic.synthetic || (traffic.trace && keeps_its_times)) && !traffic.concurrency;
+  for (const Fault& fault : scenario.failures.events) can &= fault.at.is_clock && fault.is_loss();
+  for (const PoolSettings& pool : scenario.pools) {
+    for (const ScheduleEntry& entry : pool.units.schedule) can &= entry.from.is_clock;
+  }
+  if (!can) return {};
+  const Moment start = traffic.window ? traffic.window->from : Moment{};
+  return TimeWindow{{start.time + from, start.is_clock},
+                    {start.time + from + length, start.is_clock}};
+}
 
 RunResult run_slice(const Scenario& scenario, int units) {
   const int all = scenario.pools.front().units.fixed;
@@ -115,16 +115,17 @@ Excerpt choose_excerpt(const RunResult& result) {
                   std::min(trials_of_an_excerpt,
                            static_cast<int>(affordable / (static_cast<double>(length) + around))),
                   units};
-  if (!can_start_later(result)) return excerpt;
-  const std::optional<TimeWindow>& window = result.scenario.workload.window;
-  Moment from = window ? window->from : Moment{};
+  if (result.fleet.measured.sessions.begun > 0) return excerpt;
   std::vector<double> misses(minutes);
   for (std::size_t at = 0; at < minutes; ++at)
     misses[at] = static_cast<double>(rows[at].completed + rows[at].dropped - rows[at].met_slo);
-  from.time += static_cast<double>(heaviest_stretch(misses, length)) * minute;
-  const Moment to{from.time + static_cast<double>(length) * minute, from.is_clock};
-  excerpt.set.insert(excerpt.set.begin(),
-                     fmt::format("workload.window={}..{}", moment_text(from), moment_text(to)));
+  if (const std::optional<TimeWindow> window = window_within(
+          result.scenario, static_cast<double>(heaviest_stretch(misses, length)) * minute,
+          static_cast<double>(length) * minute)) {
+    excerpt.set.insert(
+        excerpt.set.begin(),
+        fmt::format("workload.window={}..{}", moment_text(window->from), moment_text(window->to)));
+  }
   return excerpt;
 }
 

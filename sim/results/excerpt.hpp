@@ -17,6 +17,10 @@ inline constexpr double trial_overhead = 50'000;
 /// The first of the `length` consecutive minutes whose weights have the highest sum.
 std::size_t heaviest_stretch(const std::vector<double>& minutes, std::size_t length);
 
+/// The `workload.window` for a stretch of the scenario's run, if that would leave its traffic and
+/// its events as they are.
+std::optional<TimeWindow> window_within(const Scenario& scenario, Seconds from, Seconds length);
+
 /// The part of a run on which changes are tried, and how many trials are affordable.
 struct Excerpt {
   std::vector<std::string> set;  // as KEY=VALUE; none for the whole run

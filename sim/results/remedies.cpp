@@ -17,6 +17,15 @@
 namespace epsim {
 namespace {
 
+/// As KEY=VALUE, what mixes chunks of prompts into the decode steps; nothing if the pool does.
+std::vector<std::string> mixed_batching(const PoolSettings& pool, const Software& software) {
+  if (pool.batch_policy_on(software)->mixes() && chunks_prompts(pool, software)) return {};
+  // SGLang has no flag for another policy, but it has --enable-mixed-chunk.
+  if (software.rules.batching.name == "prefill_first")
+    return {pool.key("batching=prefill_first"), pool.key("batching.mixed=true")};
+  return {pool.key("batching=running_first")};
+}
+
 class RemedyList {
  public:
   /// `result` is of one way through the `fleet`.
@@ -95,6 +104,7 @@ class RemedyList {
                     too_few,
                     stock_for(pool)};
       if (scenario_.fleet.max_nodes) remedy.set.emplace_back("fleet.max_nodes=none");
+      if (scenario_.fleet.max_power) remedy.set.emplace_back("fleet.max_power=none");
       remedy.set_count(count);
       add(std::move(remedy));
     };
@@ -305,14 +315,6 @@ std::vector<Remedy> likely_remedies(const RunResult& result) {
   RemedyList list(way, result.designs);
   for (const Cause cause : main_causes(way)) list.add_for(cause);
   return list.take();
-}
-
-std::vector<std::string> mixed_batching(const PoolSettings& pool, const Software& software) {
-  if (pool.batch_policy_on(software)->mixes() && chunks_prompts(pool, software)) return {};
-  // SGLang has no flag for another policy, but it has --enable-mixed-chunk.
-  if (software.rules.batching.name == "prefill_first")
-    return {pool.key("batching=prefill_first"), pool.key("batching.mixed=true")};
-  return {pool.key("batching=running_first")};
 }
 
 Remedy looser_slo(const RunResult& result) {

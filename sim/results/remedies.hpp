@@ -30,10 +30,6 @@ struct Remedy {
 /// The changes to the fleet that bear on the run's main causes of misses, the likeliest first.
 std::vector<Remedy> likely_remedies(const RunResult& result);
 
-/// As KEY=VALUE, what makes a colocated pool decode in every step beside chunks of prompts, in the
-/// way that its engine can be launched with. It is empty if the pool does so already.
-std::vector<std::string> mixed_batching(const PoolSettings& pool, const Software& software);
-
 /// The last resort: limits that the fleet would meet as it is. It sets nothing if there are none.
 Remedy looser_slo(const RunResult& result);
 

@@ -13,7 +13,7 @@ namespace {
 /// By kind. The first file shows that the others beside it belong to a result.
 const std::array<std::vector<std::string>, 3> files_of_results = {
     {{"summary.json", "timeseries.csv", "scenario.yaml", "report.html"},
-     {"plan.json", "scenario.yaml", "to-buy.yaml", "report.html"},
+     {"plan.json", "scenario.yaml", "to-buy.yaml", "long-prompt-pool.yaml", "report.html"},
      {"sweep.json", "results.csv", "report.html"}}};
 
 /// A result's scenario states every key, down to the last, which people seldom write.

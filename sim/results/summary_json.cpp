@@ -88,6 +88,31 @@ double input_share(const FleetOutcome& fleet) {
   return all > Dollars{} ? on_input / all : 1;
 }
 
+Json power_json(const Account& account) {
+  const Watts mean = account.bill.mean_power();
+  const double tokens = account.work.input_tokens + account.work.output_tokens;
+  const double megawatt_seconds = mean / megawatt * account.bill.horizon.value;
+  return {{"peak_kw", account.bill.peak_power / kilowatt},
+          {"mean_kw", mean / kilowatt},
+          {"tokens_per_s_per_mw", tokens / megawatt_seconds},
+          {"output_per_s_per_mw", account.work.output_tokens / megawatt_seconds}};
+}
+
+/// The GPUs' part of the bill both ways. Null unless all have a purchase price.
+Json ownership_json(const Bill& bill) {
+  Ownership stock;
+  Ownership used;
+  for (const Bill::OfType& type : bill.types) {
+    if (!type.ownership) return nullptr;
+    stock.add(*type.ownership, type.inventory.value_or(type.peak) * (bill.horizon / hour));
+    used.add(*type.ownership, type.time / hour);
+  }
+  return {{"owned_cost", (stock.capital + used.electricity).value},
+          {"rented_cost", used.rent.value},
+          {"utilisation", used.rent / stock.rent},
+          {"break_even_utilisation", stock.break_even()}};
+}
+
 Json money_json(const RunResult& result) {
   const Bill& bill = result.fleet.bill;
   const Prices prices = result.prices();
@@ -123,6 +148,8 @@ Json money_json(const RunResult& result) {
            {"prices", list_prices(1)},
            {"break_even", {{"price_factor", break_even}}}});
   json["break_even"].update(list_prices(break_even));
+  if (Json ownership = ownership_json(bill); !ownership.is_null())
+    json["ownership"] = std::move(ownership);
   return json;
 }
 
@@ -287,6 +314,7 @@ void add_service(Json& json, const RunResult& result) {
   json["nodes"] = nodes_json(result);
   json["gpus"] = {{"peak", bill.peak_gpus}, {"mean", bill.gpu_time / bill.horizon}};
   json["throughput"] = throughput_json(result);
+  json["power"] = power_json(fleet);
   json["mean_kv_length"] = result.mean_kv_length();
   json["money"] = money_json(result);
   json["cache"] = cache_json(fleet.hits, fleet.work.cache, bill.horizon);

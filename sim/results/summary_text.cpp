@@ -24,6 +24,9 @@ class Figures {
     return json_.at(Json::json_pointer("/" + field)).get<double>();
   }
 
+  bool has(const std::string& field) const {
+    return json_.contains(Json::json_pointer("/" + field));
+  }
   std::string count(const std::string& field) const { return shown(field, with_commas); }
   std::string large(const std::string& field) const { return shown(field, abbreviated); }
   std::string fixed(const std::string& field, int decimals) const {
@@ -205,6 +208,21 @@ Rows overview(const RunResult& result, const Figures& f) {
                             f.money("money/prefill_part_per_million_input"),
                             f.money("money/decode_part_per_million_output"))},
       {"Prices", prices_text(result)}};
+  if (!std::isnan(f("power/peak_kw"))) {
+    rows.push_back(
+        {"Power",
+         fmt::format("peak {}; a megawatt serves {} tokens/s, {} of them output",
+                     rounded_text(f("power/peak_kw") * kilowatt),
+                     f.large("power/tokens_per_s_per_mw"), f.large("power/output_per_s_per_mw"))});
+  }
+  if (f.has("money/ownership")) {
+    rows.push_back(
+        {"Owning",
+         fmt::format("{} against {} to rent, in use {} of the time; {}",
+                     f.money("money/ownership/owned_cost"), f.money("money/ownership/rented_cost"),
+                     f.percent("money/ownership/utilisation", 0),
+                     break_even_text(f("money/ownership/break_even_utilisation")))});
+  }
   if (!std::isnan(f("money/revenue"))) {
     rows.push_back(
         {"Revenue", fmt::format("{}; breaks even at {} of these prices", f.money("money/revenue"),

@@ -38,4 +38,10 @@ std::string part_text(const std::string& name) {
                                  : name;
 }
 
+std::string break_even_text(double utilisation) {
+  return utilisation <= 1
+             ? fmt::format("owning pays from a utilisation of {:.0f}%", 100 * utilisation)
+             : "renting is cheaper at any utilisation";
+}
+
 }  // namespace epsim

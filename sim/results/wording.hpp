@@ -27,4 +27,7 @@ std::string overload_text(const Overload& overload);
 /// all of the CPU's time, though in a step with prompts that is mostly launching kernels.
 std::string part_text(const std::string& name);
 
+/// For Ownership::break_even: "owning pays from a utilisation of 62%".
+std::string break_even_text(double utilisation);
+
 }  // namespace epsim

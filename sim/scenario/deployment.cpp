@@ -40,6 +40,9 @@ NodeGroup nodes_for(const Gpu& gpu, std::vector<PoolDesign> pools, const FleetSe
   std::int64_t gpus = 0;
   std::vector<int> most;
   for (PoolDesign& pool : pools) {
+    if (fleet.max_power && gpu.power)
+      pool.most_units = static_cast<int>(
+          std::min<double>(pool.most_units, *fleet.max_power / *gpu.power / pool.layout.gpus + 1));
     // fleet.max_nodes counts billed nodes. With racks, unbilled leftovers lie between those, so the
     // cap is applied to the instances and not to the platform's nodes.
     if (fleet.max_nodes && gpu.has_racks())
@@ -175,6 +178,7 @@ Deployment::Deployment(const Scenario& scenario) {
     scenario.classes.check(workload.classes);
     check_prices(scenario.prices, workload.classes);
     for (const PoolDesign& design : designs) {
+      scenario.prices.ownership_of(design.gpu);  // refuses one that cannot be priced
       if (!design.model.is_dense() && design.experts.load != ExpertSettings::Load::typical)
         expert_popularity(design.model, design.experts, scenario.seed, {});  // reads a user's file
       if (!workload.concurrency || !scenario.pools[design.id].units.autoscaler) continue;

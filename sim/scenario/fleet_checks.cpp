@@ -68,6 +68,24 @@ void for_each_least_fleet(const ServiceSettings& settings, Seconds starts_at, co
           : "lower the pools' `units`, or write a larger file with `epsim platform`");
 }
 
+void check_power(Watts most, const std::vector<PoolDesign>& designs, const std::vector<int>& counts,
+                 Seconds clock) {
+  Watts needed;
+  for (const PoolDesign& pool : designs) {
+    if (!pool.gpu.power) {
+      throw SettingError("fleet.max_power",
+                         fmt::format("the power of a {} is not known", pool.gpu.name),
+                         "give its data sheet a `power`, or write its platform file again");
+    }
+    needed += counts[pool.id] * pool.layout.gpus * *pool.gpu.power;
+  }
+  if (needed <= most * (1 + 1e-12)) return;
+  throw SettingError(
+      "fleet.max_power",
+      fmt::format("at {} the fleet needs {}", clock_text(clock), rounded_text(needed)),
+      "raise it, or lower the pools' `units`");
+}
+
 void check_platform_has_inventory(const FleetSettings& fleet, const PlatformFile& platform) {
   for (const auto& [type, stock] : fleet.inventory) {
     int gpus = 0;
@@ -141,6 +159,7 @@ void check_fleet(const ServiceSettings& settings, const std::vector<PoolDesign>&
   const GpuAllocator empty(platform.groups, designs, settings.fleet);
   GpuAllocator sites = empty;
   for_each_least_fleet(settings, starts_at, [&](Seconds clock, const std::vector<int>& counts) {
+    if (settings.fleet.max_power) check_power(*settings.fleet.max_power, designs, counts, clock);
     if (!sites.resize(counts)) refuse_for_room(settings, designs, sites, counts, clock);
   });
   for (std::size_t index = 0; index < settings.failures.events.size(); ++index) {

@@ -184,6 +184,14 @@ void note_prices(const Prices& stated, const PoolDesign& design, std::vector<std
               fmt::format("there is no revenue without prices.{}, since {} has no published price",
                           prices.output ? "input_miss" : "output", design.model.name));
   }
+  const Prices usual;
+  if (!prices.ownership_of(design.gpu) &&
+      (prices.life != usual.life || prices.electricity != usual.electricity))
+    note_once(
+        notes,
+        fmt::format(
+            "prices.life and prices.electricity have no effect on {} without a purchase price",
+            design.gpu.name));
   if (prices.must_assume(design.gpu)) {
     note_once(
         notes,

@@ -10,6 +10,7 @@
 #include "workload/mix.hpp"
 #include "workload/sessions/session_replay.hpp"
 #include "workload/sessions/unfold.hpp"
+#include "workload/stretches.hpp"
 #include "workload/synthetic/distributions.hpp"
 #include "workload/synthetic/synthetic.hpp"
 #include "workload/trace/replay.hpp"
@@ -158,6 +159,12 @@ Workload open_workload(const WorkloadSettings& settings, std::uint64_t seed,
   add_warm_up(parts, warm_up);
   Workload workload =
       settings.mix.empty() ? std::move(parts.front()) : mix_classes(std::move(parts));
+  if (settings.keeps) {
+    workload.source = filtered(std::move(workload.source), settings.keeps);
+    if (workload.earlier) workload.earlier = filtered(std::move(workload.earlier), settings.keeps);
+    workload.models = {""};
+    workload.first_models.clear();
+  }
   if (workload.concurrency && (settings.scale != 1 || settings.curve)) {
     throw SettingError(settings.curve ? "workload.curve" : "workload.scale",
                        "a closed loop has no rate to change", "change its concurrency instead");

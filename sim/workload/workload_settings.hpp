@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/values.hpp"
+#include "workload/request.hpp"
 #include "workload/synthetic/traffic.hpp"
 #include "workload/trace/trace_settings.hpp"
 
@@ -55,6 +56,8 @@ struct WorkloadSettings : SourceSettings {
   std::optional<int> concurrency;
   std::optional<double> max_rate;
   double max_rate_cv = 1;
+  /// Not a key. If set, only the requests that it keeps arrive, and they name no model.
+  std::function<bool(const Request&)> keeps;
 
   bool is_given() const { return trace || synthetic || !mix.empty(); }
   bool is_closed_loop() const { return concurrency || (synthetic && synthetic->concurrency); }

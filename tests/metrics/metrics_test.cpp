@@ -67,11 +67,17 @@ TEST_CASE("the first tariff that applies sets the price") {
 TEST_CASE("a rented fleet pays for its nodes and an owned one for its peak") {
   const std::vector<GpuCount> ledger = {nodes_from({}, 4, 18), nodes_from(30.5 * minute, 8, 18),
                                         nodes_from(3 * hour, 80, 18)};
-  std::vector<PoolTerms> terms = {{Role::prefill, "a", Dollars{10.0 / 8}, 8},
-                                  {Role::decode, "b", Dollars{16.0 / 8}, 8}};
+  const auto pool = [](Role role, const char* gpu, double node_hour, Prices::Fleet fleet) {
+    const Prices prices{.gpu_hour = Dollars{node_hour / 8}, .fleet = fleet};
+    return PoolTerms{role, {Gpu{.name = gpu}, prices, {}}, *prices.gpu_hour, 8};
+  };
+  const auto pools = [&](Prices::Fleet fleet) {
+    return std::vector{pool(Role::prefill, "a", 10, fleet), pool(Role::decode, "b", 16, fleet)};
+  };
+  std::vector<PoolTerms> terms = pools(Prices::Fleet::rented);
   const PoolSet both = PoolSet::first(2);
   std::vector<MinuteRow> minutes(130);
-  const Bill rented = settle_bill(ledger, 2 * hour, terms, both, {.storage_hour = {5}}, minutes);
+  const Bill rented = settle_bill(ledger, 2 * hour, terms, both, Overheads{{5}}, minutes);
   const double prefill_hours = (4 * 30.5 + 8 * 89.5) / 60;
   CHECK(rented.peak_nodes == 26);
   CHECK(rented.cost().value == Approx(prefill_hours * 10 + 36 * 16 + 2 * 5));
@@ -79,22 +85,21 @@ TEST_CASE("a rented fleet pays for its nodes and an owned one for its peak") {
   CHECK(minutes[30].nodes[Role::prefill] == Approx(6));
   CHECK(minutes[120].cost.value == 0);
 
-  const Bill owned =
-      settle_bill(ledger, 2 * hour, terms, both, {.fleet = Prices::Fleet::owned}, minutes);
+  terms = pools(Prices::Fleet::owned);
+  const Bill owned = settle_bill(ledger, 2 * hour, terms, both, Overheads{}, minutes);
   CHECK(owned.cost().value == Approx(16 * 10 + 36 * 16));
   CHECK(settle_bill(ledger, 2 * hour, terms, PoolSet::of(1), {}, {}).cost().value ==
         Approx(36 * 16));
 
   const auto owned_cost = [&] {
     const std::vector<GpuCount> in_turn = {nodes_from({}, 4, 1), nodes_from(hour, 1, 4)};
-    return settle_bill(in_turn, 2 * hour, terms, both, {.fleet = Prices::Fleet::owned}, {})
-        .cost()
-        .value;
+    return settle_bill(in_turn, 2 * hour, terms, both, Overheads{}, {}).cost().value;
   };
   CHECK(owned_cost() == Approx(2 * (4 * 10 + 4 * 16)));
-  terms[1] = {Role::decode, "a", Dollars{10.0 / 8}, 8};  // of one type, they share five nodes
+  terms[1] =
+      pool(Role::decode, "a", 10, Prices::Fleet::owned);  // of one type, they share five nodes
   CHECK(owned_cost() == Approx(2 * 5 * 10));
-  terms[0].inventory = terms[1].inventory = 7 * 8;
+  terms[0].type.inventory = terms[1].type.inventory = 7 * 8;
   CHECK(owned_cost() == Approx(2 * 7 * 10));
 }
 

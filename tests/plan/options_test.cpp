@@ -18,7 +18,9 @@ Scenario with_traffic(const std::string& keys) {
 
 std::set<std::string> layouts_of(const std::string& keys, Role role, int gpus) {
   std::vector<std::string> warnings;
-  const PoolMenu menu(with_traffic(keys), role, {}, warnings);
+  const Scenario scenario = with_traffic(keys);
+  const Demand demand = measure_demand(scenario);
+  const PoolMenu menu(scenario, role, {}, demand, warnings);
   std::set<std::string> names;
   for (const std::vector<InstanceOption>& size : menu.layouts()) {
     for (const InstanceOption& option : size) {
@@ -32,7 +34,7 @@ std::set<std::string> layouts_of(const std::string& keys, Role role, int gpus) {
 std::vector<InstanceOption> options_of(const std::string& keys, Role role) {
   std::vector<std::string> warnings;
   const Scenario scenario = with_traffic(keys);
-  return PoolMenu(scenario, role, {}, warnings).survey(0, measure_demand(scenario)).options;
+  return PoolMenu(scenario, role, {}, measure_demand(scenario), warnings).survey(0).options;
 }
 
 template <class T>
@@ -51,7 +53,8 @@ TEST_CASE("a plan avoids EP sizes that the all-to-all lacks unless they are aske
   std::vector<std::string> warnings;
   const auto sizes = [&](Role pool, const OptionLimits& limits) {
     std::set<int> found;
-    const PoolMenu menu(scenario, pool, limits, warnings);
+    const Demand demand;
+    const PoolMenu menu(scenario, pool, limits, demand, warnings);
     for (const std::vector<InstanceOption>& size : menu.layouts()) found.insert(size.front().ep);
     return found;
   };
@@ -137,8 +140,9 @@ failures: {events: [{kind: node_loss, pool: prefill, at: +1s}]})"),
 TEST_CASE("a depth of speculation that the model lacks is not dropped in silence") {
   const auto warnings_of = [](const std::string& model) {
     std::vector<std::string> warnings;
+    const Demand demand;
     const PoolMenu menu(with_traffic("platform: h200\ncolocated: {gpus: 8}\nmodel: " + model),
-                        Role::colocated, {.draft_tokens = {0, 2}}, warnings);
+                        Role::colocated, {.draft_tokens = {0, 2}}, demand, warnings);
     return warnings;
   };
   CHECK(warnings_of("deepseek-v3").empty());
@@ -166,7 +170,7 @@ workload: {synthetic: {rate: 20, duration: 10s, input: 50, output: 200}}
 colocated: {gpus: 1})",
                                                      "s.yaml"));
   const SizeSurvey survey =
-      PoolMenu(scenario, Role::colocated, {}, warnings).survey(0, measure_demand(scenario));
+      PoolMenu(scenario, Role::colocated, {}, measure_demand(scenario), warnings).survey(0);
   REQUIRE(survey.points.back().batch > survey.points.front().option.limits.max_batch);
   for (const OperatingPoint& point : survey.points)
     CHECK(point.batch <= point.option.limits.max_batch);

@@ -183,9 +183,12 @@ TEST_CASE("the fleet to buy meets the SLO when the model is off by its measured 
       epsim_json({"plan", dir.write("s.yaml", small_scenario), "--set", "software=vllm", "--set",
                   "colocated={gpus: 2, token_budget: 2048, max_batch: 64}", "--out", dir / "out"});
   const Json& to_buy = plan["to_buy"];
-  const Json group = epsim_json({"run", dir / "out/scenario.yaml"})["accuracy"]["nearest_group"];
-  CHECK(to_buy["tpot_error"] == group["tpot_median_error"]);
-  CHECK(to_buy["ttft_error"] == group["ttft_median_error"]);
+  const Json accuracy = epsim_json({"run", dir / "out/scenario.yaml"})["accuracy"];
+  for (const std::string latency : {"tpot", "ttft"}) {
+    CHECK(1 + to_buy[latency + "_error"].get<double>() ==
+          Approx(std::pow(accuracy[latency + "_range"][1].get<double>(),
+                          to_buy["share_of_range"].get<double>())));
+  }
   CHECK(to_buy["gpus"] >= plan["gpus"]);
   CHECK(run_meets_slo(dir / "out/to-buy.yaml",
                       fmt::format("slowdown={}", 1 + to_buy["tpot_error"].get<double>())));
@@ -201,10 +204,15 @@ TEST_CASE("a plan says how to try what it did not search") {
                       "colocated={gpus: 2, token_budget: 2048, max_batch: 64}"})
         .out;
   };
-  CHECK_THAT(plan("sglang"),
-             Contains("--set 'colocated={}'") && Contains("--set colocated.batching.mixed=true"));
-  CHECK_THAT(plan(dir.write("ours.yaml", "base: vllm-2026-06\n").string()),
-             Contains("your own profile") && !Contains("batch policy"));
+  CHECK_THAT(plan("sglang"), Contains("--set 'colocated={}'"));
+}
+
+TEST_CASE("a plan mixes chunks into SGLang's decode steps where that saves a node") {
+  skip_if_sanitized("it simulates many fleets");
+  const Json plan =
+      epsim_json({"plan", "one-node", "--set", "slo.tpot=75ms", "--set", "colocated={gpus: 8}"});
+  CHECK(plan["nodes"] == 1);
+  CHECK(plan["colocated"]["mixed_chunks"] == true);
 }
 
 TEST_CASE("long traffic is compared on its busiest minutes and confirmed on all of it") {

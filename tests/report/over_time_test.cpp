@@ -53,7 +53,7 @@ TEST_CASE("an interval has each pool's mean nodes and the most of the inventory 
   RunResult result = steady_run(day);
   // The pools swap 8 GPUs, and overlap for half a minute of a five-minute interval.
   result.fleet.ledger = {{{}, {24, 8}}, {6 * minute, {24, 16}}, {390 * second, {16, 16}}};
-  result.fleet.bill.types = {{.gpu = "h800", .inventory = 48}};
+  result.fleet.bill.types = {{GpuTerms(Gpu{.name = "h800"}, {}, 48)}};
   const Json over_time = over_time_json(result);
   const auto nodes = [&](int pool) {
     return over_time["pools"][pool]["series"]["nodes"][1].get<double>();
