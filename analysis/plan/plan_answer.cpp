@@ -320,7 +320,7 @@ void explain_purchase(Purchase& purchase, const Candidate& planned, const FleetS
                                        : "ranges that are borrowed from another profile");
   if (!purchase.answer) {
     purchase.explanation = fmt::format(
-        "No such fleet was found that allows for {}, so the SLO itself is at risk.", basis);
+        "No fleet of a reasonable size allows for {}, so the SLO itself is at risk.", basis);
     return;
   }
   const Candidate fleet = *purchase.answer;
@@ -335,7 +335,7 @@ void explain_purchase(Purchase& purchase, const Candidate& planned, const FleetS
                         : more > 1e-9 ? fmt::format("for {:.0f}% more", 100 * more)
                                       : "at the same cost");
   if (purchase.share_of_range < 1)
-    purchase.explanation += " No fleet was found that allows for all of them.";
+    purchase.explanation += " No fleet of a reasonable size allows for more.";
   if (is_too_large) purchase.answer.reset();
 }
 

@@ -53,10 +53,11 @@ class SchedulePlanner {
   }
 
   Plan plan() {
+    const bool is_heavy = static_cast<double>(demand_.requests) > heavy_work;
+    request_.is_for_a_part = is_heavy;
     plan_ = plan_busiest_hour();
     if (!plan_.chosen || plan_.stop) return std::move(plan_);
     log_info("sizing each hour");
-    const bool is_heavy = static_cast<double>(demand_.requests) > heavy_work;
     std::optional<Margins> chosen =
         least_margins(is_heavy ? no_margin : 0, is_heavy ? no_margin + 2 : margins.size() - 1);
     for (int tries = is_heavy ? 3 : 8; chosen && tries > 0; --tries) {
@@ -228,7 +229,7 @@ class SchedulePlanner {
   }
 
   const Scenario& given_;
-  const PlanRequest& request_;
+  PlanRequest request_;
   Jobs& jobs_;
   std::string name_ = jobs_.new_name();
   Demand demand_;

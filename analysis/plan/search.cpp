@@ -76,7 +76,7 @@ std::optional<FleetChoice> most_worth_trying(const TrialLog& log, const SearchGo
                                              const TrialLog::Entry* best, double least_worth,
                                              const std::function<double(double, Price)>& worth) {
   const FleetSpace& space = *log.space;
-  const Price limit = best != nullptr ? space.price(best->fleet) : any_price;
+  const Price limit = best != nullptr ? space.price(best->fleet) : goal.most_price;
   std::vector<double> shares = splits_of_misses(log, best);
   std::vector<std::vector<std::vector<Offer>>> offers(shares.size());  // by split and pool
   for (std::size_t pool = 0; pool < space.pools.size(); ++pool) {
@@ -194,7 +194,7 @@ std::optional<FleetChoice> first_to_pass(const TrialLog& log, const SearchGoal& 
     };
     if (auto fleet = most_worth_trying(log, goal, nullptr, 0, worth)) return fleet;
   }
-  return goal.allows ? std::nullopt : last_resort(log, *quickest);
+  return goal.allows || goal.most_price < any_price ? std::nullopt : last_resort(log, *quickest);
 }
 
 bool has_patience(const TrialLog& log, const SearchGoal& goal, const TrialLog::Entry& best) {

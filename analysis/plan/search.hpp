@@ -34,6 +34,7 @@ struct SearchGoal {
   /// save, is above this.
   double least_saving = 0.001;
   Price least_price = 0;
+  Price most_price = any_price;
   TrialLog::Filter allows;
   /// Options that did best under other conditions. Like the best fleet's, they are still tried once
   /// patience has run out.

@@ -10,14 +10,16 @@ namespace {
 /// A trial of this much work may be made only to complete a figure in the answer.
 constexpr double little_work = 0.3e6;
 
+constexpr Patience for_the_purchase{16, 2.5e6};
+
 /// The planned fleet is tried first, so slower steps never get a cheaper fleet, nor faster ones a
 /// dearer. Where trials are long, it is taken to pass on faster steps and to miss on slower ones.
-Task what_if(const Finding& planned, double slowdown, double ttft_factor,
+Task what_if(const Finding& planned, double slowdown, double ttft_factor, SearchGoal goal,
              const std::function<Task(const Series&)>& take) {
   Contender& contender = *planned.contender;
   const auto series = std::make_shared<Series>(contender.what_if(slowdown, ttft_factor));
-  SearchGoal goal{.patience = for_pools(for_a_side_question, contender.space()),
-                  .least_price = slowdown > 1 ? planned.instances_price() : 1};
+  goal.patience = for_pools(goal.patience, contender.space());
+  goal.least_price = slowdown > 1 ? planned.instances_price() : 1;
   std::vector<FleetChoice> first{planned.entry().fleet};
   if (planned.entry().trial.work > heavy_work) {
     goal.settles = false;
@@ -32,17 +34,24 @@ Task what_if(const Finding& planned, double slowdown, double ttft_factor,
 
 /// Allows for `share` of the way to the slow ends of the accuracy's ranges, and if no fleet can,
 /// for half of that, down to a quarter.
-Task find_purchase(Contest& contest, const Finding& winner, double share) {
+Task find_purchase(Contest& contest, const Finding& winner, Patience patience, double share) {
   const Json& figures = *winner.entry().trial.figures;
   const double tpot = std::pow(figure_of(figures, tpot_factor_field), share);
   const double ttft = std::pow(figure_of(figures, ttft_factor_field), share);
+  // Assumed: slower steps need at most their factor squared in instances. A dearer fleet only keeps
+  // instances idle for a few long prompts.
+  SearchGoal goal{patience};
+  goal.most_price = 1 + std::llround(std::pow(figure_of(figures, tpot_factor_field), 2) *
+                                     static_cast<double>(winner.instances_price()));
+  for (std::size_t pool = 0; pool < winner.entry().fleet.size(); ++pool)
+    goal.most_price += unit_price(winner.contender->space().unit(winner.entry().fleet, pool));
   // Slower steps lengthen TTFT too, so only the rest of its error comes off the limits.
-  return what_if(winner, std::max(1.0, tpot), std::min(1.0, tpot / ttft),
+  return what_if(winner, std::max(1.0, tpot), std::min(1.0, tpot / ttft), goal,
                  [=, &contest, is_measured = figures.at("accuracy.nearest_group.runs").is_number()](
                      const Series& series) {
                    const TrialLog::Entry* best = series.best();
                    if (best == nullptr && share > 0.25)
-                     return find_purchase(contest, winner, share / 2);
+                     return find_purchase(contest, winner, patience, share / 2);
                    Purchase& purchase =
                        contest.purchase.emplace(Purchase{tpot - 1, ttft - 1, share, is_measured});
                    if (best != nullptr) {
@@ -74,14 +83,16 @@ Task answer_what_ifs(Contest& contest, bool with_sensitivity) {
   const std::vector<Finding> ranking = contest.ranking();
   if (ranking.empty()) return in_turn({});
   const Finding winner = ranking.front();
-  std::vector<Task> tasks = {find_purchase(contest, winner, 1)};
+  std::vector<Task> tasks = {
+      find_purchase(contest, winner, with_sensitivity ? for_the_purchase : for_a_side_question, 1)};
   if (!with_sensitivity) return tasks.front();
   tasks.push_back(finish_smaller(contest, winner));
   for (const double slowdown : what_if_slowdowns) {
-    tasks.push_back(what_if(winner, slowdown, 1, [&contest](const Series& series) {
-      contest.what_ifs.push_back(series);
-      return in_turn({});
-    }));
+    tasks.push_back(
+        what_if(winner, slowdown, 1, {for_a_side_question}, [&contest](const Series& series) {
+          contest.what_ifs.push_back(series);
+          return in_turn({});
+        }));
   }
   return side_by_side(tasks);
 }

@@ -71,7 +71,7 @@ TEST_CASE("a hopeless SLO is shown on a modest fleet and speculation is advised 
   CHECK_THAT(too_slow["explanation"].dump(), Catch::Contains("speculation"));
   for (const Json& fleet : too_slow["candidates"]) CHECK(fleet["colocated.units"] < 100);
   CHECK_THAT(plan("slo.ttft=2ms")["explanation"].dump(),
-             Catch::Contains("Even when idle") && !Catch::Contains("speculation"));
+             Catch::Contains("alone on the quickest") && !Catch::Contains("speculation"));
 }
 
 TEST_CASE("a fleet over fleet.max_nodes is not called out of reach") {

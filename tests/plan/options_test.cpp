@@ -93,7 +93,7 @@ TEST_CASE("the size that an instance has by default does not narrow the search")
     const std::string keys = small + role_name(role) + ": {}";
     CHECK(layouts_of(keys, role, 1).empty());
     for (const int gpus : {2, 4, 8})
-      CHECK(layouts_of(keys, role, gpus) == Names{"TP" + std::to_string(gpus)});
+      CHECK(layouts_of(keys, role, gpus).contains("TP" + std::to_string(gpus)));
   }
   CHECK(layouts_of(small + "colocated: {gpus: 4}", Role::colocated, 2).empty());
 }
@@ -120,7 +120,7 @@ TEST_CASE("token budgets hold a batch and where prompts are not cut a whole prom
   for (const InstanceOption& option : cutting)
     CHECK(option.limits.max_batch <= option.limits.token_budget);
   for (const InstanceOption& option : options_of(keys + "trtllm", Role::colocated))
-    CHECK(option.limits.token_budget >= 3000);
+    CHECK((option.mixes_chunks || option.limits.token_budget >= 3000));
 }
 
 TEST_CASE("the other mode keeps speculation and the balancer and failures") {

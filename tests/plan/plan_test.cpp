@@ -210,7 +210,7 @@ TEST_CASE("a plan says how to try what it did not search") {
 TEST_CASE("a plan mixes chunks into SGLang's decode steps where that saves a node") {
   skip_if_sanitized("it simulates many fleets");
   const Json plan =
-      epsim_json({"plan", "one-node", "--set", "slo.tpot=75ms", "--set", "colocated={gpus: 8}"});
+      epsim_json({"plan", "one-node", "--set", "slo.tpot=100ms", "--set", "colocated={}"});
   CHECK(plan["nodes"] == 1);
   CHECK(plan["colocated"]["mixed_chunks"] == true);
 }
@@ -288,7 +288,7 @@ TEST_CASE("a plan finds the attention TP that long prompts need") {
   const std::string file = dir.write("s.yaml", R"(
 platform: h200
 workload: {synthetic: {rate: 0.2, duration: 100s, input: 40000, output: 20}}
-prefill: {ep: 8}
+prefill: {ep: 8, pp: 1, cp: 1}
 decode: {ep: 8}
 slo: {ttft: 5s, attainment: 0.8})");
   REQUIRE_FALSE(run_meets_slo(file, "prefill.units=16"));

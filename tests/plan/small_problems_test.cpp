@@ -5,6 +5,7 @@
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
+#include "analysis/plan/draws.hpp"
 #include "analysis/plan/plan.hpp"
 #include "config/yaml.hpp"
 #include "core/random.hpp"
@@ -53,6 +54,18 @@ bool passes(const Scenario& scenario) {
   });
 }
 
+/// On its own seed, and on the plan's other draws.
+bool holds(Scenario scenario) {
+  if (!passes(scenario)) return false;
+  const Draws draws = Draws::for_work(1);
+  std::size_t misses = 0;
+  for (std::size_t draw = 0; draw < draws.order.size() && misses <= draws.spare; ++draw) {
+    scenario.seed += seeds_between_draws;
+    misses += passes(scenario) ? 0 : 1;
+  }
+  return misses <= draws.spare;
+}
+
 void set_pool(PoolSettings& pool, Parallelism layout, int units) {
   pool.gpus = layout.gpus;
   pool.attention_tp = layout.attention_tp;
@@ -70,9 +83,9 @@ std::vector<Parallelism> layouts_of(int gpus, bool has_experts) {
   return layouts;
 }
 
-/// Whether any fleet of at most `most` GPUs passes. A unit more never hurts, so each layout is
+/// Whether any fleet of at most `most` GPUs holds. A unit more never hurts, so each layout is
 /// tried with as many as there are GPUs for.
-bool some_fleet_passes(Scenario scenario, bool has_experts, int most) {
+bool some_fleet_holds(Scenario scenario, bool has_experts, int most) {
   PoolSettings& last = scenario.pools.back();
   for (const int gpus : {1, 2, 4, 8}) {
     if (scenario.is_colocated()) {
@@ -80,7 +93,7 @@ bool some_fleet_passes(Scenario scenario, bool has_experts, int most) {
         set_pool(last, layout, most / gpus);
         for (last.token_budget = 512; gpus <= most && last.token_budget <= 8192;
              *last.token_budget *= 4) {
-          if (passes(scenario)) return true;
+          if (holds(scenario)) return true;
         }
       }
       continue;
@@ -90,7 +103,7 @@ bool some_fleet_passes(Scenario scenario, bool has_experts, int most) {
         set_pool(last, {gpus, gpus, 1}, units);
         set_pool(scenario.pools.front(), {prefill_gpus, prefill_gpus, 1},
                  (most - units * gpus) / prefill_gpus);
-        if (passes(scenario)) return true;
+        if (holds(scenario)) return true;
       }
     }
   }
@@ -99,7 +112,8 @@ bool some_fleet_passes(Scenario scenario, bool has_experts, int most) {
 
 }  // namespace
 
-TEST_CASE("on 20 small problems no fleet is 5% cheaper than the plan and the plan passes again") {
+TEST_CASE(
+    "on 20 small problems no fleet is 3% cheaper than the plan and the plan holds on new seeds") {
   skip_if_sanitized("it simulates many fleets");
   int feasible = 0;
   for (int seed = 1; seed <= 20; ++seed) {
@@ -109,14 +123,18 @@ TEST_CASE("on 20 small problems no fleet is 5% cheaper than the plan and the pla
     const bool has_experts = seed % 6 == 1;
     const Plan plan = plan_fleet(scenario, {});
     if (!plan.chosen) {
-      CHECK_FALSE(some_fleet_passes(scenario, has_experts, 64));
+      CHECK_FALSE(some_fleet_holds(scenario, has_experts, 64));
       continue;
     }
     ++feasible;
     const int gpus = plan.candidates[*plan.chosen].gpus();
     CHECK_FALSE(
-        some_fleet_passes(scenario, has_experts, static_cast<int>(std::ceil(gpus / 1.05)) - 1));
-    CHECK(passes(read_scenario(parse_yaml(scenario_yaml(plan.scenario), "planned.yaml"))));
+        some_fleet_holds(scenario, has_experts, static_cast<int>(std::ceil(gpus / 1.03)) - 1));
+    Scenario planned = read_scenario(parse_yaml(scenario_yaml(plan.scenario), "planned.yaml"));
+    CHECK(passes(planned));
+    int held = 0;
+    for (planned.seed = 101; planned.seed <= 110; ++planned.seed) held += passes(planned) ? 1 : 0;
+    CHECK(held >= 8);
   }
   CHECK(feasible >= 15);
   CHECK(feasible < 20);
