@@ -98,12 +98,6 @@ Scenario Contender::with_fleet(const FleetChoice& fleet) const {
   return with_units(pools);
 }
 
-bool Contender::has_heavy_trials() const {
-  const TrialLog::Entry* best = on_excerpt ? on_excerpt->best() : nullptr;
-  return best != nullptr && best->trial.work * static_cast<double>(demand_.requests) >
-                                heavy_work * static_cast<double>(demand_.excerpt->requests);
-}
-
 Dollars Contender::storage_hour() const {
   return scenario_.prices.storage_hour_with(
       cache_of(scenario_, pools_.front().menu.parts().software).disk_in_use());
@@ -169,17 +163,17 @@ void Contender::adopt(std::size_t pool, const Contender& other) {
   on_excerpt.reset();
 }
 
-Series Contender::what_if(double slowdown, double ttft_factor) const {
+Series Contender::what_if(const Series& known, double slowdown, double ttft_factor) const {
   // Assumed: slower steps also force smaller batches, so the instances needed grow faster than the
   // step time.
   const double more_units = std::pow(slowdown, 1.3);
-  Series series = whole;
+  Series series = known;
   series.entries.clear();
   series.priors.clear();
   series.slowdown = slowdown;
   series.ttft_factor = ttft_factor;
   for (std::size_t pool = 0; pool < pools_.size(); ++pool)
-    series.priors.push_back(priors_from(whole, pool, more_units));
+    series.priors.push_back(priors_from(known, pool, more_units));
   return series;
 }
 
@@ -328,13 +322,14 @@ Task Contender::search(Series& series, SearchGoal goal, std::size_t width, bool 
   return later([=, this, &series]() mutable -> Task {
     if (lone_miss) return in_turn({});
     goal.first_entry = series.entries.size();
-    return [=, this, &series, round = Round{}]() mutable {
+    std::erase_if(goal.opening, [&](const FleetChoice& fleet) { return series.find(fleet); });
+    return [=, this, &series, round = Round{goal.opening, goal.opening.size()}]() mutable {
       while (true) {
         if (round.recorded == round.needed) {
           if (widens && !survey([&](std::size_t pool) { return useful_reach(pool, series); }))
             return false;
-          round = {next_trials(series, goal,
-                               std::clamp<std::size_t>(jobs_.cores(), width, most_guessed_trials))};
+          const auto at_once = std::clamp<std::size_t>(jobs_.cores(), width, most_guessed_trials);
+          round = {next_trials(series, goal, width, at_once - width)};
           round.needed = std::min(width, round.fleets.size());
           if (round.needed == 0) return true;
         }
@@ -352,6 +347,24 @@ Task Contender::search(Series& series, SearchGoal goal, std::size_t width, bool 
         if (round.recorded < round.needed) return false;
       }
     };
+  });
+}
+
+Task Contender::confirm(Series& series, const Series& excerpt, SearchGoal goal) {
+  return later([this, &series, &excerpt, goal]() mutable {
+    series.priors.clear();
+    for (std::size_t pool = 0; pool < pools_.size(); ++pool)
+      series.priors.push_back(priors_from(excerpt, pool, 1 / excerpt.load));
+    const TrialLog::Entry* best = excerpt.best();
+    if (best != nullptr) goal.favourite = best->fleet;
+    // The busiest minutes of heavy traffic mostly decide, so these are often all that it takes.
+    if (best != nullptr && is_sparing() && excerpt.load == 1) {
+      goal.opening = {best->fleet};
+      for (std::size_t pool = 0; pool < pools_.size() && goal.settles; ++pool) {
+        if (best->fleet[pool].units > 1) --goal.opening.emplace_back(best->fleet)[pool].units;
+      }
+    }
+    return search(series, goal, 1);
   });
 }
 

@@ -11,8 +11,7 @@ namespace epsim {
 /// Trials that share their traffic, step slowdown and TTFT limit, and so can be compared.
 struct Series : TrialLog {
   TrialTraffic traffic;
-  double ttft_factor = 1;  // multiplies the SLO's limits
-  Draws draws;             // those on which a fleet that seemed to pass has missed
+  Draws draws;  // those on which a fleet that seemed to pass has missed
 };
 
 /// A prompt that is late even on an idle instance of the quickest kind.
@@ -36,8 +35,8 @@ class Contender {
   const FleetSpace& space() const { return space_; }
   std::string gpu() const;
   std::vector<std::string> held() const;
-  /// As far as its excerpt shows, and not before a fleet has passed on that.
-  bool has_heavy_trials() const;
+  /// Whether it settles all that it can on an excerpt, since whole trials are dear.
+  bool is_sparing() const { return on_excerpt && demand_.is_heavy(); }
   /// What it pays beside its instances.
   Price storage_price() const { return std::llround(storage_hour().value * 1e4); }
   Scenario with_fleet(const FleetChoice& fleet) const;
@@ -48,8 +47,8 @@ class Contender {
 
   /// Takes over what `other`, which has the same GPU there, has learnt about `pool`.
   void adopt(std::size_t pool, const Contender& other);
-  /// A series in which steps take `slowdown` times as long, which starts from what `whole` shows.
-  Series what_if(double slowdown, double ttft_factor) const;
+  /// A series in which steps take `slowdown` times as long, which starts from what `known` shows.
+  Series what_if(const Series& known, double slowdown, double ttft_factor) const;
 
   /// Sets `lone_miss` if no fleet can meet the SLO for that reason. It then searches no more.
   Task try_lone_prompt();
@@ -58,6 +57,8 @@ class Contender {
   /// Searches towards `goal`, with `width` trials at a time. If it `widens`, larger instances are
   /// surveyed whenever they might win.
   Task search(Series& series, SearchGoal goal, std::size_t width, bool widens = false);
+  /// Searches on all the traffic, with what `excerpt` shows by then as priors.
+  Task confirm(Series& series, const Series& excerpt, SearchGoal goal);
   /// Tries `fleets` in order, until one passes.
   Task try_in_order(Series& series, std::vector<FleetChoice> fleets);
   /// Replaces a trial of `whole` that was stopped early with one of all the traffic.

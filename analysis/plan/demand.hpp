@@ -52,6 +52,9 @@ struct Demand {
   double kv_length = 1;                   // the mean context length over all output tokens
   std::vector<Sample> samples;            // evenly spread
   std::optional<TrafficExcerpt> excerpt;  // if that is much shorter, and can stand for the whole
+
+  /// Whether one run of it takes seconds, so that a plan must make do with a few.
+  bool is_heavy() const { return requests > 2'000'000 || (excerpt && excerpt->clients < 1); }
 };
 
 Demand measure_demand(const Scenario& scenario);

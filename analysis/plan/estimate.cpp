@@ -200,6 +200,7 @@ InstanceEstimate Estimator::estimate() const {
         .units = std::max(units_for_cache(), demand_.peak_computed_per_s / requests_.computed /
                                                  prompts_per_s(prefill_rate())),
         .slowness = alone / SloLimits(slo_).ttft,
+        .ttft_slowness = alone / SloLimits(slo_).ttft,
         .prompts_per_s = prompts_per_s(lanes_ * full / prompt_step(full, {}).value),
         .lone_ttft = alone};
   }

@@ -9,6 +9,7 @@ struct InstanceEstimate {
   double units = 0;  // the instances that the peak traffic would keep fully busy
   /// An idle instance's latency divided by the SLO's limit. Above 1, no number of them should pass.
   double slowness = 0;
+  double ttft_slowness = 0;  // the same for TTFT alone
   double prompts_per_s = 0;  // in full steps that do nothing else
   Seconds lone_ttft;         // of the longest prompt that must meet the SLO, on an idle instance
 };

@@ -16,13 +16,16 @@ double log_odds(double share) { return std::log(share / (1 - share)); }
 /// A logistic approximation of the normal CDF, with longer tails.
 double share_below(double deviations) { return 1 / (1 + std::exp(-1.7 * deviations)); }
 
+Guess estimated(const InstanceEstimate& estimate, double load) {
+  // Even light traffic queues now and then, which only a quick instance can afford.
+  return {
+      std::log(std::max(0.01, load * estimate.units + estimate.slowness * estimate.slowness / 2)),
+      estimate_doubt};
+}
+
 Guess prior_of(const TrialLog& log, std::size_t pool, std::size_t option) {
   if (pool < log.priors.size() && option < log.priors[pool].size()) return log.priors[pool][option];
-  // Even light traffic queues now and then, which only a quick instance can afford.
-  const InstanceEstimate& estimate = log.space->pools[pool].options[option].estimate;
-  return {std::log(std::max(0.01,
-                            log.load * estimate.units + estimate.slowness * estimate.slowness / 2)),
-          estimate_doubt};
+  return estimated(log.space->pools[pool].options[option].estimate, log.load);
 }
 
 struct Observation {
@@ -70,7 +73,8 @@ class Evidence {
     const double over = excess(too_few_.rbegin()->second);
     const double share = has_margin ? std::min(0.6, (above.log_units - low) / gap)
                                     : over / (over - excess(enough_.begin()->second) + 1e-9);
-    return Guess{low + gap * std::clamp(share, 0.1, 0.9), std::min(gap / 4, most_doubt)};
+    // Misses fall steeply at first and then level off, so a straight line aims too high.
+    return Guess{low + gap * std::clamp(share, 0.1, 0.6), std::min(gap / 4, most_doubt)};
   }
 
  private:
@@ -162,7 +166,12 @@ std::vector<std::vector<Need>> needs_of(const TrialLog& log, std::size_t pool,
     std::vector<std::pair<std::size_t, int>> only_bounded;
     for (const auto& [option, observations] : seen) {
       const Evidence evidence(observations, share * log.allowed_misses + 1e-12);
-      const std::optional<Guess> guess = evidence.guess(priors[option]);
+      std::optional<Guess> guess = evidence.guess(priors[option]);
+      // Fleets that pass say less of where misses begin than an excerpt that has found the place.
+      if (guess && evidence.too_few() == 0 && !log.priors.empty() && log.slowdown == 1 &&
+          priors[option].doubt < guess->doubt &&
+          priors[option].log_units < std::log(evidence.enough()))
+        guess = priors[option];
       if (guess) learn(known.size(), option, *guess);
       if (!guess) only_bounded.emplace_back(known.size(), option);
       known[option] = {guess.value_or(Guess{}), evidence.too_few(), evidence.enough()};
@@ -182,8 +191,7 @@ std::vector<std::vector<Need>> needs_of(const TrialLog& log, std::size_t pool,
       Need& need = needs.emplace_back(
           found != known.end() ? found->second : Need{from_neighbours(option, lessons)});
       if (need.enough == 0)
-        need.plausibility =
-            share_below((1.08 - options[option].estimate.slowness * log.slowdown) / 0.06);
+        need.plausibility = share_below((1.08 - log.slowness_of(options[option])) / 0.06);
     }
   }
   return all;
@@ -197,6 +205,11 @@ std::vector<Guess> priors_from(const TrialLog& log, std::size_t pool, double fac
   for (const Need& need : needs.front()) {
     priors.push_back({need.log_units + std::log(factor),
                       std::min(need.doubt + doubt_of_change, estimate_doubt)});
+    // That one instance serves a share of the clients says little of how many serve them all.
+    const Guess plain =
+        estimated(log.space->pools[pool].options[priors.size() - 1].estimate, log.load * factor);
+    if (log.load < 1 && need.log_units < 0 && plain.log_units < priors.back().log_units)
+      priors.back() = plain;
   }
   return priors;
 }

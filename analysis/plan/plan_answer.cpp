@@ -85,6 +85,20 @@ class Answerer {
     return std::find(listed_.begin(), listed_.end(), fleet) - listed_.begin();
   }
 
+  static bool passed_only_on_excerpt(const Contender& contender) {
+    return contender.on_excerpt && contender.on_excerpt->best() != nullptr &&
+           contender.whole.entries.empty();
+  }
+
+  std::string why_no_fleet(const Contender& contender) const {
+    if (contender.lone_miss) return lone_miss_text(*contender.lone_miss);
+    if (plan_.stop) return "none had passed when the search was stopped";
+    if (!passed_only_on_excerpt(contender)) return "no fleet met the SLO";
+    const Series& excerpt = *contender.on_excerpt;
+    return fmt::format("about ${:.0f} an hour, going by a part of the traffic; not tried on all",
+                       contender.candidate(*excerpt.best()).cost_per_hour().value / excerpt.load);
+  }
+
   void compare_contenders() {
     // Contenders that differ only in their caches share one standing.
     const auto add = [&](const Contender& contender, Standing standing) {
@@ -103,12 +117,7 @@ class Answerer {
               : Standing{.reason = too_large_text(best.candidate(), contest_.scenario.fleet)});
     }
     for (const auto& contender : contest_.contenders) {
-      add(*contender,
-          {.reason = contender->lone_miss ? lone_miss_text(*contender->lone_miss)
-                     : plan_.stop         ? "none had passed when the search was stopped"
-                     : contender->has_heavy_trials() && contender->whole.entries.empty()
-                         ? "it cost far more on a part of the traffic, and was not tried on all"
-                         : "no fleet met the SLO"});
+      add(*contender, {.reason = why_no_fleet(*contender)});
     }
     plan_.standings.insert(plan_.standings.end(), contest_.unbuildable.begin(),
                            contest_.unbuildable.end());
@@ -144,6 +153,10 @@ class Answerer {
 
   std::string margin_text(const Candidate& best, const Standing& next) const {
     const std::string name = fmt::format("{} on {}", best.mode(), best.gpu());
+    if (!next.answer && std::ranges::any_of(contest_.contenders, [](const auto& each) {
+          return passed_only_on_excerpt(*each);
+        }))
+      return fmt::format("Only {} was tried on all the traffic.", name);
     if (!next.answer) return fmt::format("Only {} has a fleet that meets the SLO.", name);
     const double saving = 1 - best.cost_per_hour() / next.answer->cost_per_hour();
     if (!(saving > 1e-9))
@@ -310,14 +323,14 @@ Plan plan_of(const Contest& contest, std::optional<Jobs::Stop> stop) {
 }
 
 void explain_purchase(Purchase& purchase, const Candidate& planned, const FleetSettings& limits) {
-  const std::string basis =
-      fmt::format("a TPOT {:.0f}% and a TTFT {:.0f}% longer, {} of {}", 100 * purchase.tpot_error,
-                  100 * purchase.ttft_error,
-                  purchase.share_of_range == 1     ? "the slow ends"
-                  : purchase.share_of_range == 0.5 ? "halfway to the slow ends"
-                                                   : "a quarter of the way to the slow ends",
-                  purchase.is_measured ? "the model's measured ranges"
-                                       : "ranges that are borrowed from another profile");
+  const std::string basis = fmt::format(
+      "a TPOT {:.0f}% and a TTFT {:.0f}% longer, {} of {}", 100 * purchase.tpot_error,
+      100 * purchase.ttft_error,
+      purchase.share_of_range == 1
+          ? "the slow ends"
+          : fmt::format("1/{} of the way to the slow ends", 1 / purchase.share_of_range),
+      purchase.is_measured ? "the model's measured ranges"
+                           : "ranges that are borrowed from another profile");
   if (!purchase.answer) {
     purchase.explanation = fmt::format(
         "No fleet of a reasonable size allows for {}, so the SLO itself is at risk.", basis);

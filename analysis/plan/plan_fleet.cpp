@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/plan/contest.hpp"
-#include "analysis/plan/needs.hpp"
 #include "analysis/plan/planners.hpp"
 #include "analysis/plan/progress_log.hpp"
 #include "analysis/plan/variants.hpp"
@@ -48,7 +47,7 @@ class FleetPlanner {
          {&FleetPlanner::try_lone_prompts, &FleetPlanner::first_round,
           &FleetPlanner::confirm_first_round, &FleetPlanner::mix_gpus, &FleetPlanner::final_round,
           &FleetPlanner::size_caches, &FleetPlanner::find_runner_up, &FleetPlanner::try_all_cheaper,
-          &FleetPlanner::settle_winner, &FleetPlanner::try_other_draws, &FleetPlanner::what_ifs}) {
+          &FleetPlanner::settle_winner, &FleetPlanner::test_winner}) {
       const auto report = [&] {
         progress_.update(jobs_.elapsed(), contest_.trials(), [&] { return best_so_far(); });
       };
@@ -123,16 +122,9 @@ class FleetPlanner {
   }
 
   /// Sizes the fleet on the whole traffic, with the excerpt's results as priors.
-  static Task size_on_whole(Contender& contender, SearchGoal goal) {
+  static Task size_on_whole(Contender& contender, const SearchGoal& goal) {
     if (!contender.on_excerpt) return in_turn({});
-    return later([&contender, goal]() mutable {
-      if (const TrialLog::Entry* best = contender.on_excerpt->best()) goal.favourite = best->fleet;
-      contender.whole.priors.clear();
-      for (std::size_t pool = 0; pool < contender.space().pools.size(); ++pool)
-        contender.whole.priors.push_back(
-            priors_from(*contender.on_excerpt, pool, 1 / contender.on_excerpt->load));
-      return contender.search(contender.whole, goal, 1);
-    });
+    return contender.confirm(contender.whole, *contender.on_excerpt, goal);
   }
 
   /// Confirms some fleet on all the traffic early, so that a plan which is stopped has an answer.
@@ -164,10 +156,54 @@ class FleetPlanner {
     return side_by_side(tasks);
   }
 
+  bool is_sparing() const { return contest_.contenders.front()->is_sparing(); }
+
+  std::vector<Contender*> all_contenders() const {
+    std::vector<Contender*> all;
+    all.reserve(contest_.contenders.size());
+    for (const auto& contender : contest_.contenders) all.push_back(contender.get());
+    return all;
+  }
+
+  /// Sizes every contender roughly on the excerpt, and compares the layouts of those in front.
+  Task compare_sparingly() {
+    constexpr double roughly_within_reach = 1.4;
+    std::vector<Task> rough;
+    for (const auto& contender : contest_.contenders) {
+      if (contest_.contenders.size() == 1) break;
+      rough.push_back(contender->search(*contender->on_excerpt,
+                                        {.settles = false, .least_saving = 0.15}, 1, true));
+    }
+    const auto compare_leaders = [this] {
+      const auto order = by_price(all_contenders());
+      std::vector<Task> tasks;
+      for (const auto& [price, contender] : order) {
+        if (price <= roughly_within_reach * order[0].first)
+          tasks.push_back(compare_layouts(*contender, in_final_round, order.size() == 1));
+      }
+      return side_by_side(tasks);
+    };
+    return in_turn({side_by_side(rough), later(compare_leaders)});
+  }
+
+  /// Only the leader, or failing that the next, is sized on all the traffic.
+  Task confirm_sparingly() {
+    std::vector<Task> tasks;
+    for (const auto& each : by_price(all_contenders())) {
+      tasks.push_back(later([this, contender = each.second] {
+        const std::vector<Finding> ranking = contest_.ranking();
+        if (!ranking.empty() && contest_.is_allowed(ranking.front())) return in_turn({});
+        return size_on_whole(*contender, {.least_saving = 0.02});
+      }));
+    }
+    return in_turn(tasks);
+  }
+
   /// Compares the layouts of every contender. Disaggregated fleets usually have fewer instances and
   /// simulate faster, so their best is confirmed on the whole traffic while the colocated ones are
   /// still being compared. A plan that is stopped early then has an answer.
   Task first_round() {
+    if (is_sparing()) return compare_sparingly();
     const bool is_alone = contest_.contenders.size() == 1;
     std::vector<Task> modes;
     for (const bool is_colocated : {false, true}) {
@@ -194,19 +230,14 @@ class FleetPlanner {
   }
 
   /// The further a contender is behind the best two on the excerpt, the more roughly it is sized.
-  /// Where that takes long, one that is out of reach is not sized at all.
   Task confirm_first_round() {
-    std::vector<Contender*> all;
-    all.reserve(contest_.contenders.size());
-    for (const auto& contender : contest_.contenders) all.push_back(contender.get());
-    const std::vector<std::pair<double, Contender*>> order = by_price(all);
+    if (is_sparing()) return confirm_sparingly();
+    const std::vector<std::pair<double, Contender*>> order = by_price(all_contenders());
     if (order.size() == 1)
       return size_on_whole(*order[0].second, {for_pools(after_excerpt, order[0].second->space())});
     std::vector<Task> tasks;
     for (const auto& [price, contender] : order) {
-      const bool is_near = (tasks.size() < 2 && !contender->has_heavy_trials()) ||
-                           price < within_reach * order[0].first;
-      if (!is_near && contender->has_heavy_trials()) continue;
+      const bool is_near = tasks.size() < 2 || price < within_reach * order[0].first;
       tasks.push_back(size_on_whole(
           *contender,
           {.settles = false, .least_saving = is_near ? 0.01 : 0.025 * price / order[0].first}));
@@ -243,7 +274,7 @@ class FleetPlanner {
   }
 
   Task final_round() {
-    if (contest_.contenders.size() == 1) return in_turn({});
+    if (contest_.contenders.size() == 1 || is_sparing()) return in_turn({});
     std::vector<Finding> finalists = contest_.ranking();
     const auto limit =
         finalists.empty() ? 0 : within_reach * static_cast<double>(finalists.front().price());
@@ -364,7 +395,7 @@ class FleetPlanner {
     const std::vector<Finding> ranking = contest_.ranking();
     if (ranking.empty()) return in_turn({});
     Contender& winner = *ranking.front().contender;
-    return winner.search(winner.whole, {}, 1);
+    return winner.search(winner.whole, {.least_saving = is_sparing() ? 0.02 : 0.001}, 1);
   }
 
   Task try_other_draws() {
@@ -379,7 +410,21 @@ class FleetPlanner {
         });
   }
 
-  Task what_ifs() { return answer_what_ifs(contest_, !request_.is_for_a_part); }
+  Task what_ifs() {
+    contest_.purchase.reset();
+    return answer_what_ifs(contest_, !request_.is_for_a_part && !demand_.is_heavy());
+  }
+
+  /// Heavy traffic seldom fails on another draw, so the fleet to buy is sought meanwhile, and again
+  /// if it does fail.
+  Task test_winner() {
+    const Task afterwards = later([this] { return what_ifs(); });
+    if (!demand_.is_heavy()) return in_turn({try_other_draws(), afterwards});
+    const auto again = [this, afterwards, before = contest_.ranking(), trials = contest_.trials()] {
+      return contest_.ranking() == before && contest_.trials() == trials ? in_turn({}) : afterwards;
+    };
+    return in_turn({side_by_side({try_other_draws(), what_ifs()}), later(again)});
+  }
 
   const PlanRequest& request_;
   Jobs& jobs_;

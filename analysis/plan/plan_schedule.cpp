@@ -53,7 +53,7 @@ class SchedulePlanner {
   }
 
   Plan plan() {
-    const bool is_heavy = static_cast<double>(demand_.requests) > heavy_work;
+    const bool is_heavy = demand_.is_heavy();
     request_.is_for_a_part = is_heavy;
     plan_ = plan_busiest_hour();
     if (!plan_.chosen || plan_.stop) return std::move(plan_);

@@ -128,8 +128,7 @@ std::optional<FleetChoice> quickest_options(const TrialLog& log, const SearchGoa
     std::optional<int> quickest;
     const auto rank = [&](int option) {
       const InstanceOption& unit = pool.options[option];
-      return (unit.estimate.slowness + 0.01) *
-             std::pow(unit.gpus * (1 + unit.estimate.units), 0.05);
+      return (log.slowness_of(unit) + 0.01) * std::pow(unit.gpus * (1 + unit.estimate.units), 0.05);
     };
     for (int option = 0; option < std::ssize(pool.options); ++option) {
       const bool fits = pool.most_units(option) > 0 &&
@@ -179,14 +178,14 @@ std::optional<FleetChoice> first_to_pass(const TrialLog& log, const SearchGoal& 
   if (!quickest) return {};
   const auto misses =
       static_cast<double>(log.entries.size() - (goal.allows ? goal.first_entry : 0));
-  double tries = goal.allows ? goal.patience.trials : 8.0 * static_cast<double>(quickest->size());
+  const bool is_narrowed = goal.allows || goal.most_price < any_price;
+  double tries = is_narrowed ? goal.patience.trials : 8.0 * static_cast<double>(quickest->size());
   const auto came_near = [&](const TrialLog::Entry& entry) {
     return 1 - entry.trial.attainment < 4 * log.allowed_misses;
   };
-  if (!goal.allows && std::any_of(log.entries.begin(), log.entries.end(), came_near)) tries *= 3;
+  if (!is_narrowed && std::any_of(log.entries.begin(), log.entries.end(), came_near)) tries *= 3;
   for (std::size_t pool = 0; pool < quickest->size(); ++pool) {
-    if (log.space->unit(*quickest, pool).estimate.slowness * log.slowdown > hopeless_slowness)
-      tries = 0;
+    if (log.slowness_of(log.space->unit(*quickest, pool)) > hopeless_slowness) tries = 0;
   }
   if (misses < tries) {
     const auto worth = [&](double chance, Price price) {
@@ -194,7 +193,7 @@ std::optional<FleetChoice> first_to_pass(const TrialLog& log, const SearchGoal& 
     };
     if (auto fleet = most_worth_trying(log, goal, nullptr, 0, worth)) return fleet;
   }
-  return goal.allows || goal.most_price < any_price ? std::nullopt : last_resort(log, *quickest);
+  return is_narrowed ? std::nullopt : last_resort(log, *quickest);
 }
 
 bool has_patience(const TrialLog& log, const SearchGoal& goal, const TrialLog::Entry& best) {
@@ -288,29 +287,35 @@ std::optional<FleetChoice> next_trial(const TrialLog& log, const SearchGoal& goa
   return {};
 }
 
-/// A made-up trial in which `fleet` narrowly misses, because of the pool least likely to be enough.
-/// `next_trials` assumes it in order to pick further trials before this one has run.
-Trial near_miss(const TrialLog& log, const FleetChoice& fleet) {
-  Trial miss{.attainment = 1 - std::min(1.0, 3 * log.allowed_misses + 1e-4),
-             .blame = std::vector(fleet.size(), unknown_blame)};
+/// A made-up trial, which `next_trials` assumes in order to pick further ones before it has run.
+/// `fleet` passes if it `may_pass` and probably does. Or else it narrowly misses, because of the
+/// pool that is least likely to be enough.
+Trial assumed_trial(const TrialLog& log, const FleetChoice& fleet, bool may_pass) {
+  const double share = 1 / static_cast<double>(fleet.size());
   std::vector<double> chances;
-  for (std::size_t pool = 0; pool < fleet.size() && fleet.size() > 1; ++pool)
+  for (std::size_t pool = 0; pool < fleet.size(); ++pool)
     chances.push_back(
-        needs_of(log, pool, {0.5}).front()[fleet[pool].option].chance(fleet[pool].units));
-  miss.blame[std::min_element(chances.begin(), chances.end()) - chances.begin()] =
-      1 - miss.attainment;
-  miss.work = log.entries.empty() ? 0 : log.entries.back().trial.work;
-  return miss;
+        needs_of(log, pool, {share}).front()[fleet[pool].option].chance(fleet[pool].units));
+  const auto weakest = std::ranges::min_element(chances);
+  Trial trial{.meets_slo = may_pass && *weakest > 0.5};
+  const double missed =
+      trial.meets_slo ? log.allowed_misses / 3 : std::min(1.0, 3 * log.allowed_misses + 1e-4);
+  trial.attainment = 1 - missed;
+  trial.blame.assign(fleet.size(), trial.meets_slo ? 0 : unknown_blame);
+  trial.blame[weakest - chances.begin()] = missed;
+  trial.work = log.entries.empty() ? 0 : log.entries.back().trial.work;
+  return trial;
 }
 
 }  // namespace
 
-std::vector<FleetChoice> next_trials(TrialLog log, const SearchGoal& goal, std::size_t count) {
+std::vector<FleetChoice> next_trials(TrialLog log, const SearchGoal& goal, std::size_t count,
+                                     std::size_t guesses) {
   std::vector<FleetChoice> fleets;
   while (const std::optional<FleetChoice> fleet = next_trial(log, goal)) {
     fleets.push_back(*fleet);
-    if (fleets.size() == count) break;
-    log.entries.push_back({*fleet, near_miss(log, *fleet)});
+    if (fleets.size() == count + guesses) break;
+    log.entries.push_back({*fleet, assumed_trial(log, *fleet, fleets.size() >= count)});
   }
   return fleets;
 }

@@ -39,11 +39,14 @@ struct SearchGoal {
   /// Options that did best under other conditions. Like the best fleet's, they are still tried once
   /// patience has run out.
   std::optional<FleetChoice> favourite;
-  std::size_t first_entry = 0;  // in the log; earlier ones cost no patience
+  std::vector<FleetChoice> opening;  // tried first, side by side
+  std::size_t first_entry = 0;       // in the log; earlier ones cost no patience
 };
 
 /// Up to `count` fleets, each the best to try if those before it miss. None ends the search.
-std::vector<FleetChoice> next_trials(TrialLog log, const SearchGoal& goal, std::size_t count);
+/// After those come `guesses` at what will be tried next.
+std::vector<FleetChoice> next_trials(TrialLog log, const SearchGoal& goal, std::size_t count,
+                                     std::size_t guesses = 0);
 
 /// The trial with one instance fewer in `pool`. If there is none, the one that came nearest to the
 /// SLO among those that differ from `fleet` only in a cheaper `pool`.

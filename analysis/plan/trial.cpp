@@ -10,9 +10,10 @@
 namespace epsim {
 namespace {
 
-/// Leaves of the workload one stretch of time, with the warm-up and cool-down that the whole has.
+/// Leaves of the workload one stretch of time, with the warm-up that the whole has.
 void cut_to(Workload& workload, const TrafficExcerpt& excerpt) {
   if (workload.cool_down == Seconds{}) workload.warm_up = {};  // it was the traffic's own beginning
+  workload.cool_down = std::min(workload.cool_down, minute);   // what misses is late by then
   workload.duration = excerpt.length;
   workload.source =
       shifted({std::move(workload.source), -1 * excerpt.from, workload.end() + workload.cool_down});

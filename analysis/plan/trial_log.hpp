@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -57,10 +58,16 @@ struct TrialLog {
   double allowed_misses = 0;  // as a share of the requests
   double load = 1;            // the share of the traffic that the estimates are for
   double slowdown = 1;        // of the steps, against the estimates
+  double ttft_factor = 1;     // multiplies the SLO's limits
   /// By pool and option, from trials under other conditions. Without, the estimates serve.
   std::vector<std::vector<Guess>> priors;
   std::vector<Entry> entries;
 
+  /// InstanceEstimate::slowness under these conditions.
+  double slowness_of(const InstanceOption& option) const {
+    return slowdown *
+           std::max(option.estimate.slowness, option.estimate.ttft_slowness / ttft_factor);
+  }
   const Trial* find(const FleetChoice& fleet) const;
   /// Whether the same options have missed the SLO with at least as many instances in every pool.
   bool rules_out(const FleetChoice& fleet) const;

@@ -184,7 +184,8 @@ ExpertWork ImbalanceBands::busiest_gpu(int band, double tokens) const {
   ExpertWork work = spread(copies * noise_factor(shares, copies), slot_mix);
   // A small batch waits for the GPU that reads the most experts' weights, which is seldom the one
   // with the most copies. The all-to-all's fits were made without this term, and so go without it.
-  if (const std::vector<double>& slots = bands_[band].slot_shares; !slots.empty()) {
+  const std::vector<double>& slots = bands_[band].slot_shares;
+  if (!slots.empty() && work.active < 0.999 * static_cast<double>(slot_mix.size())) {
     const double active = most_active(slots, slot_mix.size(), tokens * copies_per_token_);
     const double more = std::max(0.0, std::min(active, work.rows) - work.active);
     work.active += more;

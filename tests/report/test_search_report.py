@@ -224,3 +224,34 @@ def test_a_plan_out_of_reach(browser: Browser, tmp_path: Path) -> None:
 def test_a_plan_for_the_most_traffic(browser: Browser, tmp_path: Path) -> None:
     epsim(tmp_path, "plan", FLEETS, "--max-traffic")
     assert "This fleet carries up to" in Page(browser, tmp_path).text
+
+
+def test_a_plan_of_named_pools_shows_each(browser: Browser, tmp_path: Path) -> None:
+    scenario = """
+pools: {chat: {model: qwen3-8b}, small: {model: llama-3.1-8b}}
+fleet: {inventory: {h100: 8, l40s: 8}}
+duration: 20s
+workload:
+  mix:
+    - {name: chat, model: qwen3-8b, synthetic: {rate: 10, input: 1000, output: 50}}
+    - {name: small, model: llama-3.1-8b, synthetic: {rate: 10, input: 500, output: 50}}
+"""
+    plan = epsim(tmp_path, "plan", scenario)
+    page = Page(browser, tmp_path, PHONE)
+    for name, pool in plan["pools"].items():
+        assert name in page.text and pool["gpu"] in page.text
+    for sentence in [plan["to_buy"]["explanation"], *plan["notes"]]:
+        assert sentence in page.text
+
+
+def test_a_schedule_shows_its_hours_and_saving(browser: Browser, tmp_path: Path) -> None:
+    scenario = """
+model: llama-3.1-8b
+platform: l40s
+colocated: {gpus: 1, token_budget: 2048, max_batch: 64}
+workload: {synthetic: {rate: 0.5, duration: 2h, input: 1000, output: 20}}
+"""
+    plan = epsim(tmp_path, "plan", scenario, "--schedule")
+    page = Page(browser, tmp_path, PHONE)
+    assert plan["schedule"]["hours"][0]["from"] in page.text
+    assert any("By the hour" in note and note in page.text for note in plan["notes"])
