@@ -54,7 +54,11 @@ function(add_pytest name python)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
     "EPSIM_PROGRAM=$<TARGET_FILE:epsim>;PYTHONPATH=${PROJECT_SOURCE_DIR}/analysis/python;PYTHONDONTWRITEBYTECODE=1")
 endfunction()
+add_pytest("server: the API and its clients" ${SYSTEM_PYTHON} server/test_api.py
+           server/test_prometheus_client.py)
 if(NOT EPSIM_SANITIZE)
+  add_pytest("server: OpenAI's client, Prometheus and back" ${PROJECT_BINARY_DIR}/python/bin/python
+             server/test_closed_loop.py)
   add_pytest("report: pages in Chromium" ${SYSTEM_PYTHON} report -k chromium)
   add_pytest("report: pages in Firefox" ${SYSTEM_PYTHON} report -k firefox)
   add_pytest("python: on the system's pandas" ${SYSTEM_PYTHON} python)

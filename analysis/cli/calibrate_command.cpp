@@ -3,7 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/calibrate/calibration_report.hpp"
-#include "analysis/cli/engine_arguments.hpp"
+#include "analysis/cli/metrics_arguments.hpp"
+#include "analysis/monitoring/replay.hpp"
 #include "analysis/runs/fit_runs.hpp"
 #include "config/movable.hpp"
 #include "config/yaml.hpp"
@@ -19,31 +20,36 @@ namespace {
 class CalibrateCommand : public Command {
  public:
   std::vector<Argument> arguments() override {
-    return {{"MEASUREMENTS", &files_,
-             "CSV files of kernel timings, or folders of them; see docs/calibration.md"},
-            {"--gpu NAME", &gpu_,
-             "The GPU that they were taken on, or several with commas between: a built-in or a "
-             "data sheet"},
-            {"--runs FILE...", &runs_,
-             "Fit to benchmark runs instead: a CSV file of runs, or a benchmark tool's JSON "
-             "results; see docs/calibration.md"},
-            {"--scenario FILE", &scenario_, "The deployment that JSON results were measured on"},
-            {"--set KEY=VALUE", &set_, "With --runs: change a scenario key for every run"},
-            {"--all-rows", &all_rows_, "Fit kernels to every row, and hold none out as a test"},
-            {"--leave-out", &leaves_out_,
-             "With --runs: also cross-validate, leaving out each model, GPU and set in turn"},
-            {"--all-profiles", &all_profiles_,
-             "With --runs: fit the profiles of all their engines and dates together, and write "
-             "them in the folder --out"},
-            {"-j,--jobs N", &jobs_, "Runs to simulate at once; default: one for each core"},
-            {"--out PROFILE", &out_, "The software profile to write"},
-            {"--base PROFILE", &base_,
-             "The profile to start from, which supplies every value that is not fitted (default: "
-             "that of the runs, and for kernels vllm)"}};
+    return metrics_.after(
+        {{"MEASUREMENTS", &files_,
+          "CSV files of kernel timings, or folders of them; see docs/calibration.md"},
+         {"--gpu NAME", &gpu_,
+          "The GPU that they were taken on, or several with commas between: a built-in or a "
+          "data sheet"},
+         {"--runs FILE...", &runs_,
+          "Fit to benchmark runs instead: a CSV file of runs, or a benchmark tool's JSON "
+          "results; see docs/calibration.md"},
+         {"--scenario FILE", &scenario_,
+          "The deployment that JSON results or metrics were measured on"},
+         {"--set KEY=VALUE", &set_, "With --runs: change a scenario key for every run"},
+         {"--all-rows", &all_rows_, "Fit kernels to every row, and hold none out as a test"},
+         {"--leave-out", &leaves_out_,
+          "With --runs: also cross-validate, leaving out each model, GPU and set in turn"},
+         {"--all-profiles", &all_profiles_,
+          "With --runs: fit the profiles of all their engines and dates together, and write "
+          "them in the folder --out"},
+         {"-j,--jobs N", &jobs_, "Runs to simulate at once; default: one for each core"},
+         {"--out PROFILE", &out_, "The software profile to write"},
+         {"--base PROFILE", &base_,
+          "The profile to start from, which supplies every value that is not fitted (default: "
+          "that of the runs, and for kernels vllm)"}},
+        "Fit instead to");
   }
 
   Answer run() override {
-    const bool has_runs = !runs_.empty();
+    if (metrics_.are_given() && (!runs_.empty() || !files_.empty()))
+      throw InputError({"--metrics"}, "other measurements are given too", "fit to one kind");
+    const bool has_runs = !runs_.empty() || metrics_.are_given();
     require_for(gpu_, "--gpu", !has_runs, "kernel timings in place of --runs");
     require_for(scenario_, "--scenario", has_runs, "--runs");
     require_for(jobs_, "--jobs", has_runs, "--runs");
@@ -148,7 +154,10 @@ class CalibrateCommand : public Command {
   Answer fit_to_runs() const {
     std::vector<std::string> files = runs_;
     files.insert(files.end(), files_.begin(), files_.end());
-    std::vector<MeasuredRun> runs = read_measured_runs(files, scenario_, set_);
+    std::vector<MeasuredRun> runs =
+        files.empty()
+            ? monitoring::runs_of(metrics_.read(), MetricsArguments::fleet(scenario_, set_))
+            : read_measured_runs(files, scenario_, set_);
     const BaseProfiles bases = settle_bases(runs);
     // Opened first, so that a bad path is refused before the long work.
     std::map<std::string, OutputFile> outs;
@@ -177,6 +186,7 @@ class CalibrateCommand : public Command {
   std::optional<std::string> jobs_;
   std::string out_;
   std::optional<std::string> base_;
+  MetricsArguments metrics_;
 };
 
 const Registered<CalibrateCommand> calibrate_command(

@@ -76,11 +76,7 @@ class RunCommand : public Command {
     if (adviser) adviser->advise(result);
     if (request_log) request_log->commit();
     const std::optional<ReplayedStep> replayed = views.finish(result);
-    if (out_) {
-      FileSet files = result_files(result, *out_);
-      files.emplace(files.begin(), "report.html", run_report(result));
-      write_files(*out_, files);
-    }
+    if (out_) write_run(result, *out_);
     for (const std::string& warning : result.warnings) log_warning(warning);
     Json json = summary_json(result);
     if (replayed) json["replay"] = replay_json(*replayed);

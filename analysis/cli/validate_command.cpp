@@ -1,11 +1,14 @@
 #include <nlohmann/json.hpp>
 
-#include "analysis/cli/engine_arguments.hpp"
+#include "analysis/cli/metrics_arguments.hpp"
+#include "analysis/monitoring/replay.hpp"
+#include "analysis/report/page.hpp"
 #include "analysis/runs/run_errors.hpp"
 #include "analysis/validate/validate.hpp"
 #include "core/log.hpp"
 #include "core/workers.hpp"
 #include "io/output_file.hpp"
+#include "results/result_folder.hpp"
 #include "scenario/scenario.hpp"
 
 namespace epsim {
@@ -14,21 +17,27 @@ namespace {
 class ValidateCommand : public Command {
  public:
   std::vector<Argument> arguments() override {
-    return {
-        {"--quick", &quick_, "Check only single steps and all-to-alls, and skip the whole runs"},
-        {"--markdown FILE", &markdown_, "Also write the tables as Markdown"},
-        {"--chart FILE", &chart_, "Also draw the errors, as SVG"},
-        {"--runs FILE...", &runs_,
-         "Compare with your own benchmark runs: a CSV file of runs, or a benchmark tool's JSON "
-         "results; see docs/calibration.md"},
-        {"--scenario FILE", &scenario_, "The deployment that JSON results were measured on"},
-        {"--set KEY=VALUE", &set_, "With --runs: change a scenario key for every run"},
-        {"--line N", &line_, "With --runs: only the run on this line of the file"},
-        {"--write-scenario FILE", &written_, "With --line: also write that run as a scenario"},
-        {"-j,--jobs N", &jobs_, "Runs to simulate at once; default: one for each core"}};
+    return metrics_.after(
+        {{"--quick", &quick_, "Check only single steps and all-to-alls, and skip the whole runs"},
+         {"--markdown FILE", &markdown_, "Also write the tables as Markdown"},
+         {"--chart FILE", &chart_, "Also draw the errors, as SVG"},
+         {"--runs FILE...", &runs_,
+          "Compare with your own benchmark runs: a CSV file of runs, or a benchmark tool's JSON "
+          "results; see docs/calibration.md"},
+         {"--scenario FILE", &scenario_,
+          "The deployment that JSON results or metrics were measured on"},
+         {"--set KEY=VALUE", &set_, "With --runs or --metrics: change a scenario key"},
+         {"--line N", &line_, "With --runs: only the run on this line of the file"},
+         {"--write-scenario FILE", &written_, "With --line: also write that run as a scenario"},
+         {"-j,--jobs N", &jobs_, "Runs to simulate at once; default: one for each core"},
+         {"--out DIR", &out_,
+          "With --metrics: write validation.json, scenario.yaml and report.html there"}},
+        "Compare over time with");
   }
 
   Answer run() override {
+    if (metrics_.are_given()) return compare_metrics();
+    require_for(out_, "--out", false, "--metrics");
     const bool has_runs = !runs_.empty();
     require_for(line_, "--line", runs_.size() == 1, "--runs with one file");
     require_for(scenario_, "--scenario", has_runs, "--runs");
@@ -42,6 +51,26 @@ class ValidateCommand : public Command {
  private:
   int jobs() const {
     return option_value("--jobs", jobs_, values::integer(1, 4096), usable_cores());
+  }
+
+  Answer compare_metrics() const {
+    if (quick_ || markdown_ || chart_ || !runs_.empty() || line_ || written_ || jobs_)
+      throw InputError({"--metrics"},
+                       "it goes only with --scenario, --set, --last, --where and --out",
+                       "leave the others out");
+    const Node fleet = MetricsArguments::fleet(scenario_, set_);
+    if (out_) check_result_folder(*out_, ResultKind::validation);
+    const monitoring::Replay replay = monitoring::replay(metrics_.read(), fleet);
+    const Json json = monitoring::replay_json(replay);
+    if (out_) {
+      Json shown = json;
+      shown["scenario"] = scenario_yaml(replay.scenario);
+      write_files(*out_, {{"report.html", report_page({"metrics.js"}, shown)},
+                          {"scenario.yaml", shown["scenario"]},
+                          {"validation.json", json_text(json)}});
+    }
+    for (const std::string& warning : replay.warnings) log_warning(warning);
+    return {monitoring::replay_text(replay), json_text(json)};
   }
 
   Answer compare_runs() const {
@@ -107,12 +136,16 @@ class ValidateCommand : public Command {
   std::optional<std::string> jobs_;
   std::optional<std::string> markdown_;
   std::optional<std::string> chart_;
+  std::optional<std::string> out_;
+  MetricsArguments metrics_;
 };
 
 const Registered<ValidateCommand> validate_command(
     120, "validate", "Rerun published figures or measured runs, and print the errors",
     {"epsim validate", "epsim validate --quick --chart errors.svg",
-     "epsim validate --runs runs.csv"});
+     "epsim validate --runs runs.csv",
+     "epsim validate --metrics http://localhost:9090 --last 6h --scenario my.yaml --out "
+     "out/match"});
 
 }  // namespace
 }  // namespace epsim

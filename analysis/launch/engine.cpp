@@ -141,22 +141,24 @@ RouterProgram gateway(const char* name) {
                           {"cache_aware", "cache_aware"},
                           {"cache_aware", "llm_d"},
                           {"cache_aware", "dynamo_kv"}};
-  return {
-      {name},
-      {{"--worker-urls", "colocated.urls", any_text},
-       {"--prefill", "prefill.urls", any_text},
-       {"--decode", "decode.urls", any_text},
-       {"--policy", "balancer", policies},
-       {"--prefill-policy", "prefill.balancer", policies},
-       {"--decode-policy", "decode.balancer", policies},
-       {"--cache-threshold", "sglang_cache_aware.cache_threshold"},
-       {"--balance-abs-threshold", "sglang_cache_aware.balance_abs_threshold"},
-       {"--balance-rel-threshold", "sglang_cache_aware.balance_rel_threshold"},
-       {"--pd-disaggregation --vllm-pd-disaggregation", "disaggregates", turns_on},
-       {"--host --port --log-level --log-dir --api-key --prometheus-host --prometheus-port", ""}},
-      "sglang_cache_aware",
-      translate_for_gateway,
-      interpret_gateway};
+  return {{name},
+          {{"--worker-urls", "colocated.urls", any_text},
+           {"--prefill", "prefill.urls", any_text},
+           {"--decode", "decode.urls", any_text},
+           {"--policy", "balancer", policies},
+           {"--prefill-policy", "prefill.balancer", policies},
+           {"--decode-policy", "decode.balancer", policies},
+           {"--cache-threshold", "sglang_cache_aware.cache_threshold"},
+           {"--balance-abs-threshold", "sglang_cache_aware.balance_abs_threshold"},
+           {"--balance-rel-threshold", "sglang_cache_aware.balance_rel_threshold"},
+           {"--pd-disaggregation --vllm-pd-disaggregation", "disaggregates", turns_on},
+           {"--host --port --log-level --log-dir --api-key --prometheus-host --prometheus-port "
+            "--service-discovery --service-discovery-namespace --service-discovery-port --selector "
+            "--prefill-selector --decode-selector",
+            ""}},
+          "sglang_cache_aware",
+          translate_for_gateway,
+          interpret_gateway};
 }
 
 // From components/src/dynamo/frontend and common/configuration/groups/kv_router_args.py.

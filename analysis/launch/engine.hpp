@@ -14,6 +14,9 @@ struct ServerPlan {
   std::vector<Option> options;  // all but those that join its nodes
 };
 
+/// In a server's command, begins the one for an instance's other nodes, if that differs.
+inline constexpr const char* other_nodes_mark = "# On its others:\n";
+
 inline constexpr int first_router_port = 8000;
 
 /// A router over some pools, ready to be written as a command.
@@ -46,6 +49,9 @@ struct Engine {
   RouterProgram router;
   int default_port = 0;
   std::string served_name_flag = "--served-model-name";
+  std::string image;
+  PerHpaMetric<std::string> gauges;  // their names in Prometheus, if it has them
+  std::string metrics_flag;          // if it needs one to publish them
 
   /// For export: derives the engine's own facts, such as `tp` and `dp`, from which flags are
   /// written.

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/launch/checkpoints.hpp"
+#include "analysis/launch/manifests/kubernetes_export.hpp"
 #include "analysis/launch/routers.hpp"
 #include "analysis/launch/server_needs.hpp"
 #include "analysis/launch/shell_text.hpp"
@@ -32,7 +33,8 @@ class Exporter {
         engine_(engine),
         profile_(engine.profile()),
         exported_(choices.chosen_pools(scenario)),
-        checkpoints_(choices.given_checkpoints(scenario)) {
+        checkpoints_(choices.given_checkpoints(scenario)),
+        on_kubernetes_(choices.on_kubernetes) {
     for (const PoolSettings& pool : scenario.pools) designs_.push_back(design_pool(scenario, pool));
   }
 
@@ -40,8 +42,9 @@ class Exporter {
     check_routes();
     for (const PoolId pool : exported_) choose_checkpoint(designs_[pool]);
     for (const PoolId pool : exported_) add_pool(designs_[pool]);
-    add_routers(script_, scenario_, engine_, designs_, exported_);
+    add_routers(script_, scenario_, engine_, designs_, exported_, on_kubernetes_);
     omit_service_settings();
+    if (on_kubernetes_) write_manifests(script_, scenario_, engine_, designs_, exported_);
     script_.title = scenario_.name;
     script_.engine = engine_.title;
     script_.version = engine_.version;
@@ -114,7 +117,7 @@ class Exporter {
       hints["weights"] = format_of(weights).name;
     }
     // Otherwise the router's command lists them.
-    if (script_.steps.size() == 1 && units_to_start(first) > 1)
+    if (!on_kubernetes_ && script_.steps.size() == 1 && units_to_start(first) > 1)
       hints["colocated.units"] = std::to_string(units_to_start(first));
     return hints;
   }
@@ -123,7 +126,8 @@ class Exporter {
     const PoolSettings& pool = scenario_.pools[design.id];
     const int nodes = nodes_of(design);
     const int units = units_to_start(pool);
-    const bool is_alone = scenario_.pools.size() == 1 && units <= 1;
+    const bool is_alone = scenario_.pools.size() == 1 && units <= 1 && !on_kubernetes_;
+    const int port = on_kubernetes_ ? pod_port : server_port(design.id);
     const ServerNeeds needs = server_needs(scenario_, designs_, design.id, profile_);
     Facts wanted = pool_facts(scenario_, design, profile_);
     Facts facts = needs.facts;
@@ -133,7 +137,7 @@ class Exporter {
     if (const std::optional<Path>& small = drafting_pool(scenario_, pool).mtp.model;
         small && facts["drafter"] == "model")
       facts["draft_model"] = checkpoint_for(*small, load_model(*small).formats.weights).name;
-    if (!is_alone) facts["port"] = std::to_string(server_port(design.id));
+    if (!is_alone) facts["port"] = std::to_string(port);
     if (pool.is_named()) facts["served_name"] = served_name(design);
     locating(scenario_.source, [&] { engine_.translate(facts, needs.design); });
     Facts defaults = default_facts(profile_, design.model);
@@ -149,13 +153,16 @@ class Exporter {
     omit_differences(design, wanted, plan.options);
     if (!is_alone) plan.options.push_back({"--host", {"0.0.0.0"}});
     if (pool.is_named()) plan.options.push_back({engine_.served_name_flag, {facts["served_name"]}});
+    if (on_kubernetes_ && has_hpa(pool, engine_) && !engine_.metrics_flag.empty())
+      plan.options.push_back({engine_.metrics_flag});
     const std::string command = engine_.server_command(plan);
     LaunchStep step{design.name, units, nodes, how_to_start(design, units, nodes, command),
                     command};
     if (pool.is_named()) {
       step.endpoint = {role_name(design.role), facts["served_name"],
-                       is_alone ? engine_.default_port : server_port(design.id)};
+                       is_alone ? engine_.default_port : port};
     }
+    step.pools = PoolSet::of(design.id);
     script_.steps.push_back(step);
     omit_pool_settings(pool, design);
   }
@@ -180,6 +187,7 @@ class Exporter {
     std::string text = fmt::format("{} x {} on {}", units, parallelism_text(design.layout),
                                    in_quotes(design.gpu.name));
     if (nodes > 1) text += fmt::format(", with {} nodes to an instance", nodes);
+    if (on_kubernetes_) return text + ".";
     text += units > 1 ? ". Start each instance with this." : ".";
     if (command.find("$HEAD") != std::string::npos) {
       text +=
@@ -239,7 +247,7 @@ class Exporter {
           pool.is_named() ? pool.key("software") : "software", in_quotes(design.software.name),
           engine_.title, engine_.name));
     }
-    if (!pool.units.is_fixed())
+    if (!pool.units.is_fixed() && !(on_kubernetes_ && has_hpa(pool, engine_)))
       omit(fmt::format("{} varies over time; the commands start {}", pool.key("units"),
                        units_to_start(pool)));
     if (prefills(pool.role) &&
@@ -300,6 +308,7 @@ class Exporter {
   Software profile_;
   PoolSet exported_;
   std::vector<std::string> checkpoints_;  // by pool, as are the designs
+  bool on_kubernetes_;
   std::vector<PoolDesign> designs_;
   LaunchScript script_;
 };
@@ -310,8 +319,11 @@ std::string LaunchScript::text() const {
   std::string text = comment_lines(fmt::format("{} on {}. The flags are those of version {}.",
                                                in_quotes(title), engine, version));
   text += fmt::format("# {}{}\n", hint_mark, hints);
-  for (const LaunchStep& step : steps)
-    text += "\n" + comment_lines(step.pool + ": " + step.advice) + step.command;
+  text += manifests;
+  for (const LaunchStep& step : steps) {
+    if (manifests.empty())
+      text += "\n" + comment_lines(step.pool + ": " + step.advice) + step.command;
+  }
   if (!not_expressed.empty()) text += "\n# Not expressed:\n";
   for (const std::string& each : not_expressed) text += comment_lines(each, " -");
   return text;

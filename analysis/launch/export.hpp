@@ -25,6 +25,8 @@ struct LaunchStep {
   std::string advice;
   std::string command;
   std::optional<Endpoint> endpoint;
+  PoolSet pools;  // its own, or those behind a router
+  bool is_router = false;
 };
 
 struct LaunchScript {
@@ -33,11 +35,17 @@ struct LaunchScript {
   std::string version;
   std::string hints;  // a JSON object of scenario keys
   std::vector<LaunchStep> steps;
+  std::string manifests;  // if there are any, the text has them in place of the steps
   std::vector<std::string> not_expressed;
 
   std::string text() const;
   Json json() const;
 };
+
+/// Whether Kubernetes can scale the pool as the scenario does.
+inline bool has_hpa(const PoolSettings& pool, const Engine& engine) {
+  return pool.units.autoscaler && pool.units.autoscaler->is_hpa() && !engine.gauges[0].empty();
+}
 
 /// The commands that serve `scenario`.
 LaunchScript export_scenario(const Scenario& scenario, const Engine& engine,

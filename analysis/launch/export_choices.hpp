@@ -12,6 +12,7 @@ struct ExportChoices {
   /// Each CHECKPOINT or NAME=CHECKPOINT, where NAME is that of a model or else of a pool.
   std::vector<std::string> checkpoints;
   std::vector<std::string> pools;  // none for all
+  bool on_kubernetes = false;
 
   PoolSet chosen_pools(const Scenario& scenario) const;
   /// By pool, and empty where none is given. A pool's own prevails over its model's.

@@ -6,7 +6,8 @@
 #include <set>
 
 #include "analysis/launch/checkpoints.hpp"
-#include "analysis/launch/processes.hpp"
+#include "analysis/launch/manifests/manifests.hpp"
+#include "analysis/launch/manifests/pod_pools.hpp"
 #include "config/yaml.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -22,11 +23,6 @@ bool is_about_place(const std::string& name) {
          name == "model";
 }
 
-bool leads_instance(const Process& server) {
-  return fact(server.facts, "headless") != "true" &&
-         parse_number(fact(server.facts, "node_rank")).value_or(0) == 0;
-}
-
 void drop_repeats(std::vector<std::string>& list) {
   std::set<std::string> seen;
   std::erase_if(list, [&](const std::string& item) { return !seen.insert(item).second; });
@@ -40,6 +36,8 @@ class Importer {
         profile_(engine_.profile()),
         choices_(choices) {
     fleet_.keys = {.kind = Node::Kind::map, .where = {origin}};
+    fleet_.not_modelled = all_.not_modelled;
+    fleet_.no_bearing = all_.no_bearing;
     fleet_.assumptions = all_.assumptions;
   }
 
@@ -62,16 +60,19 @@ class Importer {
     }
     for (const std::string& command : all_.other_commands)
       fleet_.not_modelled.push_back("the command " + command);
-    for (auto* list : {&fleet_.not_modelled, &fleet_.no_bearing, &fleet_.assumptions})
-      drop_repeats(*list);
     try {
       choose_gpu(roles);
     } catch (const InputError&) {
       // The cause may be a flag that was not understood.
+      drop_repeats(fleet_.not_modelled);
       if (!fleet_.not_modelled.empty()) log_warning(fleet_.not_modelled_text());
       throw;
     }
     add_what_the_gpu_decides(roles.front());
+    for (const Role role : roles)
+      note_small_pods(*first_of(role), design_pool(read_scenario(fleet_.keys), role), fleet_);
+    for (auto* list : {&fleet_.not_modelled, &fleet_.no_bearing, &fleet_.assumptions})
+      drop_repeats(*list);
     return std::move(fleet_);
   }
 
@@ -111,8 +112,14 @@ class Importer {
 
   void choose_model() {
     const Process& server = all_.servers.front();
-    const std::string& name = server.facts.at("model");
-    const std::optional<ModelChoice> named = identify_checkpoint(name);
+    std::string name = server.facts.at("model");
+    std::optional<ModelChoice> named = identify_checkpoint(name);
+    const std::string served = fact(server.facts, "served_name");
+    if (!named && !choices_.model && !all_.hints.contains("model") && find_checkpoint(served)) {
+      fleet_.assumptions.push_back(
+          fmt::format("{} holds {}, going by its served name", in_quotes(name), in_quotes(served)));
+      named = find_checkpoint(name = served);
+    }
     std::string model = choices_.model.value_or(fact(all_.hints, "model"));
     std::string weights = choices_.model ? "" : fact(all_.hints, "weights");
     if (model.empty() && !named) {
@@ -131,7 +138,7 @@ class Importer {
         set("checkpoint", name, server.where);
     }
     for (const Process& other : all_.servers) {
-      if (Path(other.facts.at("model")).filename() != Path(name).filename())
+      if (Path(other.facts.at("model")).filename() != Path(server.facts.at("model")).filename())
         throw InputError(other.where, "this server has another model", "give one deployment");
     }
     set_file("model", model_folder, model, choices_.model ? Location{"--model"} : server.where);
@@ -184,7 +191,8 @@ class Importer {
     const std::string pool = role_name(role);
     Facts facts =
         blaming_flags(server, [&] { return instance_facts(engine_, server.facts, model_); });
-    facts["units"] = std::to_string(count_units(role, server, facts));
+    const std::vector<const Process*> servers = servers_of(role);
+    facts["units"] = server.pods ? "1" : std::to_string(count_units(role, servers, facts));
     Facts usual = default_facts(profile_, model_);
     usual["software.nvlink_all_to_all"] = fmt::to_string(profile_.rules.nvlink_all_to_all);
     const auto origin = [&](const std::string& name) {
@@ -194,6 +202,10 @@ class Importer {
     for (PoolKey& key : pool_keys(role, facts, usual, profile_)) {
       attribute_to(key.value, origin(key.fact));
       set_value(fleet_.keys, pool + "." + key.name, key.value);
+    }
+    if (server.pods) {
+      set_value(fleet_.keys, pool + ".units",
+                blaming_flags(server, [&] { return units_of_pods(servers, facts, fleet_); }));
     }
     if (facts.at("ep") != "1") share("experts.eplb", facts.at("experts.eplb"), server);
     if (prefills(role)) prefilling_ = facts;
@@ -227,6 +239,10 @@ class Importer {
     if (policy.empty()) policy = fact(facts, "balancer");
     // With a single instance, the router's default policy makes no difference.
     if (policy.empty() && fleet_.keys.find(pool + ".units")->text == "1") return;
+    if (policy.empty() && !all_.assumed_router.empty()) {
+      fleet_.assumptions.push_back(
+          fmt::format("{} spreads the requests, since no router is given", all_.assumed_router));
+    }
     if (policy.empty()) policy = all_.default_balancer;
     const std::string key = pool + ".balancer";
     const auto is_own = [&](const auto& each) { return each.first.starts_with(policy + "."); };
@@ -247,24 +263,35 @@ class Importer {
     }
   }
 
-  /// Counts a pool's instances from the router's list of addresses, or else from the commands that
-  /// each start an instance's first node.
-  std::int64_t count_units(Role role, const Process& first, const Facts& facts) const {
+  std::vector<const Process*> servers_of(Role role) const {
     const auto shared_facts = [](Facts stated) {
       std::erase_if(stated, [](const auto& each) { return is_about_place(each.first); });
       return stated;
     };
-    int units = 0;
+    const Process& first = *first_of(role);
+    std::vector<const Process*> servers;
     for (const Process& server : all_.servers) {
       if (server.facts.at("role") != role_name(role)) continue;
       if (shared_facts(server.facts) != shared_facts(first.facts)) {
-        throw InputError(server.where,
-                         fmt::format("this {} server differs from the one on line {}",
-                                     role_name(role), first.where.line),
-                         "keep one of them, since a pool's instances are equal");
+        throw InputError(
+            server.where,
+            fmt::format("this {} server differs from the one on line {}{}", role_name(role),
+                        first.where.line,
+                        first.where.file == server.where.file ? "" : " of " + first.where.file),
+            "keep one of them, since a pool's instances are equal");
       }
-      units += leads_instance(server) ? 1 : 0;
+      servers.push_back(&server);
     }
+    return servers;
+  }
+
+  /// Counts a pool's instances from the router's list of addresses, or else from the commands that
+  /// each start an instance's first node.
+  std::int64_t count_units(Role role, const std::vector<const Process*>& servers,
+                           const Facts& facts) const {
+    const Process& first = *servers.front();
+    auto units = static_cast<int>(
+        std::ranges::count_if(servers, [](const Process* each) { return leads_instance(*each); }));
     const std::string pool = role_name(role);
     if (all_.router) {
       const std::string urls = fact(all_.router->facts, pool + ".urls");
@@ -324,10 +351,17 @@ class Importer {
     for (const PoolSettings& pool : scenario.pools) design_pool(scenario, pool.role);
   }
 
-  /// Launch commands do not name their GPU. Unless --gpu or a hint does, assume the first of a few
-  /// common ones that the fleet fits on.
+  /// Launch commands do not name their GPU. Unless --gpu, a pod or a hint does, assume the first of
+  /// a few common ones that the fleet fits on.
   void choose_gpu(const std::vector<Role>& roles) {
     const Location where = choices_.gpu ? Location{"--gpu"} : fleet_.keys.where;
+    for (const Role role : roles) {
+      const auto gpu = choices_.gpu ? std::nullopt : gpu_of_pods(*first_of(role), fleet_);
+      if (!gpu) continue;
+      const bool is_first = role == roles.front() || !all_.hints.contains("platform");
+      if (is_first || *gpu != all_.hints["platform"])
+        all_.hints[is_first ? "platform" : fmt::format("{}.gpu", role_name(role))] = *gpu;
+    }
     if (const std::string given = choices_.gpu.value_or(fact(all_.hints, "platform"));
         !given.empty()) {
       set_file("platform", gpu_folder, given, where);
@@ -364,10 +398,26 @@ class Importer {
 
 }  // namespace
 
+ImportedFleet import_files(const std::vector<LaunchFile>& files, const ImportChoices& choices) {
+  Processes all;
+  std::vector<LaunchFile> manifests;
+  for (const LaunchFile& file : files) {
+    if (is_manifest(file.text)) {
+      manifests.push_back(file);
+      continue;
+    }
+    const ShellScript script = read_shell(file.text, {file.origin, 1});
+    for (const std::string& comment : script.comments) add_hints(all.hints, comment, file.origin);
+    add_processes(all, script);
+  }
+  if (!manifests.empty()) add_manifests(all, manifests);
+  settle_processes(all, files.front().origin);
+  return Importer(std::move(all), files.front().origin, choices).import();
+}
+
 ImportedFleet import_commands(const std::string& text, const std::string& origin,
                               const ImportChoices& choices) {
-  refuse_manifest(text, origin);
-  return Importer(find_processes(read_shell(text, origin), origin), origin, choices).import();
+  return import_files({{origin, text}}, choices);
 }
 
 }  // namespace epsim::launch

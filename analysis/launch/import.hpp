@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/launch/facts.hpp"
+#include "analysis/launch/processes.hpp"
 
 namespace epsim::launch {
 
@@ -35,7 +35,8 @@ struct PoolKey {
 /// left to the engine's `profile`; so is the all-to-all, if there is no `exchange`.
 std::vector<PoolKey> pool_keys(Role role, Facts facts, const Facts& usual, const Software& profile);
 
-/// The fleet that the shell commands in `text` start, checked to be one that can be simulated.
+/// The fleet that scripts and manifests start, checked to be one that can be simulated.
+ImportedFleet import_files(const std::vector<LaunchFile>& files, const ImportChoices& choices);
 ImportedFleet import_commands(const std::string& text, const std::string& origin,
                               const ImportChoices& choices = {});
 

@@ -156,49 +156,34 @@ void check_decided(const std::vector<Option>& options, const FlagTable& table,
   }
 }
 
-/// Those of the comment that `export` writes.
-Facts read_hints(const ShellScript& script, const std::string& origin) {
-  Facts hints;
-  for (const std::string& comment : script.comments) {
-    if (!comment.starts_with(std::string(hint_mark) + "{")) continue;
-    for (const Node& hint : parse_yaml(comment.substr(hint_mark.size()), origin).children) {
-      const bool joins_scripts =
-          hint.key == "pools" && hints.contains(hint.key) && hints[hint.key] != hint.text;
-      if (hint.key == "unreadable_pools" || joins_scripts) {
-        throw InputError(
-            {origin},
-            fmt::format("this was exported for the pools {}, but --launch reads only one "
-                        "colocated pool, or one prefill pool with its decode pool",
-                        in_quotes((joins_scripts ? hints[hint.key] + ", " : "") + hint.text)),
-            "use the scenario that it came from, or export such a part with --pool");
-      }
-      hints[hint.key] = hint.text;
-    }
-  }
-  return hints;
-}
-
 }  // namespace
 
-void refuse_manifest(std::string_view text, const std::string& origin) {
-  long long number = 0;
-  for (const std::string& line : split(text, '\n')) {
-    ++number;
-    const std::string_view key = trimmed(line);
-    const bool is_kubernetes = key.starts_with("apiVersion:") || key.starts_with("\"apiVersion\":");
-    if (!is_kubernetes && !line.starts_with("services:")) continue;
-    throw InputError({origin, number},
-                     fmt::format("this is a {} file, which epsim does not read",
-                                 is_kubernetes ? "Kubernetes" : "Compose"),
-                     "give the container's command and --gpu, and then set `units` in the scenario "
-                     "to the number of replicas");
+bool leads_instance(const Process& server) {
+  return fact(server.facts, "headless") != "true" &&
+         parse_number(fact(server.facts, "node_rank")).value_or(0) == 0;
+}
+
+void add_hints(Facts& hints, std::string_view comment, const std::string& origin) {
+  if (!comment.starts_with(std::string(hint_mark) + "{")) return;
+  for (const Node& hint :
+       parse_yaml(std::string(comment.substr(hint_mark.size())), origin).children) {
+    const bool joins_scripts =
+        hint.key == "pools" && hints.contains(hint.key) && hints[hint.key] != hint.text;
+    if (hint.key == "unreadable_pools" || joins_scripts) {
+      throw InputError(
+          {origin},
+          fmt::format("this was exported for the pools {}, but --launch reads only one "
+                      "colocated pool, or one prefill pool with its decode pool",
+                      in_quotes((joins_scripts ? hints[hint.key] + ", " : "") + hint.text)),
+          "use the scenario that it came from, or export such a part with --pool");
+    }
+    hints[hint.key] = hint.text;
   }
 }
 
-Processes find_processes(const ShellScript& script, const std::string& origin) {
-  Processes all{.hints = read_hints(script, origin)};
+void add_processes(Processes& all, const ShellScript& script) {
+  const std::size_t servers_before = all.servers.size();
   Facts exported;
-  std::size_t options_read = 0;
   for (const auto& [words, where, runs] : script.commands) {
     const std::optional<Program> program = find_program(words);
     if (!program) {
@@ -220,7 +205,7 @@ Processes find_processes(const ShellScript& script, const std::string& origin) {
     for (Option& option :
          parse_options(std::span(words).subspan(program->arguments), table, script, where))
       options.push_back(std::move(option));
-    check_option_count(options_read += options.size(), where);
+    check_option_count(all.options_read += options.size(), where);
     check_decided(options, table, script, where);
     Process process{read_flags(table, options, where), where};
     if (router != nullptr) {
@@ -241,23 +226,29 @@ Processes find_processes(const ShellScript& script, const std::string& origin) {
     }
     take_model(all.servers.emplace_back(std::move(process)));
   }
-  if (all.servers.empty()) {
+  if (all.servers.size() == servers_before) {
     for (const ShellCommand& command : script.commands) {
       // Such a variable may hold the whole command.
       const auto open = script.undecided.find(undecided_name(command.words.back()));
       if (open != script.undecided.end() && assigned_name(command.words.back()).empty())
         refuse_undecided(command.where, "the value of " + open->first, open->second);
     }
-    throw InputError({origin}, "no command here starts a server",
-                     "give one with `vllm serve`, `sglang.launch_server` or `trtllm-serve`");
-  }
-  assign_roles(all);
-  if (script.has_functions) {
+  } else if (script.has_functions) {
     all.assumptions.emplace_back(
         "the commands of a function count once, however often it is called; check each pool's "
         "`units`");
   }
-  return all;
+}
+
+void settle_processes(Processes& all, const std::string& origin) {
+  if (all.servers.empty()) {
+    throw InputError(
+        {origin},
+        "no command here starts a server" +
+            (all.not_modelled.empty() ? "" : ", and there is " + all.not_modelled.front()),
+        "give one with `vllm serve`, `sglang.launch_server` or `trtllm-serve`");
+  }
+  assign_roles(all);
 }
 
 }  // namespace epsim::launch

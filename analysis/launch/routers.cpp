@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/launch/manifests/kubernetes_export.hpp"
 #include "config/yaml.hpp"
 #include "core/text.hpp"
 #include "policy/balancer.hpp"
@@ -38,12 +39,13 @@ std::string where_it_runs(const PolicyChoice& balancer) {
 class RouterWriter {
  public:
   RouterWriter(LaunchScript& script, const Scenario& scenario, const Engine& engine,
-               const std::vector<PoolDesign>& designs, PoolSet exported)
+               const std::vector<PoolDesign>& designs, PoolSet exported, bool on_kubernetes)
       : script_(script),
         scenario_(scenario),
         engine_(engine),
         designs_(designs),
-        exported_(exported) {}
+        exported_(exported),
+        on_kubernetes_(on_kubernetes) {}
 
   void write() {
     const std::vector<PoolSet> groups = router_groups(scenario_, exported_);
@@ -73,6 +75,11 @@ class RouterWriter {
     return role == Role::colocated ? "balancer" : fmt::format("{}.balancer", role_name(role));
   }
 
+  /// The most instances that a router must reach.
+  int reach_of(const PoolSettings& pool) const {
+    return on_kubernetes_ && has_hpa(pool, engine_) ? pool.units.most() : units_to_start(pool);
+  }
+
   Facts router_facts(PoolSet group) const {
     Facts facts;
     for (const Role role : all_roles) {
@@ -80,12 +87,12 @@ class RouterWriter {
       if (pools.empty()) continue;
       std::vector<std::string> urls;
       for (const PoolId pool : pools) {
-        for (int unit = 0; unit < units_to_start(scenario_.pools[pool]); ++unit)
+        for (int unit = 0; unit < reach_of(scenario_.pools[pool]); ++unit)
           urls.push_back(
               fmt::format("http://{}-{}:{}", designs_[pool].name, unit, server_port(pool)));
       }
       const std::string name = role_name(role);
-      facts[name + ".urls"] = fmt::to_string(fmt::join(urls, " "));
+      if (!on_kubernetes_) facts[name + ".urls"] = fmt::to_string(fmt::join(urls, " "));
       facts[name + ".units"] = std::to_string(urls.size());
       // A single instance needs no policy, and two of the routers refuse the default one for it.
       const std::string& policy = scenario_.pools[pools.front()].balancer.name;
@@ -103,7 +110,7 @@ class RouterWriter {
       return omit(fmt::format("{} has no router, since --pool leaves out the pools that {} for it",
                               first.key(), prefills(first.role) ? "decode" : "prefill"));
     }
-    if (group.size() == 1 && units_to_start(first) <= 1) {
+    if (group.size() == 1 && reach_of(first) <= 1) {
       if (first.balancer != PoolSettings{}.balancer && designs_[group.front()].layout.ranks() > 1)
         omit(first.key("balancer") +
              ": the engine spreads requests over an instance's ranks in its own way");
@@ -113,10 +120,15 @@ class RouterWriter {
     Facts facts = wanted;
     engine_.router.translate(facts);
     // No pool's name has a dot, so no pool's file has the router's.
-    const RouterPlan plan{is_colocated, first.is_named() ? first.name() + ".router" : "router",
-                          first_router_port + group.front(),
-                          write_flags(engine_.router.flags, facts, {})};
-    LaunchStep step{.pool = "router", .command = engine_.router_command(plan)};
+    RouterPlan plan{is_colocated, first.is_named() ? first.name() + ".router" : "router",
+                    on_kubernetes_ ? pod_port : first_router_port + group.front(),
+                    write_flags(engine_.router.flags, facts, {})};
+    if (on_kubernetes_)
+      std::ranges::copy(discovery_options(scenario_, group), std::back_inserter(plan.options));
+    LaunchStep step{.pool = "router",
+                    .command = engine_.router_command(plan),
+                    .pools = group,
+                    .is_router = true};
     if (step.command.empty()) {
       for (const PoolId pool : group) {
         omit(
@@ -225,6 +237,7 @@ class RouterWriter {
   const Engine& engine_;
   const std::vector<PoolDesign>& designs_;
   PoolSet exported_;
+  bool on_kubernetes_;
 };
 
 }  // namespace
@@ -258,8 +271,8 @@ std::vector<PoolSet> router_groups(const Scenario& scenario, PoolSet exported) {
 }
 
 void add_routers(LaunchScript& script, const Scenario& scenario, const Engine& engine,
-                 const std::vector<PoolDesign>& designs, PoolSet exported) {
-  RouterWriter(script, scenario, engine, designs, exported).write();
+                 const std::vector<PoolDesign>& designs, PoolSet exported, bool on_kubernetes) {
+  RouterWriter(script, scenario, engine, designs, exported, on_kubernetes).write();
 }
 
 }  // namespace epsim::launch

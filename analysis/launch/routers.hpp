@@ -14,6 +14,6 @@ std::vector<PoolSet> router_groups(const Scenario& scenario, PoolSet exported);
 
 /// Adds their routers to `script`, and notes all of the scenario's routing that those do not do.
 void add_routers(LaunchScript& script, const Scenario& scenario, const Engine& engine,
-                 const std::vector<PoolDesign>& designs, PoolSet exported);
+                 const std::vector<PoolDesign>& designs, PoolSet exported, bool on_kubernetes);
 
 }  // namespace epsim::launch

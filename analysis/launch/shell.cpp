@@ -284,13 +284,13 @@ class ShellReader {
 
 }  // namespace
 
-ShellScript read_shell(std::string text, const std::string& origin) {
-  ShellMemory().count(text.size(), {origin});
+ShellScript read_shell(std::string text, const Location& start, const ShellVariables& environment) {
+  ShellMemory().count(text.size(), {start.file});
   std::erase(text, word_break);
   mend_paste(text);
-  ShellMemory memory;
+  ShellMemory memory{environment};
   ShellScript script;
-  ShellReader({text, {origin, 1}, memory, 0}, {}, memory, script).read();
+  ShellReader({text, start, memory, 0}, {}, memory, script).read();
   return script;
 }
 

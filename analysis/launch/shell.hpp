@@ -28,9 +28,10 @@ struct ShellScript {
 };
 
 /// Splits pasted text as a shell would, and forgives what pasting does to it. Conditions and loops
-/// are followed, but nothing is run, and a variable that the text does not set stays as it is
-/// written.
-ShellScript read_shell(std::string text, const std::string& origin);
+/// are followed, but nothing is run, and a variable that neither the text nor `environment` sets
+/// stays as it is written.
+ShellScript read_shell(std::string text, const Location& start,
+                       const ShellVariables& environment = {});
 
 /// The NAME of a word NAME=VALUE or NAME+=VALUE, or nothing.
 std::string_view assigned_name(std::string_view word);

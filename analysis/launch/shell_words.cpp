@@ -92,7 +92,13 @@ std::string ShellWords::read_array() {
 
 std::string ShellWords::read_arithmetic() {
   const std::string_view inside = read_brackets('(', ')');
-  const std::optional<std::int64_t> value = shell_arithmetic(inside, memory_->variables);
+  std::string expanded(inside);
+  if (depth_ < max_shell_depth && inside.find("${") != inside.npos) {
+    expanded.clear();
+    for (ShellWords inner(inside, here(), *memory_, depth_ + 1); !inner.is_at_end();)
+      inner.read_expanding(expanded);
+  }
+  const std::optional<std::int64_t> value = shell_arithmetic(expanded, memory_->variables);
   return value ? std::to_string(*value) : fmt::format("$({})", inside);
 }
 
@@ -198,6 +204,8 @@ std::optional<std::string> ShellWords::value_of(std::string_view variable) const
   const std::string_view form = variable.substr(name.size());
   const bool has_default = form.starts_with(":-") || form.starts_with(":=");
   const auto known = memory_->variables.find(name);
+  if (form.starts_with('-'))
+    return known != memory_->variables.end() ? known->second : std::string(form.substr(1));
   if (known != memory_->variables.end() &&
       (form.empty() || form == "[@]" || form.starts_with(":?") ||
        (has_default && !known->second.empty())))

@@ -212,6 +212,7 @@ Engine trtllm_engine() {
           .router = {{"trtllm-serve disaggregated"}, trtllm_router_flags(), "round_robin"},
           .default_port = 8000,
           .served_name_flag = "--served_model_name",
+          .image = "tensorrt-llm/release",
           .translate = translate_for_trtllm,
           .interpret = interpret_trtllm,
           .server_command = trtllm_server,

@@ -32,6 +32,7 @@ FlagTable vllm_connector_flags() {
           {second + "kv_connector", "second_connector", any_text},
           {second + "kv_role", "second_role", any_text},
           {fmt::format("{}{} {}{} {}{}", second, size, first, size, config, size), "offload_bytes"},
+          {config + size + "_per_rank", "offload_bytes_each", {}, read_only},
           {"--kv-offloading-size", "offload_gib"},
           {"--kv-offloading-backend", "offload_backend", {{"native", ""}}},
           lmcache_variable()};
@@ -54,7 +55,7 @@ FlagTable vllm_split_flags() {
 
 FlagTable vllm_flags() {
   FlagTable flags = {
-      {"--model", "model", any_text, read_only},
+      {"--model --model_id", "model", any_text, read_only},  // the second is KServe's
       {"--config", "file", any_text},
       quantisation_flag(),
       {"--tensor-parallel-size -tp", "tp"},
@@ -128,7 +129,9 @@ FlagTable vllm_flags() {
       {"--trust-remote-code --enable-auto-tool-choice --disable-log-requests --disable-log-stats "
        "--enable-log-requests --disable-uvicorn-access-log",
        "", turns_on},
-      {"--host --served-model-name --api-key --hf-token --download-dir --revision --tokenizer "
+      {"--host --served-model-name --model_name --dyn-reasoning-parser --dyn-tool-call-parser "
+       "VLLM_LOGGING_LEVEL VLLM_CACHE_ROOT NCCL_DEBUG NCCL_SOCKET_IFNAME --api-key --hf-token "
+       "--download-dir --revision --tokenizer "
        "--chat-template --tool-call-parser --reasoning-parser --seed --load-format --nnodes -n "
        "--master-addr --master-port --data-parallel-size-local -dpl --data-parallel-address -dpa "
        "--data-parallel-rpc-port -dpp --distributed-executor-backend VLLM_NIXL_SIDE_CHANNEL_HOST "
@@ -215,6 +218,7 @@ void interpret_vllm(Facts& facts, const Model& model) {
   read_host_cache(facts, "lmcache_gib", gibibyte.value,
                   connectors.find("lmcache") != std::string::npos);
   read_host_cache(facts, "offload_bytes", 1.0 / rank_gpus / pp);
+  read_host_cache(facts, "offload_bytes_each", 1);
   read_host_cache(facts, "offload_gib", gibibyte.value / rank_gpus / pp);
 }
 
@@ -238,7 +242,7 @@ std::string vllm_server(const ServerPlan& plan) {
     others.emplace_back("--node-rank \"$NODE_RANK\"");
   }
   others.emplace_back("--headless");
-  return "# On an instance's first node:\n" + command_text(start, first) + "# On its others:\n" +
+  return "# On an instance's first node:\n" + command_text(start, first) + other_nodes_mark +
          command_text(start, others);
 }
 
@@ -257,6 +261,9 @@ Engine vllm_engine() {
           .flags = vllm_flags(),
           .router = gateway("vllm-router"),
           .default_port = 8000,
+          .image = "vllm/vllm-openai",
+          .gauges = {"vllm:num_requests_waiting", "vllm:num_requests_running",
+                     "vllm:kv_cache_usage_perc"},
           .translate = translate_for_vllm,
           .interpret = interpret_vllm,
           .server_command = vllm_server,

@@ -218,6 +218,11 @@ class PoolsPlanner {
   Scenario with_fleet(const NamedFleet& fleet) const {
     Scenario scenario = given_;
     scenario.pools = fleet.pools;
+    std::erase_if(scenario.fleet.inventory, [&](const auto& stock) {
+      return std::ranges::none_of(fleet.shown.pools, [&](const PlannedPool& pool) {
+        return lower_case(pool.gpu) == stock.first;
+      });
+    });
     for (Fault& fault : scenario.failures.events) {
       // Its pool may have been renamed for its GPU, or be smaller than it was.
       const auto is_struck = [&](const PoolSettings& pool) {

@@ -46,7 +46,8 @@ function plannedText() {
 
 function planAnswer(chosen) {
   const [answer, ...reasons] = data.explanation.map(show.sentence);
-  const limit = show.sentence(`The limit: ${data.limit.replace(/_/g, ' ')}`);
+  const limit =
+    data.limit !== 'none' && show.sentence(`The limit: ${data.limit.replace(/_/g, ' ')}`);
   if (!chosen) {
     const headline = data.stopped ? 'Stopped without an answer' : 'The SLO is out of reach';
     return parts.verdict(false, headline, answer, limit, ...reasons, ...data.notes);

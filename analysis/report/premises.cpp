@@ -76,7 +76,10 @@ void state_service(Json& premises, const Scenario& scenario) {
 }
 
 void state_traffic(Json& premises, const SourceSettings& source) {
-  state(premises, "Traffic", source.trace ? source.trace->filename().string() : "synthetic");
+  state(premises, "Traffic",
+        source.trace       ? source.trace->filename().string()
+        : source.synthetic ? "synthetic"
+                           : "requests over HTTP");
 }
 
 void state_traffic(Json& premises, const WorkloadSettings& workload) {

@@ -9,6 +9,8 @@
 namespace epsim {
 
 std::string run_report(const RunResult& result);
+/// Writes that, and the run's other files.
+void write_run(const RunResult& result, const Path& folder);
 /// From what sweep.json holds.
 std::string sweep_report(Json sweep, const Grid& grid);
 /// From what plan.json holds, the scenario that was given with every GPU's price, and the answer.

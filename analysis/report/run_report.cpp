@@ -123,4 +123,10 @@ std::string run_report(const RunResult& result) {
                      std::move(data));
 }
 
+void write_run(const RunResult& result, const Path& folder) {
+  FileSet files = result_files(result, folder);
+  files.emplace(files.begin(), "report.html", run_report(result));
+  write_files(folder, files);
+}
+
 }  // namespace epsim

@@ -28,6 +28,10 @@ std::string starter_with(const StarterFleet& fleet, const std::string& workload)
   return text;
 }
 
+std::string under_workload(const std::string& text) {
+  return "  " + boost::replace_all_copy(std::string(trimmed(text)), "\n", "\n  ") + "\n";
+}
+
 /// Relative if the trace is in `folder` or below, so that the two can move together.
 Path path_from(const Path& folder, const Path& trace) {
   Path whole = resolve_path(trace, {});
@@ -80,6 +84,13 @@ std::string starter_scenario(const StarterFleet& fleet) {
                   fleet.may_be_small ? "{base: chat, rate: 2}" : "chat"));
 }
 
+std::string starter_scenario(const StarterFleet& fleet, const Node& traffic,
+                             const std::string& comments) {
+  Node workload;
+  set_value(workload, "synthetic", traffic);
+  return starter_with(fleet, under_workload(comments + to_yaml(workload)));
+}
+
 std::string starter_scenario(const StarterFleet& fleet, const Path& trace, const Node& reading,
                              const Path& folder) {
   const auto settings = read_settings<TraceSettings>(reading);
@@ -92,8 +103,7 @@ std::string starter_scenario(const StarterFleet& fleet, const Path& trace, const
   std::string workload =
       fmt::format("  # {}, with {} tokens in and {} out on average.\n", lines.size,
                   with_commas(lines.stats.input.mean()), with_commas(lines.stats.output.mean()));
-  for (const std::string& line : split(trimmed(to_yaml(keys)), '\n'))
-    workload += "  " + line + "\n";
+  workload += under_workload(to_yaml(keys));
   workload += lines.load + "  # repeat: 1h              # plays a short trace again and again\n";
   return starter_with(fleet, workload);
 }

@@ -21,6 +21,10 @@ StarterFleet starter_fleet(bool colocated);
 /// A commented scenario with generated traffic.
 std::string starter_scenario(const StarterFleet& fleet);
 
+/// The same with the keys of `workload.synthetic`, under `comments`.
+std::string starter_scenario(const StarterFleet& fleet, const Node& traffic,
+                             const std::string& comments);
+
 /// The same for a trace, to be saved in `folder`. `reading` is a map of TraceSettings' keys. The
 /// whole trace is read, so that a fault in it shows now.
 std::string starter_scenario(const StarterFleet& fleet, const Path& trace, const Node& reading,

@@ -18,15 +18,17 @@ namespace {
 class NodeBuilder : public YAML::EventHandler {
  public:
   // Standard input is in no folder, so its relative paths start from the current one.
-  explicit NodeBuilder(const Path& file)
-      : file_(file),
-        folder_(file == "/dev/stdin" ? Path() : file.parent_path()),
-        root_{.where = {file, 1}} {}
+  NodeBuilder(const Path& file, bool is_foreign)
+      : is_foreign_(is_foreign),
+        file_(file),
+        folder_(file == "/dev/stdin" ? Path() : file.parent_path()) {}
 
-  Node take() { return std::move(root_); }
+  /// Those that are not empty.
+  std::vector<Node> take() { return std::move(roots_); }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    if (++documents_ > 2) fail_on_second_document(mark);
+    if (++documents_ > 2 && !is_foreign_) fail_on_second_document(mark);
+    anchors_.clear();
   }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -90,7 +92,7 @@ class NodeBuilder : public YAML::EventHandler {
   }
 
   Node make(Node::Kind kind, const YAML::Mark& mark) {
-    if (documents_ > 1 && kind != Node::Kind::empty) fail_on_second_document(mark);
+    if (!is_foreign_ && documents_ > 1 && kind != Node::Kind::empty) fail_on_second_document(mark);
     count(at(mark), open_.size(), 0);
     return {.kind = kind, .where = at(mark), .base = folder_};
   }
@@ -98,7 +100,22 @@ class NodeBuilder : public YAML::EventHandler {
   void close() {
     Open closed = std::move(open_.back());
     open_.pop_back();
+    if (closed.keys.erase("<<") > 0) merge_keys(closed);
     finish(std::move(closed.node), closed.anchor);
+  }
+
+  /// A map's own keys prevail, and then those of the first map that it names.
+  static void merge_keys(Open& map) {
+    std::vector<Node>& own = map.node.children;
+    const auto entry = std::ranges::find(own, "<<", &Node::key);
+    const std::vector<Node> named =
+        entry->kind == Node::Kind::list ? entry->children : std::vector{*entry};
+    own.erase(entry);
+    for (const Node& other : named) {
+      for (const Node& child : other.children) {
+        if (map.keys.insert(child.key).second) own.push_back(child);
+      }
+    }
   }
 
   void finish(Node node, YAML::anchor_t anchor) {
@@ -107,7 +124,7 @@ class NodeBuilder : public YAML::EventHandler {
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
-      if (node.kind != Node::Kind::empty) root_ = std::move(node);
+      if (node.kind != Node::Kind::empty) roots_.push_back(std::move(node));
     } else if (open_.back().node.kind == Node::Kind::list) {
       open_.back().node.children.push_back(std::move(node));
     } else {
@@ -115,7 +132,7 @@ class NodeBuilder : public YAML::EventHandler {
     }
   }
 
-  static void add_to_map(Open& map, Node node) {
+  void add_to_map(Open& map, Node node) const {
     map.awaits_value = !map.awaits_value;
     if (!map.awaits_value) {
       Node& entry = map.node.children.back();
@@ -127,7 +144,7 @@ class NodeBuilder : public YAML::EventHandler {
     if (node.kind != Node::Kind::text) {
       throw InputError(node.where, "a key must be a plain name", "write 'name: value'");
     }
-    if (node.text == "<<") {
+    if (node.text == "<<" && !is_foreign_) {
       throw InputError(node.where, "merge keys ('<<') are not supported",
                        "write the keys out, or start from another file with `base`");
     }
@@ -138,9 +155,10 @@ class NodeBuilder : public YAML::EventHandler {
     map.node.children.push_back({.key = node.text, .where = node.where});
   }
 
+  bool is_foreign_;
   std::string file_;
   std::string folder_;
-  Node root_;
+  std::vector<Node> roots_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
   std::size_t values_ = 0;
@@ -166,10 +184,8 @@ void emit(YAML::Emitter& out, const Node& node, bool is_item, bool is_compact) {
   out << (is_map ? YAML::EndMap : YAML::EndSeq);
 }
 
-}  // namespace
-
-Node parse_yaml(const std::string& text, const Path& file) {
-  NodeBuilder builder(file);
+std::vector<Node> parse_documents(const std::string& text, const Path& file, bool is_foreign) {
+  NodeBuilder builder(file, is_foreign);
   try {
     // yaml-cpp takes a quote that is still open at the end for closed, if a line end follows.
     const bool is_wide = text.find('\0') != std::string::npos;
@@ -184,6 +200,17 @@ Node parse_yaml(const std::string& text, const Path& file) {
                      "non-breaking ones) up to that line");
   }
   return builder.take();
+}
+
+}  // namespace
+
+Node parse_yaml(const std::string& text, const Path& file) {
+  std::vector<Node> documents = parse_documents(text, file, false);
+  return documents.empty() ? Node{.where = {file, 1}} : std::move(documents.front());
+}
+
+std::vector<Node> parse_foreign_yaml(const std::string& text, const Path& file) {
+  return parse_documents(text, file, true);
 }
 
 Node load_yaml(const Path& file) {

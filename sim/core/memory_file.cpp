@@ -22,6 +22,10 @@ void MemoryFile::append(std::string_view text) const {
     fail_with_errno("write to a file in memory");
 }
 
+std::string MemoryFile::path() const {
+  return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(descriptor_);
+}
+
 std::string MemoryFile::text() const {
   std::string text(lseek(descriptor_, 0, SEEK_END), '\0');
   if (pread(descriptor_, text.data(), text.size(), 0) < 0) fail_with_errno("read a file in memory");

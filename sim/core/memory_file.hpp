@@ -17,6 +17,8 @@ class MemoryFile {
   void take_over(int stream) const;
   void append(std::string_view text) const;
   std::string text() const;
+  /// The name by which a child that runs another program can open it.
+  std::string path() const;
 
  private:
   int descriptor_;

@@ -41,13 +41,14 @@ class Fleet {
  public:
   Fleet(const ServiceSettings& settings, const std::vector<PoolDesign>& designs,
         const Routes& routes, Workload& workload, Platform& platform, Backend& backend,
-        const std::vector<Observer*>& observers)
+        const std::vector<Observer*>& observers, Driver* driver)
       : settings_(settings),
         designs_(designs),
         routes_(routes),
         workload_(workload),
         platform_(platform),
         observers_(observers),
+        driver_(driver),
         sites_(platform.file().groups, designs, settings.fleet),
         timings_(make_timings()),
         books_(settings, designs, routes, workload),
@@ -61,7 +62,7 @@ class Fleet {
         faults_(settings, sites_, platform, manage_pools(), workload) {}
 
   void run() {
-    decide_sizes({});
+    decide_sizes({}, true);
     resize({});
     if (workload_.earlier) simulation_.warm(*workload_.earlier);
     Seconds time;
@@ -69,14 +70,13 @@ class Fleet {
       faults_.apply_due(time);
       count_units(time);
       note_restarts(time);
-      time = simulation_.advance_to(next_event(time));
+      time = advance_to(next_event(time));
       sleep_until(time);  // on `fast`, only this moves SimGrid's clock
       phases_.reach(time);
-      if (time >= next_minute() || phases_.must_end()) {
-        close_minute(time);
-        if (phases_.is_done()) break;
-        decide_sizes(time);
-      }
+      const bool ends_minute = time >= next_minute() || phases_.must_end();
+      if (ends_minute) close_minute(time);
+      if (ends_minute && phases_.is_done()) break;
+      decide_sizes(time, ends_minute);
       resize(time);
       for (ManagedPool& pool : pools_) pool.experts.apply_due(time);
     }
@@ -131,6 +131,13 @@ class Fleet {
     LiveExperts experts;
     std::optional<Seconds> first_left_short;  // of the size that it was to have
   };
+
+  Seconds advance_to(Seconds time) {
+    if (driver_ == nullptr || driver_->has_ended()) return simulation_.advance_to(time);
+    time = driver_->advance(simulation_, time);
+    if (driver_->has_ended()) workload_.duration = time;
+    return time;
+  }
 
   PoolOutcome outcome_of(const ManagedPool& pool, const Account& account) const {
     const Seconds start = workload_.warm_up;
@@ -202,7 +209,8 @@ class Fleet {
   }
 
   std::unique_ptr<DemandPreview> make_preview() const {
-    if (!settings_.is_autoscaled()) return nullptr;
+    if (!settings_.is_autoscaled() || (driver_ != nullptr && driver_->brings_requests()))
+      return nullptr;
     std::vector<const PrefillCosts*> costs;
     costs.reserve(timings_.size());
     for (const PoolTiming& timing : timings_) costs.push_back(timing.prefill_costs());
@@ -259,13 +267,16 @@ class Fleet {
 
   // Decode is sized first, and so gets the free nodes first, because a full decode pool stalls
   // prefill. Among the others, a pool that the scenario lists earlier goes first.
-  void decide_sizes(Seconds time) {
-    if (!preview_) return;
+  void decide_sizes(Seconds time, bool ends_minute) {
+    const auto is_due = [&](const ManagedPool& pool) {
+      return pool.sizer.is_due(time, ends_minute);
+    };
+    if (std::ranges::none_of(pools_, is_due)) return;
     std::vector<int> claims =
         by_pool([&](const ManagedPool& pool) { return pool.sizer.claim(time); });
     for (const bool takes_prompts : {false, true}) {
       for (ManagedPool& pool : pools_) {
-        if (prefills(pool.design.role) != takes_prompts) continue;
+        if (prefills(pool.design.role) != takes_prompts || !is_due(pool)) continue;
         pool.sizer.decide(time, simulation_.router(), pool.instances, sites_, claims);
         claims[pool.design.id] = pool.sizer.claim(time);
       }
@@ -327,6 +338,7 @@ class Fleet {
   Workload& workload_;
   Platform& platform_;
   const std::vector<Observer*>& observers_;
+  Driver* driver_;
   GpuAllocator sites_;
   std::deque<PoolTiming> timings_;
   std::deque<AfterWarmUp> timed_observers_;
@@ -355,8 +367,9 @@ bool caches_on_gpus(const ServiceSettings& settings, const PoolDesign& prefillin
 
 FleetOutcome simulate_fleet(const ServiceSettings& settings, const std::vector<PoolDesign>& designs,
                             const Routes& routes, Workload& workload, Platform& platform,
-                            Backend& backend, const std::vector<Observer*>& observers) {
-  Fleet fleet(settings, designs, routes, workload, platform, backend, observers);
+                            Backend& backend, const std::vector<Observer*>& observers,
+                            Driver* driver) {
+  Fleet fleet(settings, designs, routes, workload, platform, backend, observers, driver);
   run_actors([&] { fleet.run(); });
   return fleet.outcome();
 }

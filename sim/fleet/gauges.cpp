@@ -2,6 +2,23 @@
 
 namespace epsim {
 
+void EngineGauges::add(const Instance& instance) {
+  ++instances;
+  waiting += static_cast<double>(instance.queued());
+  running += instance.running() + instance.prefilling();
+  kv_use += std::max(instance.kv_use(), 0.0);
+}
+
+EngineGauges engine_gauges(const Router& router, PoolSet pools) {
+  EngineGauges sum{.waiting = static_cast<double>(router.waiting_handoffs(pools))};
+  for (const PoolId pool : pools) {
+    for (const auto& instance : router.pool(pool).instances) {
+      if (instance->takes_requests && !instance->is_dead) sum.add(*instance);
+    }
+  }
+  return sum;
+}
+
 void Gauges::read(const Router& router, const std::vector<double>& imbalances, Seconds now) {
   before_ = std::exchange(now_, {});
   before_.resize(imbalances.size());

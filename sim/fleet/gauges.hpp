@@ -5,6 +5,19 @@
 
 namespace epsim {
 
+/// What engines publish of themselves at a moment, summed over some instances.
+struct EngineGauges {
+  int instances = 0;
+  double waiting = 0;
+  double running = 0;
+  double kv_use = 0;
+
+  void add(const Instance& instance);
+};
+
+/// Of the instances of `pools` that take requests and have not failed.
+EngineGauges engine_gauges(const Router& router, PoolSet pools);
+
 /// Reads every pool once a minute, and adds the readings up for any set of pools.
 class Gauges {
  public:

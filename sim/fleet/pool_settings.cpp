@@ -21,7 +21,7 @@ Settings varying_count(InstanceCount& count) {
                "started up, and removed ones drain before their time ends.");
   settings.add("autoscaler", count.autoscaler,
                values::or_word("none", values::record<AutoscalerSettings>()),
-               "Sizes the pool from what it observes each minute.");
+               "Sizes the pool from what it observes.");
   return settings;
 }
 
@@ -37,6 +37,17 @@ void check_count(const InstanceCount& count, const Node& node, const std::string
         node.locate("autoscaler.min"),
         fmt::format("{}.autoscaler: min ({}) is above max ({})", key, limits.min, limits.max),
         "lower min or raise max");
+  }
+  if (limits.is_hpa() && (limits.utilisation || limits.latency ||
+                          limits.cool_down != AutoscalerSettings{}.cool_down)) {
+    throw InputError(node.locate("autoscaler"),
+                     key + ".autoscaler: hpa has no utilisation, latency or cool_down",
+                     "give it `targets`, and behavior.scale_down.window");
+  }
+  if (!limits.is_hpa() && limits.hpa != HpaSettings{}) {
+    throw InputError(node.locate("autoscaler"),
+                     key + ".autoscaler: targets, external, behavior and sync_period are for hpa",
+                     "add `policy: hpa`, or leave them out");
   }
   if (limits.initial && (limits.initial < limits.min || limits.initial > limits.max)) {
     throw InputError(node.locate("autoscaler.initial"),

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "fleet/gauges.hpp"
+
 namespace epsim {
 namespace {
 
@@ -35,7 +37,7 @@ PoolSizer::PoolSizer(const ServiceSettings& settings, const Routes& routes, Pool
   const Role role = pool_.role;
   const AutoscalerSettings& scaling = *pool_.units.autoscaler;
   // Prompts queue, so a pool that takes them needs slack.
-  autoscaler_.emplace(scaling, scaling.utilisation.value_or(prefills(role) ? 0.7 : 1));
+  utilisation_ = scaling.utilisation.value_or(prefills(role) ? 0.7 : 1);
   if (decodes(role) && settings.slo.tpot) latency_target_ = 0.9 * *settings.slo.tpot;
   for (std::size_t index = 0; index < workload.classes.size(); ++index) {  // they share their steps
     if (!routes.may_bring(id, index)) continue;
@@ -44,6 +46,16 @@ PoolSizer::PoolSizer(const ServiceSettings& settings, const Routes& routes, Pool
     if (decodes(role) && tpot) latency_target_ = std::min(latency_target_, 0.9 * *tpot);
   }
   latency_target_ = scaling.latency.value_or(latency_target_);
+  if (scaling.is_hpa()) {
+    hpa_.emplace(scaling.hpa, scaling.min, scaling.max);
+    next_sync_ = {};
+    return;
+  }
+  if (autoscaler_.emplace(scaling, utilisation_).looks_ahead() && preview_ == nullptr) {
+    throw SettingError(pool_.key("units.autoscaler.policy"),
+                       "it looks ahead, and the traffic is not known beforehand",
+                       "choose reactive or hpa");
+  }
   if (decodes(role) &&
       decode_capacity(*profile_, {even_load(decode_batch(profile_->design().model, 1, 1))},
                       latency_target_) == 0) {
@@ -67,16 +79,17 @@ PoolSize PoolSizer::size_at(Seconds time) const {
 
 Seconds PoolSizer::next_change(Seconds time) const {
   for (const Decision& decision : decisions_) {
-    if (decision.time + drain_ > time) return decision.time + drain_;
+    if (decision.time + drain_ > time) return std::min(decision.time + drain_, next_sync_);
   }
   // Draining begins `drain_` before the change. The microsecond guards against rounding, which
   // could otherwise put `drains + drain_` just short of it.
   const Seconds drains = schedule_.next_change(time + drain_) - drain_ + microsecond;
-  return std::min(schedule_.next_change(time), drains);
+  return std::min({schedule_.next_change(time), drains, next_sync_});
 }
 
 int PoolSizer::claim(Seconds time) const {
-  return autoscaler_ ? size_at(time).billed : schedule_.most_between(time, time + drain_ + minute);
+  return pool_.units.autoscaler ? size_at(time).billed
+                                : schedule_.most_between(time, time + drain_ + minute);
 }
 
 double PoolSizer::capacity(const DecodeDemand& demand) const {
@@ -137,30 +150,44 @@ PoolReading PoolSizer::read_decode(const Router& router, const PoolReading& prom
           .latency = request_time / tokens / latency_target_};
 }
 
+int PoolSizer::size_for_load(Seconds now, const Router& router,
+                             const InstanceLifecycle& instances) {
+  PoolReading reading = prefills(pool_.role) ? read_prefill(router) : PoolReading{};
+  if (decodes(pool_.role)) reading = read_decode(router, reading);
+  reading.time = now;
+  reading.units = decisions_.back().units;
+  if (now < instances.last_start() + settling_time) reading.latency = 0;
+  const PoolSet feeding = router.routes().prefillers_of(id_);
+  reading.is_stalled =
+      feeding.where([&](PoolId pool) { return !router.pool(pool).prompts->is_down(); }).empty() ||
+      router.waiting_handoffs(router.routes().decoders_of(id_)) > 0;
+  if (autoscaler_->looks_ahead()) {
+    const Seconds lead = instances.startup() + minute;
+    reading.coming_growth = preview_->growth(id_, now, lead);
+    if (reading.load == 0) reading.coming_load = yesterdays_load(now + lead);
+  }
+  return autoscaler_->decide(reading);
+}
+
+HpaReading PoolSizer::read_gauges(Seconds now, const Router& router) const {
+  const EngineGauges gauges = engine_gauges(router, PoolSet::of(id_));
+  return {now,
+          decisions_.back().units,
+          gauges.instances,
+          {gauges.waiting, gauges.running, gauges.kv_use}};
+}
+
 void PoolSizer::decide(Seconds now, const Router& router, const InstanceLifecycle& instances,
                        const GpuAllocator& sites, const std::vector<int>& claims) {
-  if (!autoscaler_) return;
+  const AutoscalerSettings& scaling = *pool_.units.autoscaler;
+  if (hpa_) next_sync_ += scaling.hpa.sync_period;
   int units = 0;
   if (decisions_.empty()) {
-    units = autoscaler_->initial_units(yesterdays_load({}));
+    units = scaling.initial_units(preview_ != nullptr ? yesterdays_load({}) / utilisation_ : 0);
   } else {
-    PoolReading reading = prefills(pool_.role) ? read_prefill(router) : PoolReading{};
-    if (decodes(pool_.role)) reading = read_decode(router, reading);
-    reading.time = now;
-    reading.units = decisions_.back().units;
-    if (now < instances.last_start() + settling_time) reading.latency = 0;
-    const PoolSet feeding = router.routes().prefillers_of(id_);
-    reading.is_stalled =
-        feeding.where([&](PoolId pool) { return !router.pool(pool).prompts->is_down(); }).empty() ||
-        router.waiting_handoffs(router.routes().decoders_of(id_)) > 0;
-    if (autoscaler_->looks_ahead()) {
-      const Seconds lead = instances.startup() + minute;
-      reading.coming_growth = preview_->growth(id_, now, lead);
-      if (reading.load == 0) reading.coming_load = yesterdays_load(now + lead);
-    }
-    units = autoscaler_->decide(reading);
+    units = hpa_ ? hpa_->decide(read_gauges(now, router)) : size_for_load(now, router, instances);
   }
-  const int least = pool_.units.autoscaler->min;
+  const int least = scaling.min;
   const int room = std::max(sites.room(id_, claims, least), least);
   most_refused_ = std::max(most_refused_, units - room);
   units = std::min(units, room);
@@ -179,7 +206,7 @@ std::string PoolSizer::note() const {
         "the {} autoscaler wanted more nodes than {} left it, for up to {} more instance{}", name,
         limit, most_refused_, most_refused_ > 1 ? "s" : "");
   }
-  if (autoscaler_ && autoscaler_->was_capped()) {
+  if (hpa_ ? hpa_->was_capped() : autoscaler_ && autoscaler_->was_capped()) {
     return fmt::format("the {} autoscaler wanted more instances than {}", name,
                        pool_.key("units.autoscaler.max"));
   }

@@ -12,8 +12,8 @@ namespace epsim {
 /// The size that a pool should have at each time, by its schedule or by its autoscaler.
 class PoolSizer {
  public:
-  /// `profile` times the steps of an instance with no faults. `preview` may be null unless the pool
-  /// has an autoscaler.
+  /// `profile` times the steps of an instance with no faults. Without a `preview`, the traffic
+  /// is not known beforehand.
   PoolSizer(const ServiceSettings& settings, const Routes& routes, PoolId id,
             std::shared_ptr<StepModel> profile, DemandPreview* preview, const Workload& workload);
 
@@ -22,8 +22,11 @@ class PoolSizer {
   /// The instances that the other pools must leave room for, until it can next give some up.
   int claim(Seconds time) const;
 
-  /// Lets an autoscaler read the last minute and choose a size, within what the other pools'
-  /// `claims` leave it.
+  /// Whether an autoscaler takes a reading now. Those that go by load do so as each minute ends.
+  bool is_due(Seconds now, bool ends_minute) const {
+    return hpa_ ? now >= next_sync_ : autoscaler_ && ends_minute;
+  }
+  /// Lets it choose a size, within what the other pools' `claims` leave it.
   void decide(Seconds now, const Router& router, const InstanceLifecycle& instances,
               const GpuAllocator& sites, const std::vector<int>& claims);
   /// Empty unless a limit kept the autoscaler from the size that it wanted.
@@ -35,6 +38,8 @@ class PoolSizer {
     int units;
   };
 
+  int size_for_load(Seconds now, const Router& router, const InstanceLifecycle& instances);
+  HpaReading read_gauges(Seconds now, const Router& router) const;
   PoolReading read_prefill(const Router& router);
   PoolReading read_decode(const Router& router, const PoolReading& prompts);
   double yesterdays_load(Seconds time);
@@ -46,7 +51,10 @@ class PoolSizer {
   DemandPreview* preview_;
   Seconds drain_;
   Schedule schedule_;
-  std::optional<Autoscaler> autoscaler_;
+  double utilisation_ = 1;
+  std::optional<Autoscaler> autoscaler_;  // at most one of these two
+  std::optional<Hpa> hpa_;
+  Seconds next_sync_ = Seconds::infinite();
   Seconds latency_target_ = Seconds::infinite();
   std::deque<Decision> decisions_;  // those of the last `drain_`, and the one before them
   const FleetSettings& fleet_;

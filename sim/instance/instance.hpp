@@ -108,8 +108,19 @@ class Instance final : public EngineClient {
   /// Requests that it has been given and has not begun.
   std::size_t queued() const { return queued_prompts() + scheduler_.inbox().size(); }
   double running() const { return scheduler_.batch().running(); }
+  /// Calls `visit` with each of them, and the output tokens that it has.
+  template <class Visit>
+  void for_each_running(const Visit& visit) const {
+    const DecodeBatch& batch = scheduler_.batch();
+    batch.for_each({}, [&](RequestId id) { visit(id, batch.tokens_of(id) - requests_[id].input); });
+  }
   /// Those of them that the current step could decode.
   double in_lane() const { return scheduler_.batch().in_lane(); }
+  /// The prompts that it has begun and not finished.
+  double prefilling() const {
+    const PrefillBatch& prompts = scheduler_.prompts();
+    return static_cast<double>(prompts.half_done() + prompts.finishing().size());
+  }
   /// Running requests and those on their way here.
   double requests() const { return running() + static_cast<double>(scheduler_.inbox().size()); }
   /// The contexts for which the running requests hold memory, or 0 if outputs are not reserved.

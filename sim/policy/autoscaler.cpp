@@ -22,13 +22,32 @@ constexpr double comfortable_latency = 0.7;
 
 int whole_units(double units) { return static_cast<int>(std::ceil(std::min(units, 1e6))); }
 
+/// One of the policies that size a pool by its load, or else Kubernetes's own algorithm.
+Value<PolicyChoice> scaler_value() {
+  const Value<PolicyChoice> by_load = policy_value(policies_of<ScalingPolicy>());
+  return {[=](const Node& node, const std::string& key, PolicyChoice& choice) {
+            if (!values::is_word(node, hpa_name)) return by_load.read(node, key, choice);
+            choice = {hpa_name};
+          },
+          [=](const PolicyChoice& choice) {
+            return choice.name == hpa_name ? values::text().show(hpa_name) : by_load.show(choice);
+          },
+          [=](const PolicyChoice& choice) {
+            SettingInfo info =
+                by_load.describe(choice.name == hpa_name ? AutoscalerSettings{}.policy : choice);
+            info.accepts = hpa_name + (", " + info.accepts);
+            info.words.emplace_back(hpa_name);
+            return info;
+          }};
+}
+
 }  // namespace
 
 void declare(Settings& settings, AutoscalerSettings& autoscaler) {
   const auto count = values::integer(1, 4096);
-  settings.add("policy", autoscaler.policy, policy_value(policies_of<ScalingPolicy>()),
+  settings.add("policy", autoscaler.policy, scaler_value(),
                "`reactive` follows load, queue and latency; `forecast` also starts units ahead of "
-               "yesterday's curve.");
+               "yesterday's curve; `hpa` is Kubernetes's HorizontalPodAutoscaler.");
   settings.add(
       "utilisation", autoscaler.utilisation, values::or_word("auto", values::fraction(0.01, 1)),
       "The share of an instance's capacity to aim for. `auto` is 1 for a decode pool and 0.7 "
@@ -46,11 +65,11 @@ void declare(Settings& settings, AutoscalerSettings& autoscaler) {
                "were already running.");
   settings.add("cool_down", autoscaler.cool_down, values::quantity(Seconds{}, day),
                "How long an instance must go unneeded before it is drained.");
+  declare(settings, autoscaler.hpa);
 }
 
-int Autoscaler::initial_units(double load) const {
-  return settings_.initial.value_or(
-      std::clamp(whole_units(load / target_), settings_.min, settings_.max));
+int AutoscalerSettings::initial_units(double needed) const {
+  return initial.value_or(std::clamp(whole_units(needed), min, max));
 }
 
 int Autoscaler::decide(const PoolReading& reading) {

@@ -3,9 +3,12 @@
 #include <deque>
 #include <optional>
 
+#include "policy/hpa.hpp"
 #include "policy/scaling_policy.hpp"
 
 namespace epsim {
+
+inline constexpr const char* hpa_name = "hpa";
 
 struct AutoscalerSettings {
   PolicyChoice policy{"reactive"};
@@ -15,6 +18,11 @@ struct AutoscalerSettings {
   int max = 64;
   std::optional<int> initial;
   Seconds cool_down = 10 * minute;
+  HpaSettings hpa;
+
+  bool is_hpa() const { return policy.name == hpa_name; }
+  /// The number of instances to start with, if the first minute needs so many.
+  int initial_units(double needed) const;
 };
 
 void declare(Settings& settings, AutoscalerSettings& autoscaler);
@@ -28,8 +36,6 @@ class Autoscaler {
         policy_(make_policy<ScalingPolicy>(settings.policy)),
         target_(target_utilisation) {}
 
-  /// The number of instances to start with, given the load of the first minute.
-  int initial_units(double load) const;
   int decide(const PoolReading& reading);
   bool looks_ahead() const { return policy_->looks_ahead(); }
   bool was_capped() const { return was_capped_; }

@@ -11,10 +11,11 @@ namespace epsim {
 namespace {
 
 /// By kind. The first file shows that the others beside it belong to a result.
-const std::array<std::vector<std::string>, 3> files_of_results = {
+const std::array<std::vector<std::string>, 4> files_of_results = {
     {{"summary.json", "timeseries.csv", "scenario.yaml", "report.html"},
      {"plan.json", "scenario.yaml", "to-buy.yaml", "long-prompt-pool.yaml", "report.html"},
-     {"sweep.json", "results.csv", "report.html"}}};
+     {"sweep.json", "results.csv", "report.html"},
+     {"validation.json", "scenario.yaml", "report.html"}}};
 
 /// A result's scenario states every key, down to the last, which people seldom write.
 bool is_written_out(const Path& scenario) {

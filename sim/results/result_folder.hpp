@@ -4,7 +4,7 @@
 
 namespace epsim {
 
-enum class ResultKind { run, plan, sweep };
+enum class ResultKind { run, plan, sweep, validation };
 
 /// Refuses now, and not after long work, a folder in which that result could not be written, or
 /// would replace a file that is not of an earlier result.

@@ -69,7 +69,7 @@ RunResult run_scenario(const Scenario& scenario, Deployment deployment, const Ru
     const std::unique_ptr<Backend> backend =
         warmed_up_fast(options.backend(platform), platform, workload.warm_up);
     return simulate_fleet(scenario, result.designs, result.routes, workload, platform, *backend,
-                          options.observers);
+                          options.observers, options.driver);
   });
   result.skipped = workload.source->skipped();
   result.limit = find_limit(result);

@@ -17,6 +17,7 @@ struct RunOptions {
   std::string engine_detail;  // its options, in words
   BackendFactory backend = make_fast_backend;
   std::vector<Observer*> observers;
+  Driver* driver = nullptr;
 };
 
 /// A change that raised the attainment when it was simulated.

@@ -119,7 +119,8 @@ void PromptRouter::route(RequestId id, Seconds now, bool is_new) {
                   pool_.follows_prefixes ? requests_.place(id, false).instance : -1, now};
   };
   // The samples of a prompt are one call to one server.
-  const bool follows = is_new && pool_.follows_prefixes && requests_.prefix(id).is_later_sample &&
+  const bool follows = is_new && pool_.follows_prefixes &&
+                       (is_addressed_ || requests_.prefix(id).is_later_sample) &&
                        pool_.instances[newest_slot_]->takes_requests;
   const std::size_t slot = follows                ? newest_slot_
                            : balancer_.is_plain() ? balancer_->choose({work})

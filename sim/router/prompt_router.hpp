@@ -23,6 +23,11 @@ class PromptRouter {
   float least_load_with(RequestId id, bool counts_resident, Seconds now);
   /// For a new request, which may be turned away.
   void admit(RequestId id, Seconds now);
+  /// Until it is cleared, new requests with hash ids go to the instance in `slot`.
+  void address(std::optional<std::size_t> slot) {
+    is_addressed_ = slot.has_value();
+    newest_slot_ = slot.value_or(newest_slot_);
+  }
   /// For a request that starts again. It keeps its cached prefix and computes the rest.
   void route(RequestId id, Seconds now);
 
@@ -82,6 +87,7 @@ class PromptRouter {
   int partial_showings_left_ = 0;
   std::size_t queued_ = 0;
   bool has_open_instance_ = false;
+  bool is_addressed_ = false;
   std::size_t newest_slot_ = 0;  // where the last new request went, if the traffic has hash ids
   std::vector<RequestId> unrouted_;
 };

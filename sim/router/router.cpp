@@ -65,6 +65,15 @@ void Router::warm(RequestSource& earlier) {
   });
 }
 
+void Router::admit_to(RequestId id, const Instance& instance, Seconds now) {
+  RoutedPool& own = pool(instance.site.pool);
+  const RequestState& request = requests_[id];
+  own.prompts->address(instance.site.slot);
+  admit(id, {&own, request.input <= own.longest_prompt && !able_decoders(own.id, request).empty()},
+        now);
+  own.prompts->address({});
+}
+
 void Router::restart(RequestId id, Seconds now) {
   const RequestState& request = requests_[id];
   const auto [own, can_hold] = only_pool_ != nullptr

@@ -43,6 +43,8 @@ class Router {
       return requests_.drop(id, Outcome::too_long, now);
     choice.pool->prompts->admit(id, now);
   }
+  /// The same for an instance that the client has chosen.
+  void admit_to(RequestId id, const Instance& instance, Seconds now);
   /// Takes on a request whose prompt `instance` has just completed. Returns whether it has become
   /// the only one that waits for a decode pool's memory.
   bool hand_over(RoutedPool& own, Instance& instance, RequestId id, Seconds now);

@@ -59,10 +59,15 @@ void Simulation::take_arrivals(Seconds until) {
   }
 }
 
-RequestId Simulation::submit(Request request) {
+RequestId Simulation::submit(Request request, const Instance* to) {
   request.arrival = agenda_.now();
   const RequestId id = requests_.enter(request);
-  admit(id, request.model);
+  if (to == nullptr) {
+    admit(id, request.model);
+    return id;
+  }
+  overloads_.note_arrival(to->site.pool, request.arrival);
+  router_.admit_to(id, *to, request.arrival);
   return id;
 }
 

@@ -29,7 +29,8 @@ class Simulation {
   void warm(RequestSource& earlier) { router_.warm(earlier); }
   /// A request from outside, which arrives now. The workload must have no sessions and no closed
   /// loop. The id is the request's own until it leaves, which it may have done already.
-  RequestId submit(Request request);
+  /// With `to`, which must take prompts, it passes the router by; the workload must have hash ids.
+  RequestId submit(Request request, const Instance* to = nullptr);
   /// The client of a request that has not left gives it up. It leaves as timed out, and frees its
   /// memory, when the instance that has it is next between two steps, unless it completes first.
   void cancel(RequestId id) { steps_.cancel(id); }
@@ -60,6 +61,10 @@ class Simulation {
   /// Its requests move, or if its memory `is_lost` they start again or fail.
   void take_down(Instance& instance, bool is_lost);
 
+  Seconds now() const { return agenda_.now(); }
+  /// When an instance next ends a step, or has news.
+  Seconds next_time() const { return agenda_.next_time(); }
+  const RequestState& request(RequestId id) const { return requests_[id]; }
   const Router& router() const { return router_; }
   OverloadWatch& overloads() { return overloads_; }
   std::size_t in_flight() const { return requests_.in_flight(); }
@@ -79,6 +84,20 @@ class Simulation {
   OverloadWatch overloads_;
   bool arrivals_have_ended_ = false;
   bool came_at_once_ = false;
+};
+
+/// Lets a run's time pass in place of the operator, so that it can submit requests as it goes, or
+/// look at the fleet.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  /// As Simulation::advance_to, but it may stop sooner.
+  virtual Seconds advance(Simulation& simulation, Seconds until) = 0;
+  /// Whether the requests are its own, and not the scenario's.
+  virtual bool brings_requests() const { return false; }
+  /// If so, whether it has brought the last.
+  virtual bool has_ended() const { return false; }
 };
 
 }  // namespace epsim

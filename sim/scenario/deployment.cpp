@@ -162,15 +162,16 @@ PlatformFile platform_for_training(const Scenario& scenario, const TrainingDesig
   });
 }
 
-Deployment::Deployment(const Scenario& scenario) {
+Deployment::Deployment(const Scenario& scenario, std::optional<Workload> given) {
   if (scenario.only_trains()) {
     throw InputError(scenario.source.where, "there is a training job, but no workload to serve",
                      "time the job with `epsim train`, or add a workload");
   }
   for (const PoolSettings& pool : scenario.pools) designs.push_back(design_pool(scenario, pool));
   locating(scenario.source, [&] {
-    workload = open_workload(scenario.workload, scenario.seed, scenario.duration,
-                             scenario.wanted_warm_up());
+    workload = given ? std::move(*given)
+                     : open_workload(scenario.workload, scenario.seed, scenario.duration,
+                                     scenario.wanted_warm_up());
     routes = route_traffic(scenario, designs, workload);
     check_inventory(scenario, designs, workload.starts_at);
     platform = platform_for_fleet(scenario, designs);

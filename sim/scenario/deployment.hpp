@@ -29,7 +29,8 @@ void add_unsupported(const PoolDesign& design, std::vector<std::string>& notes);
 
 /// A whole scenario, checked as far as it can be without running it. SimGrid is not started.
 struct Deployment {
-  explicit Deployment(const Scenario& scenario);
+  /// With traffic that is `given`, the scenario's own is not opened.
+  explicit Deployment(const Scenario& scenario, std::optional<Workload> given = {});
 
   std::vector<PoolDesign> designs;  // in the order of the scenario's pools
   Workload workload;

@@ -153,6 +153,12 @@ Routes route_traffic(const Scenario& scenario, const std::vector<PoolDesign>& de
   return {std::move(entries), finder.models(), std::move(asked_for), workload};
 }
 
+std::optional<std::size_t> find_served_model(const Scenario& scenario,
+                                             const std::vector<PoolDesign>& designs,
+                                             const std::string& name) {
+  return ModelFinder(scenario, designs).find(name);
+}
+
 void check_all_are_served(const Scenario& scenario, const Routes& routes) {
   if (!routes.has_gaps()) return;
   const Workload workload = preview_workload(scenario.workload, scenario.seed, scenario.duration,

@@ -10,6 +10,11 @@ namespace epsim {
 Routes route_traffic(const Scenario& scenario, const std::vector<PoolDesign>& designs,
                      const Workload& workload);
 
+/// The place among the served models of the one that a request means by `name`, which may be empty.
+std::optional<std::size_t> find_served_model(const Scenario& scenario,
+                                             const std::vector<PoolDesign>& designs,
+                                             const std::string& name);
+
 /// Where the routes have gaps, reads the traffic to see whether a request falls into one, which a
 /// run would otherwise find only when it came to that request.
 void check_all_are_served(const Scenario& scenario, const Routes& routes);

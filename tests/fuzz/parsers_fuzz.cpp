@@ -9,7 +9,9 @@
 
 #include "analysis/calibrate/measurements.hpp"
 #include "analysis/launch/import.hpp"
+#include "analysis/monitoring/inferred.hpp"
 #include "analysis/runs/measured_run.hpp"
+#include "analysis/serve/api_request.hpp"
 #include "config/yaml.hpp"
 #include "core/log.hpp"
 #include "core/quantities.hpp"
@@ -113,6 +115,23 @@ void fuzz_launch(const std::string& text) {
   }
 }
 
+void fuzz_metrics(const std::string& text) {
+  monitoring::SeriesSet set({});
+  monitoring::add_metrics(set, text, "fuzz.prom");
+  if (!set.all.empty())
+    monitoring::traffic_of(monitoring::monitor(std::move(set), {{"fuzz.prom"}}));
+}
+
+void fuzz_api(const std::string& text) {
+  for (const bool is_chat : {false, true}) {
+    try {
+      serve::parse_api_request(text, is_chat);
+    } catch (const serve::ApiError& error) {
+      serve::error_json(error.status, error.message);
+    }
+  }
+}
+
 void fuzz_runs(const std::string& text) {
   read_scenario(read_runs(file_with("runs.csv", text), {}).front().scenario);
 }
@@ -144,11 +163,11 @@ using Target = void (*)(const std::string&);
 
 Target chosen_target() {
   const std::map<std::string, Target> targets{
-      {"units", fuzz_units},    {"scenario", fuzz_scenario}, {"deployment", fuzz_deployment},
-      {"model", fuzz_model},    {"platform", fuzz_platform}, {"software", fuzz_software},
-      {"launch", fuzz_launch},  {"trace", fuzz_trace},       {"sessions", fuzz_sessions},
-      {"runs", fuzz_runs},      {"results", fuzz_results},   {"kernels", fuzz_kernels},
-      {"experts", fuzz_experts}};
+      {"units", fuzz_units},     {"scenario", fuzz_scenario}, {"deployment", fuzz_deployment},
+      {"model", fuzz_model},     {"platform", fuzz_platform}, {"software", fuzz_software},
+      {"launch", fuzz_launch},   {"trace", fuzz_trace},       {"sessions", fuzz_sessions},
+      {"runs", fuzz_runs},       {"results", fuzz_results},   {"kernels", fuzz_kernels},
+      {"experts", fuzz_experts}, {"metrics", fuzz_metrics},   {"api", fuzz_api}};
   log_errors_only();
   return targets.at(std::getenv("EPSIM_FUZZ"));
 }

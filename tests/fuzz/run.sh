@@ -8,7 +8,7 @@ epsim=$root/build/epsim
 seconds=$1
 shift
 (($#)) || set -- units scenario deployment model platform software launch trace sessions runs \
-  results kernels experts
+  results kernels experts metrics api
 
 # add_shipped_seeds PARSER: into the current folder. Small inputs run fastest.
 add_shipped_seeds() {
@@ -37,6 +37,8 @@ add_shipped_seeds() {
         "$epsim" export one-node --for "$each" >"one-node-$each"
         "$epsim" export trace-replay --for "$each" >"disaggregated-$each"
       done
+      "$epsim" export trace-replay --for vllm --as kubernetes >kubernetes
+      cp "$root/workloads/samples/deployment.yaml" .
       ;;
     trace)
       for each in conversations.jsonl lengths.csv requests.csv; do
@@ -57,6 +59,8 @@ sources_of() {
     platform | software) echo sim/hardware sim/model/kernel_family.hpp ;;
     launch) echo analysis/launch ;;
     trace | sessions) echo sim/workload/{trace,sessions} sim/io/date_reader.cpp ;;
+    metrics) echo analysis/monitoring ;;
+    api) echo analysis/serve/api_request.cpp ;;
     runs) echo analysis/runs/{runs_file.cpp,run_scenario.cpp,run_row.hpp} ;;
     results) echo analysis/runs/*_result.cpp ;;
     kernels) echo analysis/calibrate sim/hardware/kernel_fits.hpp \

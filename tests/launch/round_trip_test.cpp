@@ -187,12 +187,15 @@ TEST_CASE("export and then import give back the same deployment") {
   skip_if_sanitized("too long");
   const launch::Engine& engine = launch::all_engines()[GENERATE(0, 1, 2)];
   const bool is_colocated = GENERATE(true, false);
+  const bool on_kubernetes = GENERATE(false, true);
+  if (on_kubernetes && engine.name == "trtllm") return;  // most of its fleets need MPI
   int built = 0;
   for (int seed = is_colocated ? 0 : 100; seed % 100 < 20; ++seed) {
     const Scenario given = read_scenario(DrawnFleet(engine.name, is_colocated, seed).keys);
     if (!can_be_built(given)) continue;
     ++built;
-    const launch::LaunchScript script = launch::export_scenario(given, engine);
+    const launch::LaunchScript script =
+        launch::export_scenario(given, engine, {.on_kubernetes = on_kubernetes});
     CAPTURE(seed, script.text());
     CHECK_THAT(script.json()["not_expressed"].dump(), !Catch::Contains("the commands give"));
     const launch::ImportedFleet fleet = launch::import_commands(script.text(), "launch.sh");

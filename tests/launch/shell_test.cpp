@@ -12,7 +12,7 @@ namespace {
 /// The arguments of each `say` that epsim takes to run, a line for each.
 std::string said(const std::string& text) {
   std::string lines;
-  for (const launch::ShellCommand& command : launch::read_shell(text, "a.sh").commands) {
+  for (const launch::ShellCommand& command : launch::read_shell(text, {"a.sh", 1}).commands) {
     if (command.words.front() != "say") continue;
     lines += fmt::format("{}{}\n", command.runs.is_unknown() ? "? " : "",
                          fmt::join(command.words.begin() + 1, command.words.end(), " "));
@@ -61,7 +61,7 @@ TEST_CASE("a file is written only by the branches that run") {
   const launch::ShellScript script = launch::read_shell(
       "cat > a.yml <<E\nx: 1\nE\nif false; then cat > a.yml <<E\ny: 2\nE\n"
       "else cat >> a.yml <<E\nz: 3\nE\nfi",
-      "a.sh");
+      {"a.sh", 1});
   CHECK(script.files.at("a.yml") == "x: 1\nz: 3\n");
 }
 

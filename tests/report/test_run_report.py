@@ -297,3 +297,14 @@ def test_abbreviations_are_spelt_out(browser: Browser, tmp_path: Path) -> None:
     for meaning in ("TTFT time to first token", "TPOT time per output", "EP expert parallelism"):
         assert meaning in text
     assert "MFU" not in text
+
+
+def test_metrics_are_drawn_beside_their_simulation(browser: Browser, tmp_path: Path) -> None:
+    metrics = Path(__file__).parents[2] / "workloads/samples/metrics.json"
+    fleet = tmp_path / "fleet.yaml"
+    fleet.write_text("{model: llama-3.1-8b, platform: l40s, colocated: {gpus: 1, units: 2}}")
+    found = epsim(tmp_path, "validate", f"--metrics={metrics}", f"--scenario={fleet}")["figures"]
+    page = Page(browser, tmp_path, PHONE)
+    for chart, key in (("TTFT", "ttft_ms"), ("Waiting", "waiting"), ("KV use", "kv_use")):
+        assert page.values(chart, "Measured") == found[key]["measured_over_time"]
+        assert page.values(chart, "Simulated") == found[key]["simulated_over_time"]

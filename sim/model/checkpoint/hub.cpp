@@ -130,8 +130,8 @@ struct Name {
 
 Name read_name(const std::string& text) {
   static const std::map<std::string, Precision> formats = {
-      {"bf16", bf16}, {"fp8", fp8},     {"mxfp8", fp8}, {"nvfp4", nvfp4},
-      {"fp4", nvfp4}, {"mxfp4", mxfp4}, {"int4", int4}, {"int8", int8}};
+      {"bf16", bf16},   {"fp8", fp8},   {"mxfp8", fp8}, {"nvfp4", nvfp4}, {"fp4", nvfp4},
+      {"mxfp4", mxfp4}, {"int4", int4}, {"4bit", int4}, {"int8", int8}};
   // These stand for a format only where none is named.
   static const std::map<std::string, Precision> methods = {{"awq", int4},   {"gptq", int4},
                                                            {"w4a16", int4}, {"w4afp8", int4},
