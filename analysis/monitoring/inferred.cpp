@@ -118,7 +118,8 @@ std::vector<std::string> unseen_in(const Monitored& service) {
                            "with the time of day");
   if (service.whole.hit_share > 0) {
     notes.emplace_back(
-        "the hit rate is the same on any fleet, and running requests share no KV, since metrics do not show which prompts share a "
+        "the hit rate is the same on any fleet, and running requests share no KV, since metrics do "
+        "not show which prompts share a "
         "prefix");
   }
   return notes;

@@ -23,9 +23,9 @@ const Simulation& LiveFleet::present() {
   Simulation& simulation = *simulation_;
   const Seconds due = simulation.next_time();
   const Seconds time = std::min({simulated_now(), until_, due + speed_ * longest_slice});
+  first_event_ = std::min(due, time);
   while (simulation.advance_to(time) < time) continue;
   if (due >= time) return simulation;
-  news_due_ = std::min(news_due_, due);
   const Router& router = simulation.router();
   for (const PoolId pool : router.routes().decoding()) {
     for (const auto& instance : router.pool(pool).instances) read_instance(*instance);
@@ -45,7 +45,7 @@ void LiveFleet::read_instance(const Instance& instance) {
                  .tokens = {state.input, state.hit},
                  .arrival = state.arrival,
                  .ttft = {state.first_token}},
-                simulation_->now());
+                std::clamp(instance.step_start, first_event_, simulation_->now()));
   });
 }
 
@@ -74,9 +74,15 @@ void LiveFleet::note_tokens(const std::shared_ptr<Generation>& answer, std::uint
     counters->drafted_tokens += steps * mtp.draft_tokens;
     counters->accepted_tokens += later - steps;
   }
+  add_news(answer, is_first ? answer->last_token : steps > 1 ? first_event_ : now);
   if (later > 0) answer->last_token = now;
   answer->tokens = tokens;
-  if (!std::exchange(answer->has_news, true)) news_.push_back(answer);
+}
+
+void LiveFleet::add_news(const std::shared_ptr<Generation>& answer, Seconds due) {
+  if (answer->news_due) return;
+  answer->news_due = due;
+  news_.push_back(answer);
 }
 
 void LiveFleet::on_request(std::uint64_t number, const RequestRecord& record) {
@@ -88,7 +94,7 @@ void LiveFleet::on_request(std::uint64_t number, const RequestRecord& record) {
     note_tokens(answer, static_cast<std::uint32_t>(record.tokens.output), record,
                 record.arrival + record.e2e);
   }
-  if (!std::exchange(answer->has_news, true)) news_.push_back(answer);
+  add_news(answer, simulation_->now());
   for (EngineCounters* counters : answer->counters) {
     if (counters == nullptr || record.outcome == Outcome::too_long) continue;
     ++(!is_whole               ? counters->aborted
@@ -119,14 +125,14 @@ void LiveFleet::cancel(Generation& answer) {
 }
 
 void LiveFleet::send_news() {
-  const Seconds due = std::exchange(news_due_, Seconds::infinite());
+  std::ranges::stable_sort(news_, {}, [](const auto& answer) { return answer->news_due->value; });
   if (news_.empty())
     lag_ = std::max(Seconds{}, simulated_now() - simulation_->next_time()) / speed_;
   for (const std::shared_ptr<Generation>& answer : std::exchange(news_, {})) {
-    answer->has_news = false;
+    const Seconds due = *std::exchange(answer->news_due, {});
     if (answer->listener == nullptr) continue;
     answer->listener->wake();
-    if (due < Seconds::infinite()) lateness_.add(lag_ = (simulated_now() - due) / speed_);
+    lateness_.add(lag_ = (simulated_now() - due) / speed_);
   }
   if (lag_ > noticeable_lag && WallClock::now() > last_complaint_ + std::chrono::seconds(5)) {
     last_complaint_ = WallClock::now();

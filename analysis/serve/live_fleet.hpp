@@ -21,7 +21,7 @@ struct Generation {
 
   RequestId id = 0;
   Seconds last_token;
-  bool has_news = false;
+  std::optional<Seconds> news_due;  // when the first token that is not yet sent was made
 };
 
 /// Keeps a simulation in step with the wall clock, and serves the network in between.
@@ -60,6 +60,7 @@ class LiveFleet final : public Driver, public Observer {
   void read_instance(const Instance& instance);
   void note_tokens(const std::shared_ptr<Generation>& answer, std::uint32_t tokens,
                    const RequestRecord& so_far, Seconds now);
+  void add_news(const std::shared_ptr<Generation>& answer, Seconds due);
   void send_news();
 
   HttpServer& server_;
@@ -76,7 +77,7 @@ class LiveFleet final : public Driver, public Observer {
   std::vector<std::shared_ptr<Generation>> by_id_;
   std::vector<double> produced_;  // by each instance, when it was last read
   std::vector<std::shared_ptr<Generation>> news_;
-  Seconds news_due_ = Seconds::infinite();  // no later than the first of them
+  Seconds first_event_;  // of those that are being caught up with
   Seconds lag_;
   Histogram lateness_;
   WallClock::time_point last_complaint_;

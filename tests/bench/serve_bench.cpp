@@ -71,7 +71,7 @@ int open_stream(int number) {
 /// Streams of about 50 tokens a second from 16 instances, with the server on one core.
 void serve_streams(benchmark::State& state) {
   const Scenario scenario = read_scenario(parse_yaml(
-      "{model: llama-3.1-8b, platform: h100, slowdown: 1.9, colocated: {gpus: 1, units: 16}}",
+      "{model: llama-3.1-8b, platform: h100, slowdown: 1.6, colocated: {gpus: 1, units: 16}}",
       "serve"));
   while (state.KeepRunning()) {
     const pid_t client = fork_child();
@@ -101,8 +101,9 @@ void serve_streams(benchmark::State& state) {
 }
 
 BENCHMARK(serve_streams)
+    ->Args({1400, 0})
+    ->Args({1400, 10})
     ->Args({2000, 0})
-    ->Args({2000, 10})
     ->Iterations(1)
     ->UseRealTime()
     ->Unit(benchmark::kSecond);
