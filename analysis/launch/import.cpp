@@ -115,17 +115,18 @@ class Importer {
     std::string name = server.facts.at("model");
     std::optional<ModelChoice> named = identify_checkpoint(name);
     const std::string served = fact(server.facts, "served_name");
+    // A URL may hold a password or a signature.
+    const std::string shown = name.find("://") == name.npos ? in_quotes(name) : "the model's URL";
     if (!named && !choices_.model && !all_.hints.contains("model") && find_checkpoint(served)) {
       fleet_.assumptions.push_back(
-          fmt::format("{} holds {}, going by its served name", in_quotes(name), in_quotes(served)));
+          fmt::format("{} holds {}, going by its served name", shown, in_quotes(served)));
       named = find_checkpoint(name = served);
     }
     std::string model = choices_.model.value_or(fact(all_.hints, "model"));
     std::string weights = choices_.model ? "" : fact(all_.hints, "weights");
     if (model.empty() && !named) {
       throw InputError(
-          server.where,
-          in_quotes(name) + " is not a folder, a built-in model or in the Hugging Face cache",
+          server.where, shown + " is not a folder, a built-in model or in the Hugging Face cache",
           "add --model with its config.json, or with a built-in model of the same architecture");
     }
     if (model.empty()) {
@@ -356,7 +357,18 @@ class Importer {
   void choose_gpu(const std::vector<Role>& roles) {
     const Location where = choices_.gpu ? Location{"--gpu"} : fleet_.keys.where;
     for (const Role role : roles) {
-      const auto gpu = choices_.gpu ? std::nullopt : gpu_of_pods(*first_of(role), fleet_);
+      std::optional<std::string> gpu;
+      for (const Process& server : all_.servers) {
+        if (choices_.gpu || server.facts.at("role") != role_name(role)) continue;
+        const std::optional<std::string> own = gpu_of_pods(server, fleet_);
+        if (gpu && own && own != gpu) {
+          throw InputError(
+              server.where,
+              fmt::format("these pods are on {}, and others of their pool on {}", *own, *gpu),
+              "import each kind by itself, or name one for all with --gpu");
+        }
+        if (own) gpu = own;
+      }
       if (!gpu) continue;
       const bool is_first = role == roles.front() || !all_.hints.contains("platform");
       if (is_first || *gpu != all_.hints["platform"])

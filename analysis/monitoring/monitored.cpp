@@ -28,6 +28,14 @@ Figures even_edges(double from, double to, double stretches) {
   return edges;
 }
 
+/// Whether two series of one process and metric are of different scrapers, at the same time.
+bool is_scraped_twice(const Series& one, const Series& other) {
+  const auto differs = [&](const char* label) { return one.label(label) != other.label(label); };
+  return std::ranges::any_of(std::array{"job", "service", "prometheus_replica"}, differs) &&
+         one.samples.front().time < other.samples.back().time &&
+         other.samples.front().time < one.samples.back().time;
+}
+
 /// One scraped process.
 struct Server {
   std::array<std::vector<const Series*>, metric_count> series;
@@ -42,7 +50,8 @@ struct Server {
     if (!series[index].empty() && name.age > ages[index]) return;
     if (name.age < ages[index]) series[index].clear();
     ages[index] = name.age;
-    series[index].push_back(&one);
+    const auto is_copy = [&](const Series* other) { return is_scraped_twice(one, *other); };
+    if (std::ranges::none_of(series[index], is_copy)) series[index].push_back(&one);
   }
   /// Of the first of `choices` that it has: a counter's increases, or a gauge's means.
   Figures sum(std::initializer_list<Metric> choices, const Figures& edges) const {
@@ -130,9 +139,10 @@ class ServiceReader {
         continue;
       }
       std::ranges::stable_sort(samples, {}, &Sample::time);
-      samples.erase(std::ranges::unique(samples, {}, &Sample::time).begin(), samples.end());
-      if (const std::size_t middle = samples.size() / 2; middle > 0)
-        gaps.push_back(samples[middle].time - samples[middle - 1].time);
+      const auto is_same = [](const Sample& a, const Sample& b) { return a.time == b.time; };
+      samples.erase(std::unique(samples.begin(), samples.end(), is_same), samples.end());
+      for (std::size_t next = 1; next < samples.size(); ++next)
+        gaps.push_back(samples[next].time - samples[next - 1].time);
     }
     if (!gaps.empty()) return settle_history(gaps, has_scrapes, request);
     service_.has_rate = request.last.has_value();
@@ -161,6 +171,34 @@ class ServiceReader {
     std::ranges::sort(gaps);
     service_.scrape_interval = {gaps[gaps.size() / 2]};
     service_.starts_at = 1;
+    find_absences();
+  }
+
+  /// A server without samples for five intervals was away if others have some in that time. If none
+  /// has, it is the record that has a hole.
+  void find_absences() {
+    const double interval = service_.scrape_interval.value;
+    std::set<double> times;
+    for (const auto& [key, each] : set_.all) {
+      for (const Sample& sample : each.second.samples) times.insert(sample.time);
+    }
+    double hole = 0;
+    for (auto& [key, each] : set_.all) {
+      std::vector<Sample>& samples = each.second.samples;
+      for (std::size_t next = 1; next < samples.size(); ++next) {
+        const double from = samples[next - 1].time;
+        const double to = samples[next].time;
+        if (to - from <= 5 * interval) continue;
+        samples[next].follows_absence = *times.upper_bound(from + interval) < to - interval;
+        if (!samples[next].follows_absence) hole = std::max(hole, to - from);
+      }
+    }
+    if (hole > 0) {
+      service_.assumptions.push_back(
+          fmt::format("in {:.0f} s without any sample, the servers stayed and traffic was even, "
+                      "which hides its peaks; if those are two exports, give one",
+                      hole));
+    }
   }
 
   /// A prefill server counts each request too, as one with a single output token.

@@ -39,6 +39,7 @@ double Series::at(double time) const {
   const auto after = std::ranges::lower_bound(samples, time, {}, &Sample::time);
   if (after == samples.end()) return 0;
   if (after == samples.begin()) return after->time == time ? after->value : 0;
+  if (after->follows_absence && time < after->time) return 0;
   const Sample& before = after[-1];
   return std::lerp(before.value, after->value, (time - before.time) / (after->time - before.time));
 }
@@ -51,13 +52,15 @@ std::vector<double> Series::increases(std::span<const double> edges) const {
 
 std::vector<double> Series::means(std::span<const double> edges) const {
   const auto area = [](const Sample& from, const Sample& to) {
-    return (from.value + to.value) / 2 * (to.time - from.time);
+    return to.follows_absence ? 0 : (from.value + to.value) / 2 * (to.time - from.time);
   };
   return per_second(spread(samples, edges, area), edges);
 }
 
 std::vector<double> Series::presence(std::span<const double> edges) const {
-  const auto time = [](const Sample& from, const Sample& to) { return to.time - from.time; };
+  const auto time = [](const Sample& from, const Sample& to) {
+    return to.follows_absence ? 0 : to.time - from.time;
+  };
   return per_second(spread(samples, edges, time), edges);
 }
 

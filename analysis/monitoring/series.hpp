@@ -14,6 +14,7 @@ using Labels = std::map<std::string, std::string>;
 struct Sample {
   double time = 0;  // in seconds since 1970
   double value = 0;
+  bool follows_absence = false;  // of its server, since the sample before
 };
 
 struct Series {

@@ -151,6 +151,12 @@ void add_metrics(SeriesSet& set, std::string text, const std::string& origin) {
 SeriesSet read_sources(const MetricsRequest& request) {
   SeriesSet set(request.where);
   for (const std::string& source : request.sources) {
+    if (std::error_code absent; !is_url(source) && source.find('@') != std::string::npos &&
+                                !std::filesystem::exists(source, absent)) {
+      // It is not repeated, since it may hold a password.
+      throw InputError({"--metrics"}, "this is neither a file nor a URL",
+                       "begin a URL with http:// or https://");
+    }
     if (!is_url(source)) {
       add_metrics(set, read_file(source, max_metrics_bytes), source);
     } else if (request.last) {

@@ -127,7 +127,7 @@ std::string held_note(const Plan& plan) {
   std::vector<std::string> flags;
   for (const std::string& key : plan.held)
     note_once(flags, fmt::format("--set '{}={{}}'", key.substr(0, key.find('.'))));
-  const std::string held =
+  std::string held =
       fmt::format("Not searched, since the scenario states them: {}.", fmt::join(plan.held, ", "));
   if (plan.scenario.has_named_pools()) return held;
   return fmt::format("{} To search these too, add {}, which clears all of {} settings.", held,

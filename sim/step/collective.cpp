@@ -13,9 +13,10 @@ Collective with_fit(Collective collective, const CollectiveFit& fit, const Softw
                     const Gpu& gpu, Bytes per_token) {
   const double stretch = software.slowdown * software.costs.in_service.collective_latency;
   const int gpus = collective.group;
+  const int peers = gpus / collective.stride - 1;
   collective.nic_efficiency = fit.nic / software.slowdown;
   collective.nvlink_efficiency = fit.nvlink / software.slowdown;
-  collective.latency = stretch * (fit.latency + (gpus / collective.stride - 1) * fit.per_gpu) +
+  collective.latency = stretch * (fit.latency + peers * fit.per_gpu) +
                        software.slowdown * (gpus > gpu.nvlink_domain ? fit.network : Seconds{});
   collective.added_latency.per_token += software.slowdown * fit.per_token;
   collective.added_latency.per_root_token =

@@ -37,7 +37,7 @@ add_shipped_seeds() {
         "$epsim" export one-node --for "$each" >"one-node-$each"
         "$epsim" export trace-replay --for "$each" >"disaggregated-$each"
       done
-      "$epsim" export trace-replay --for vllm --as kubernetes >kubernetes
+      "$epsim" export trace-replay --for vllm --as kubernetes >manifests
       cp "$root/workloads/samples/deployment.yaml" .
       ;;
     trace)

@@ -67,6 +67,72 @@ TEST_CASE("KEDA's query counts only if it is a plain sum or mean of a gauge") {
     check_manifest(with_trigger("AverageValue", query), {"colocated.units=4"});
 }
 
+TEST_CASE("KEDA's lowest target decides and is shared by the ranks whose gauges it sums") {
+  const auto scaled = [](const std::string& type, const std::string& query,
+                         const std::string& annotations = "") {
+    std::string text =
+        with_container("image: vllm/vllm-openai, args: [Qwen/Qwen3-8B, --data-parallel-size=2]") +
+        "---\nkind: ScaledObject\nmetadata: {annotations: {" + annotations +
+        "}}\nspec:\n  scaleTargetRef: {name: a}\n  triggers:\n";
+    for (const double target : {0.8, 0.9})
+      text += fmt::format(
+          "    - {{type: prometheus, metricType: {}, metadata: {{threshold: {}, query: '{}'}}}}\n",
+          type, target, query);
+    return text;
+  };
+  const std::string key = "colocated.units.autoscaler.";
+  const std::string mean = "avg(vllm:num_requests_running)";
+  check_manifest(scaled("Value", mean), {key + "targets.running=0.8"});
+  check_manifest(scaled("AverageValue", "sum(vllm:kv_cache_usage_perc)"),
+                 {key + "targets.kv_use=0.4"});
+  check_manifest(scaled("Value", mean, "autoscaling.keda.sh/paused-replicas: '3'"),
+                 {key + "min=6", key + "max=6"});
+  check_manifest(scaled("Value", mean, "autoscaling.keda.sh/paused: 'true'"),
+                 {"colocated.units=8"});
+}
+
+TEST_CASE("a pool is what runs of it and has one kind of GPU") {
+  const std::string canary =
+      "kind: Pod\nmetadata: {name: b}\nspec: {containers: [{image: vllm/vllm-openai, args: "
+      "[Qwen/Qwen3-8B]}]";
+  const std::string pods = with_container("image: vllm/vllm-openai, args: [Qwen/Qwen3-8B]");
+  const std::string scaler =
+      "---\nkind: ScaledObject\nspec: {scaleTargetRef: {name: a}, triggers: [{type: prometheus, "
+      "metadata: {threshold: 5, query: 'sum(vllm:num_requests_waiting)'}}]}\n";
+  check_manifest(pods + "---\n" + canary + "}\nstatus: {phase: Failed}\n", {"colocated.units=4"});
+  check_manifest(canary + "}\n---\n" + pods + scaler, {"colocated.units=5"});
+  const auto on = [&](const std::string& name, const std::string& gpu) {
+    return "---\n" + boost::replace_first_copy(canary, "name: b", "name: " + name) +
+           ", nodeSelector: {nvidia.com/gpu.product: " + gpu + "}}\n";
+  };
+  CHECK_THROWS_WITH(
+      launch::import_commands(on("a", "NVIDIA-L40S") + on("b", "NVIDIA-H200"), "fleet.yaml"),
+      Catch::Contains("others of their pool on l40s"));
+}
+
+TEST_CASE("Compose's .env is read by lines and chooses the profiles") {
+  const TempDir dir;
+  dir.write(
+      ".env",
+      "NOTE=don't mind\nARGS=--max-num-seqs 24 # few\nexport TP = \"2\"\nCOMPOSE_PROFILES=gpu\n");
+  const std::string service =
+      "{image: vllm/vllm-openai, environment: [TP], entrypoint: [sh, -c], command: ['vllm serve "
+      "Qwen/Qwen3-8B -tp $$TP $ARGS ${TP:+--max-model-len 4096} ${NO:+-pp 2}'], profiles: ";
+  const Path file = dir.write(
+      "compose.yaml", fmt::format("services:\n  a: {0}[gpu]}}\n  b: {0}[debug]}}\n", service));
+  const launch::ImportedFleet fleet = launch::import_commands(read_file(file), file);
+  const Scenario scenario = read_scenario(fleet.keys);
+  CHECK(scenario.pools.front().units.fixed == 1);
+  CHECK(design_pool(scenario, scenario.pools.front()).layout.gpus == 2);
+  CHECK_THAT(to_yaml(fleet.keys), Catch::Contains("max_batch: 24") && Catch::Contains("4096"));
+}
+
+TEST_CASE("a model's URL is not repeated") {
+  CHECK_THROWS_WITH(
+      launch::import_commands("vllm serve https://u:hidden@host/m?sig=hidden", "a.sh"),
+      Catch::Contains("URL") && !Catch::Contains("hidden"));
+}
+
 TEST_CASE("a container's variables are expanded as the kubelet and then its shell would") {
   check_manifest(
       with_container(R"(command: [/bin/sh, -ec, 'vllm serve $M -tp $((${N:-1} * 2)) "$@"', --],

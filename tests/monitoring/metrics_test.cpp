@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <catch2/catch.hpp>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "analysis/monitoring/inferred.hpp"
@@ -68,6 +69,36 @@ std::string scrape(double requests, const std::string& more = "") {
 }
 
 }  // namespace
+
+TEST_CASE("a server that two jobs scrape counts once") {
+  History history;
+  for (const char* job : {"pods", "services"})
+    history.serve({0, 100, 200}, 800, 100, {{"pod", "a"}, {"job", job}});
+  CHECK(monitored({history.text()}).whole.arrivals == Approx(200));
+}
+
+TEST_CASE("a gap is an absence if other servers have samples and else a hole") {
+  std::vector<double> counts(21);
+  for (std::size_t at = 0; at < counts.size(); ++at) counts[at] = 100 * static_cast<double>(at);
+  const std::vector<double> steady(21, 1);
+  std::vector<double> broken = steady;
+  std::fill_n(broken.begin() + 6, 9, NAN);  // for 10 of the 20 minutes
+  History two;
+  two.serve(counts, 800, 100).add("num_requests_running", steady);
+  two.add("num_requests_running", broken, {{"pod", "b"}});
+  CHECK(monitored({two.text()}).whole.instances == Approx(1.5));
+
+  std::fill_n(counts.begin() + 6, 9, NAN);
+  const Monitored holed =
+      monitored({History().serve(counts, 800, 100).add("num_requests_running", broken).text()});
+  CHECK(holed.whole.instances == Approx(1));
+  CHECK_THAT(holed.assumptions.at(0), Catch::Contains("600 s without any sample"));
+}
+
+TEST_CASE("an address without its scheme is not repeated") {
+  CHECK_THROWS_WITH(monitoring::read_sources({{"u:hidden@host"}}),
+                    Catch::Contains("http://") && !Catch::Contains("hidden"));
+}
 
 TEST_CASE("each counter is differenced by itself and may start again") {
   const Monitored service =
@@ -188,8 +219,8 @@ TEST_CASE("an HPA in a run settles where Little's law puts it") {
       {"run", "one-node", "--no-advice", "--set", "model=llama-3.1-8b", "--set", "platform=l40s",
        "--set", "software=vllm", "--set", "duration=1h", "--set",
        "workload={synthetic: {rate: 1, arrival_cv: 0, input: 100, output: 2000}}", "--set",
-       "colocated={gpus: 1, units: {autoscaler: {policy: hpa, initial: 1, targets: {running: "
-       "10}}}}"});
+       "colocated.gpus=1", "--set",
+       "colocated.units={autoscaler: {policy: hpa, initial: 1, targets: {running: 10}}}"});
   CHECK(run["gpus"]["mean"].get<double>() == Approx(5.3).margin(0.8));
 }
 

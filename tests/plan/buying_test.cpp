@@ -205,11 +205,11 @@ slo: {ttft: 3s, tpot: 100ms, attainment: 0.95}
 TEST_CASE("a schedule follows the load and costs what it says") {
   skip_if_sanitized("it simulates hours of traffic");
   const TempDir dir;
-  const Json plan = planned(dir, chat_on_llama,
-                            {"--schedule", "--set",
-                             "workload.synthetic={rate: 4, duration: 3h, curve: [1, 1, 4, 4, 1, "
-                             "1], curve_step: 30min, input: 14000, output: 5}",
-                             "--set", "slo={ttft: 4s, tpot: none}"});
+  const std::string traffic =
+      "workload.synthetic={rate: 4, duration: 3h, curve: [1, 1, 4, 4, 1, 1], curve_step: 30min, "
+      "input: 14000, output: 5}";
+  const Json plan = planned(
+      dir, chat_on_llama, {"--schedule", "--set", traffic, "--set", "slo={ttft: 4s, tpot: none}"});
   const Json& schedule = plan["schedule"];
   REQUIRE(schedule["hours"].size() == 3);
   CHECK(schedule["hours"][0]["colocated"] < schedule["hours"][1]["colocated"]);

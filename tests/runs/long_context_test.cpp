@@ -50,7 +50,7 @@ std::string pool_of(const Cells& row) {
 
 /// The H20 with 141 GiB. For a variant of CP that shares its KV, it has room for the copies.
 std::string gpu_sheet(const Cells& row) {
-  const std::string sheet = read_file(source_path("platforms/gpus/h20.yaml"));
+  std::string sheet = read_file(source_path("platforms/gpus/h20.yaml"));
   if (row.at("gpu") == "h20") return sheet;
   const bool shares_kv = row.at("layout").ends_with("shared KV");
   return std::regex_replace(

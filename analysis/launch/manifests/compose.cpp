@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <iomanip>
+#include <sstream>
+
 #include "analysis/launch/manifests/manifests.hpp"
 #include "core/text.hpp"
 
@@ -15,9 +18,16 @@ class ComposeReader {
   }
 
   void add(const Node& service) {
+    if (!is_started(service))
+      return found_.not_modelled.push_back(
+          fmt::format("the service {}, whose profile is not among COMPOSE_PROFILES in .env",
+                      in_quotes(service.key)));
     Container container{service.where, interpolated(node_at(service, "image"))};
     read_env_files(node_at(service, "env_file"), container.env);
     for (const Node& entry : items_at(service, "environment")) {
+      // A name without a value is passed on.
+      const std::string& name = entry.key.empty() ? entry.text : entry.key;
+      if (host_.contains(name)) container.env[name] = host_.at(name);
       if (!entry.key.empty() && !is_secret(entry.key) && is_given(entry))
         container.env[entry.key] = interpolated(entry);
       if (entry.key.empty() && !is_secret(entry.text.substr(0, entry.text.find('='))))
@@ -50,11 +60,37 @@ class ComposeReader {
     if (!name.empty() && !is_secret(name)) variables[name] = line.substr(name.size() + 1);
   }
 
-  static bool read_variables(const Path& file, ShellVariables& variables) {
+  bool is_started(const Node& service) const {
+    const std::vector<std::string> active = split(fact(host_, "COMPOSE_PROFILES"), ',');
+    const auto& profiles = items_at(service, "profiles");
+    return profiles.empty() || std::ranges::any_of(profiles, [&](const Node& profile) {
+             return std::ranges::count(active, profile.text) + std::ranges::count(active, "*") > 0;
+           });
+  }
+
+  /// Each line is NAME=VALUE. Unlike in a shell, a value without quotes runs to a comment.
+  bool read_variables(const Path& file, ShellVariables& variables) {
     if (std::error_code absent; !is_regular_file(file, absent)) return false;
-    for (const ShellCommand& line :
-         read_shell(read_file(file, max_script_bytes), {file, 1}).commands)
-      assign(line.words.back(), variables);
+    Node value{.kind = Node::Kind::text, .where = {file}};
+    for (const std::string& line : split(read_file(file, max_script_bytes), '\n')) {
+      ++value.where.line;
+      const std::size_t sign = line.find('=');
+      if (sign == std::string::npos) continue;
+      std::string_view name = trimmed(std::string_view(line).substr(0, sign));
+      for (const std::string_view before : {"\ufeff", "export "}) {
+        if (name.starts_with(before)) name = trimmed(name.substr(before.size()));
+      }
+      if (!std::ranges::all_of(name, is_name_letter) || is_secret(std::string(name))) continue;
+      const std::string_view rest = trimmed(std::string_view(line).substr(sign + 1));
+      const bool is_literal = rest.starts_with('\'');
+      if (is_literal || rest.starts_with('"')) {
+        std::istringstream quoted{std::string(rest)};
+        quoted >> std::quoted(value.text, rest.front());
+      } else {
+        value.text = trimmed(rest.substr(0, rest.find(" #")));
+      }
+      variables[std::string(name)] = is_literal ? value.text : interpolated(value);
+    }
     return true;
   }
 
@@ -87,12 +123,16 @@ class ComposeReader {
       const std::string_view whole =
           rest.substr(0, (has_braces ? rest.find('}') : name.size()) + 1);
       const std::string_view form = has_braces ? whole.substr(2 + name.size()) : "";
-      const std::size_t sign = form.starts_with(":-") ? 2 : form.starts_with('-') ? 1 : 0;
+      // After a colon, an empty variable counts as one that is not set.
+      const std::string_view rule = form.substr(form.starts_with(':') ? 1 : 0);
       const auto known = host_.find(name);
-      if (known != host_.end() && (sign < 2 || !known->second.empty())) {
+      const bool is_set = known != host_.end() && (rule == form || !known->second.empty());
+      if (rule.starts_with('+')) {
+        text += is_set ? rule.substr(1, rule.size() - 2) : "";
+      } else if (is_set) {
         text += known->second;
-      } else if (sign > 0 && !is_secret(name)) {
-        text += form.substr(sign, form.size() - sign - 1);
+      } else if (rule.starts_with('-') && !is_secret(name)) {
+        text += rule.substr(1, rule.size() - 2);
         found_.assumptions.push_back(in_quotes(name) + " is not set, and so has its default");
       } else {
         text += "$" + name;

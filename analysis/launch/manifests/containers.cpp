@@ -49,6 +49,10 @@ void read_environment(const Node& container, ShellVariables& env, ShellMemory& s
     if (const Node* reference = source.find("configMapRef")) {
       for (const Node& entry : config_map(*reference, found).children)
         assign(text_at(source, "prefix") + entry.key, entry.text);
+    } else if (const Node* secret = source.find("secretRef")) {
+      found.assumptions.push_back(
+          fmt::format("the Secret {}, which is never read, sets nothing of the engine's",
+                      in_quotes(text_at(*secret, "name"))));
     }
   }
   for (const Node& variable : items_at(container, "env")) {

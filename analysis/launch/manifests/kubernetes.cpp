@@ -131,6 +131,9 @@ void read_kubernetes(const Node& object, Manifests& found) {
   const Node& spec = node_at(object, "spec");
   if (kind == "Deployment" || kind == "StatefulSet" || kind == "ReplicaSet") {
     add_template(node_at(spec, "template"), {}, set_for(object, spec, found), found);
+  } else if (const std::string& phase = text_at(object, "status.phase");
+             kind == "Pod" && !phase.empty() && phase != "Running") {
+    found.not_modelled.push_back(title_of(object) + ", which is not running");
   } else if (kind == "Pod") {
     add_template(object, {}, set_for(object, spec, found), found);
   } else if (kind == "LeaderWorkerSet") {

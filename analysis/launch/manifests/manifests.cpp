@@ -122,7 +122,8 @@ ShellScript script_of(const Container& container) {
   }
   ShellCommand variables{{"export"}};
   for (const auto& [name, value] : container.env) {
-    if (name != "VLLM_ADDITIONAL_ARGS") variables.words.push_back(name + "=" + value);
+    if (name != "VLLM_ADDITIONAL_ARGS")
+      variables.words.push_back(std::string(name).append("=").append(value));
   }
   script.commands.insert(script.commands.begin(), variables);
   for (ShellCommand& command : script.commands) command.where = container.where;

@@ -56,16 +56,21 @@ Node units_of_pods(const std::vector<const Process*>& servers, const Facts& fact
   for (const Process* server : servers) {
     const std::optional<Node>& object = server->pods->scaler;
     if (!object) continue;
-    const std::int64_t each = units / std::max(1, first.replicas.value_or(1));
+    const int replicas = std::max(1, first.replicas.value_or(1));
+    const std::int64_t each = units / replicas;
     Manifests notes;
     std::optional<Node> scaler =
         read_scaler(*object, static_cast<int>(std::clamp<std::int64_t>(each, 1, 4096)), notes);
-    if (scaler && server->pods->name != servers.back()->pods->name) {
-      notes.not_modelled = {title_of(*object) + ", which scales only a part of the pool"};
+    const bool is_part = std::ranges::any_of(
+        servers, [&](const Process* other) { return other->pods->name != server->pods->name; });
+    if (scaler && (is_part || units % replicas != 0)) {
+      notes.not_modelled = {title_of(*object) + ", which scales only a part of " +
+                            (is_part ? "the pool" : "an instance")};
       scaler.reset();
     }
     for (const std::string& note : notes.not_modelled) fleet.not_modelled.push_back(note);
     if (!scaler) continue;
+    for (const std::string& note : notes.assumptions) fleet.assumptions.push_back(note);
     const auto limit = [&](const char* key) { return *parse_number(text_at(*scaler, key)); };
     if (const auto now = static_cast<double>(units);
         first.replicas && now >= limit("min") && now <= limit("max"))

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cctype>
+#include <cmath>
 
 #include "analysis/launch/manifests/manifests.hpp"
 #include "core/text.hpp"
@@ -60,16 +61,22 @@ class ScalerReader {
     const bool is_keda = text_at(object_, "kind") == "ScaledObject";
     for (const Node& metric : items_at(spec_, "metrics")) read_metric(metric);
     for (const Node& trigger : items_at(spec_, "triggers")) read_trigger(trigger);
-    if (keys_.find("targets") == nullptr) {
+    const Node& annotations = node_at(object_, "metadata.annotations");
+    const std::optional<int> paused_at =
+        count_in(entry_of(annotations, "autoscaling.keda.sh/paused-replicas"));
+    const bool is_paused =
+        !paused_at && entry_of(annotations, "autoscaling.keda.sh/paused").text == "true";
+    if (is_paused || keys_.find("targets") == nullptr) {
       found_.not_modelled.push_back(title_of(object_) + ", so the pool keeps its replicas");
       return {};
     }
-    const int least =
-        count_at(spec_, is_keda ? "minReplicaCount" : "minReplicas").value_or(is_keda ? 0 : 1);
+    const int least = paused_at.value_or(
+        count_at(spec_, is_keda ? "minReplicaCount" : "minReplicas").value_or(is_keda ? 0 : 1));
+    const int most = paused_at.value_or(
+        count_at(spec_, is_keda ? "maxReplicaCount" : "maxReplicas", 1).value_or(100));
     if (least == 0) found_.not_modelled.push_back("scaling to zero, in " + title_of(object_));
     set("min", std::max(1, least) * instances_);
-    set("max",
-        count_at(spec_, is_keda ? "maxReplicaCount" : "maxReplicas", 1).value_or(100) * instances_);
+    set("max", std::max(1, most) * instances_);
     if (is_external_) set("external", true);
     const Node& behavior =
         node_at(spec_, is_keda ? "advanced.horizontalPodAutoscalerConfig.behavior" : "behavior");
@@ -88,7 +95,10 @@ class ScalerReader {
   }
   void set(const std::string& key, const auto& value) { set_in(keys_, key, value); }
 
-  void add_target(const std::string& name, const Node& target, bool is_external) {
+  /// A replica's target is shared by its instances if their gauges are summed. Where no query says,
+  /// requests are taken to be summed and shares averaged.
+  void add_target(const std::string& name, const Node& target, bool is_external,
+                  std::optional<bool> is_sum = {}) {
     const bool is_name = std::ranges::all_of(
         name, [](char c) { return is_name_letter(c) || c == ':' || c == '|' || c == '.'; });
     const std::optional<std::size_t> metric = is_name ? gauge_named(name) : std::nullopt;
@@ -98,8 +108,13 @@ class ScalerReader {
           title_of(object_)));
     }
     const std::string key = hpa_metrics.at(*metric);
+    const auto sharers = static_cast<double>(is_sum.value_or(key != "kv_use") ? instances_ : 1);
+    // Of two targets for one metric, the lower asks for more replicas, and so decides.
     set("targets." + key,
-        fmt::format("{:g}", quantity_in(target) / (key == "kv_use" ? 1 : instances_)));
+        fmt::format(
+            "{:g}",
+            std::min(quantity_in(target) / sharers,
+                     parse_number(text_at(node_at(keys_, "targets"), key)).value_or(INFINITY))));
     is_external_ |= is_external;
   }
 
@@ -118,7 +133,10 @@ class ScalerReader {
     if (text_at(trigger, "type") != "prometheus")
       return add_target(text_at(trigger, "type"), {}, true);
     add_target(aggregate == (is_total ? "sum" : "avg") ? name : "",
-               node_at(trigger, "metadata.threshold"), is_total);
+               node_at(trigger, "metadata.threshold"), is_total, is_total);
+    if (text_at(trigger, "metadata.query").find('{') != std::string::npos)
+      found_.assumptions.push_back("the labels in the queries of " + title_of(object_) +
+                                   " choose the servers that it scales, and no others");
   }
 
   void read_rules(const Node& rules, const std::string& key) {

@@ -67,7 +67,8 @@ class MessagesBackend final : public Backend {
   MessagePipeline& pipeline_of(const EngineClient& instance) {
     const InstanceSite& site = instance.site;
     std::unique_ptr<MessagePipeline>& pipeline = instances_[{&instance, site.gpus.first}];
-    if (pipeline && pipeline->is_cut_short()) cut_short_.push_back(std::move(pipeline));
+    if (pipeline && pipeline->is_cut_short())
+      cut_short_.push_back(std::exchange(pipeline, nullptr));
     if (!pipeline) {
       pipeline = std::make_unique<MessagePipeline>(
           *site.design, InstancePorts(platform_, site.gpus), site.timer->fabric(),
