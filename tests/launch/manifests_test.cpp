@@ -93,7 +93,8 @@ TEST_CASE("KEDA's lowest target decides and is shared by the ranks whose gauges 
 
 TEST_CASE("a pool is what runs of it and has one kind of GPU") {
   const std::string canary =
-      "kind: Pod\nmetadata: {name: b}\nspec: {containers: [{image: vllm/vllm-openai, args: "
+      "apiVersion: v1\nkind: Pod\nmetadata: {name: b}\nspec: {containers: [{image: "
+      "vllm/vllm-openai, args: "
       "[Qwen/Qwen3-8B]}]";
   const std::string pods = with_container("image: vllm/vllm-openai, args: [Qwen/Qwen3-8B]");
   const std::string scaler =
