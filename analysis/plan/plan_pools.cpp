@@ -311,9 +311,9 @@ class PoolsPlanner {
   }
 
   void recommend(const NamedFleet& fleet) {
-    std::ranges::stable_partition(plan_.candidates, [&](const Candidate& each) {
-      return each.full_text() == fleet.shown.full_text();
-    });
+    std::stable_partition(
+        plan_.candidates.begin(), plan_.candidates.end(),
+        [&](const Candidate& each) { return each.full_text() == fleet.shown.full_text(); });
     plan_.chosen = 0;
     plan_.scenario = with_fleet(fleet);
     plan_.limit = "none";
