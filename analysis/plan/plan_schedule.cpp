@@ -2,11 +2,11 @@
 // its share of those instances times a *margin*, and runs of the whole traffic show which it needs.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cmath>
 
-#include <fmt/ranges.h>
 #include "analysis/plan/planners.hpp"
 #include "analysis/plan/trial.hpp"
 #include "analysis/plan/variants.hpp"
@@ -22,6 +22,10 @@ constexpr std::size_t no_margin = 2;  // its place among those
 /// For each hour, a place in `margins`.
 using Margins = std::vector<std::size_t>;
 
+void raise_to(Demand::Minute& peak, const Demand::Minute& load) {
+  peak = {0, std::max(peak.computed, load.computed), std::max(peak.output, load.output)};
+}
+
 /// Each hour's heaviest ten minutes.
 std::vector<Demand::Minute> hourly_peaks(const Demand& demand) {
   constexpr std::size_t stretch = 10;
@@ -30,8 +34,7 @@ std::vector<Demand::Minute> hourly_peaks(const Demand& demand) {
     Demand::Minute sum;
     for (std::size_t at = first; at < std::min(first + stretch, demand.minutes.size()); ++at)
       sum = {0, sum.computed + demand.minutes[at].computed, sum.output + demand.minutes[at].output};
-    Demand::Minute& peak = peaks[first / 60];
-    peak = {0, std::max(peak.computed, sum.computed), std::max(peak.output, sum.output)};
+    raise_to(peaks[first / 60], sum);
   }
   return peaks;
 }
@@ -76,8 +79,7 @@ class SchedulePlanner {
  private:
   Plan plan_busiest_hour() {
     Demand::Minute most;
-    for (const Demand::Minute& peak : peaks_)
-      most = {0, std::max(most.computed, peak.computed), std::max(most.output, peak.output)};
+    for (const Demand::Minute& peak : peaks_) raise_to(most, peak);
     const auto strain = [&](const Demand::Minute& peak) {
       return peak.computed / most.computed + peak.output / most.output;
     };
