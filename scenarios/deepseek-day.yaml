@@ -7,6 +7,7 @@ platform: h800
 software: deepseek-2025-02
 workload:
   synthetic: deepseek-day  # its spread of lengths is assumed
+audit: 1h
 
 # The published node chart moves in steps of 30 nodes. Inferred: a step is three prefill instances
 # and one decode instance, the split that gives both published throughputs per node.

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "analysis/audit/auditor.hpp"
 #include "analysis/cli/engine_arguments.hpp"
 #include "analysis/cli/scenario_arguments.hpp"
 #include "analysis/report/report.hpp"
@@ -21,7 +22,7 @@ class RunProgress final : public Observer {
   explicit RunProgress(Seconds starts_at) : starts_at_(starts_at) {}
 
   bool wants_steps() const override { return false; }
-  void on_minute(Seconds time, double done) override {
+  void on_minute(Seconds time, const MinuteRow& /*row*/, double done) override {
     bar_.update(done, clock_text(starts_at_ + time));
   }
 
@@ -35,7 +36,7 @@ class RunCommand : public Command {
   std::vector<Argument> arguments() override {
     return scenario_.before(engine_.after(
         {{"--out DIR", &out_,
-          "Write summary.json, timeseries.csv, scenario.yaml and report.html there"},
+          "Write summary.json, timeseries.csv, scenario.yaml, report.html and an audit's traces there"},
          {"--requests FILE", &requests_,
           "Write a CSV row per request, with its time in each stage"},
          {"--no-advice", &no_advice_, "If the SLO is missed, do not try changes that may help"},
@@ -67,12 +68,20 @@ class RunCommand : public Command {
     std::optional<RequestLog> request_log;
     if (requests_)
       options.observers.push_back(&request_log.emplace(*requests_, scenario, deployment));
-    if (out_) check_result_folder(*out_, ResultKind::run);
+    std::optional<Auditor> auditor;
+    if (scenario.audit && !on_messages)
+      auditor.emplace(scenario, *scenario.audit, deployment, options);
+    if (scenario.audit && on_messages) log_info("there is no audit, as the run is on messages");
+    if (out_) {
+      check_result_folder(*out_, ResultKind::run,
+                          auditor ? auditor->trace_names() : std::vector<std::string>{});
+    }
     std::optional<RunProgress> progress(std::in_place, deployment.workload.starts_at);
     options.observers.push_back(&*progress);
 
     RunResult result = run_scenario(scenario, std::move(deployment), options);
     progress.reset();
+    if (auditor) auditor->finish(result, out_);
     if (adviser) adviser->advise(result);
     if (request_log) request_log->commit();
     const std::optional<ReplayedStep> replayed = views.finish(result);

@@ -10,12 +10,6 @@
 
 namespace epsim {
 
-bool replays_a_trace(const WorkloadSettings& workload) {
-  const auto has_trace = [](const SourceSettings& source) { return source.trace.has_value(); };
-  return !workload.concurrency &&
-         (has_trace(workload) || std::ranges::any_of(workload.mix, has_trace));
-}
-
 Draws Draws::for_work(double work) {
   constexpr double affordable = 6e6;
   constexpr double most = 24;
@@ -69,8 +63,8 @@ std::string odds_text(const Trial& trial, const WorkloadSettings& workload) {
   const auto held = trial.other_draws - std::ssize(trial.missed_draws);
   const std::string tried = fmt::format(
       "The planned fleet also met the SLO on {} of {}", held,
-      counted(trial.other_draws, replays_a_trace(workload) ? "other shift" : "other seed") +
-          (replays_a_trace(workload) ? " of the trace" : ""));
+      counted(trial.other_draws, workload.replays_a_trace() ? "other shift" : "other seed") +
+          (workload.replays_a_trace() ? " of the trace" : ""));
   constexpr int enough_for_odds = 8;
   if (trial.other_draws < enough_for_odds && trial.missed_draws.empty())
     return tried + "; with so much traffic, no more were tried.";

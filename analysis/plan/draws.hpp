@@ -11,9 +11,6 @@
 namespace epsim {
 
 inline constexpr std::int64_t seeds_between_draws = 1'000'000;  // far from those that people try
-inline constexpr std::size_t places_between_draws = 3;          // see `with_gaps_moved`
-
-bool replays_a_trace(const WorkloadSettings& workload);
 
 /// The other draws that a fleet is tried on, in order, and how many of them it may miss.
 struct Draws {

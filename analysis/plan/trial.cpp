@@ -159,6 +159,7 @@ void add_blame(Json& record, const RunResult& result) {
 
 Json trial_record(Scenario& scenario, const TrialTraffic& traffic) {
   scenario.seed += traffic.draw * seeds_between_draws;
+  scenario.workload.redraw_trace(traffic.draw);
   const double clients = traffic.excerpt ? traffic.excerpt->clients : 1;
   if (WorkloadSettings& loop = scenario.workload; clients < 1) {
     loop.concurrency = static_cast<int>(std::lround(clients * *loop.concurrency));
@@ -166,9 +167,6 @@ Json trial_record(Scenario& scenario, const TrialTraffic& traffic) {
   }
   Deployment deployment(scenario);
   Workload& workload = deployment.workload;
-  if (traffic.draw > 0 && replays_a_trace(scenario.workload))
-    workload.source =
-        with_gaps_moved(std::move(workload.source), traffic.draw * places_between_draws);
   if (traffic.excerpt && clients == 1) cut_to(workload, *traffic.excerpt);
   const std::uint64_t requests = traffic.excerpt ? traffic.excerpt->requests : traffic.requests;
   RunOptions options;

@@ -6,6 +6,7 @@
 
 #include "config/values.hpp"
 #include "core/text.hpp"
+#include "scenario/node_counts.hpp"
 #include "scenario/pool_list.hpp"
 
 namespace epsim {
@@ -53,6 +54,9 @@ void declare(Settings& settings, SweepSettings& sweep) {
                "The pool that takes the steps, if several could, unless `pool` is varied.");
   settings.add("seeds", sweep.seeds, values::integer(1, max_seeds),
                "Runs each point with this many seeds, from the scenario's upwards.");
+  settings.add("heat_map", sweep.heat_map, values::or_word("auto", values::text()),
+               "The figure, such as money.profit_over_cost, on which the report's heat map opens. "
+               "Its sides are then the first two keys that vary, and a cell is the best of the rest.");
   const Value<std::vector<Axis>> axes{
       [](const Node& node, const std::string& /*key*/, std::vector<Axis>& field) {
         field = read_axes(node);
@@ -74,6 +78,7 @@ Grid::Grid(const SweepRequest& request) : source_(load_sweep_source(request)) {
   add_axes(request);
   check_keys();
   check_pool_names();
+  hold_nodes(request);
 
   double runs = settings_.seeds;
   for (const Axis& axis : axes()) runs *= static_cast<double>(axis.values.size());
@@ -155,6 +160,33 @@ void Grid::check_pool_names() const {
       check_pool_exists(source, key, axis.where);
       if (key.starts_with("pools.") && split(key, '.').size() == 2) set_value(source, key, {});
     }
+  }
+}
+
+// Instances of another EP size have other GPUs, and as many of them would be another fleet.
+void Grid::hold_nodes(const SweepRequest& request) {
+  const std::vector<std::string> given = keys();
+  const auto is_varied = [&](const std::string& key) { return std::ranges::count(given, key) > 0; };
+  if (settings_.phase ||
+      std::ranges::none_of(given, [](const std::string& key) { return key.ends_with(".ep"); }))
+    return;
+  try {
+    const Scenario unvaried = read_scenario(source_);
+    for (const PoolSettings& pool : unvaried.pools) {
+      const auto sizes_it = [&](const std::string& key) {
+        return key.starts_with(pool.key("units")) || key.starts_with(pool.key("nodes"));
+      };
+      if (!is_varied(pool.key("ep")) || is_varied(pool.key()) ||
+          std::ranges::any_of(given, sizes_it) ||
+          std::ranges::any_of(request.overrides, sizes_it, key_set_by) ||
+          source_.find(pool.key("nodes")) != nullptr || pool.units.autoscaler ||
+          pool.units.most() == 1)
+        continue;
+      set_value(source_, pool.key("nodes"), node_count_value().show(nodes_of(unvaried, pool)));
+      held_.push_back(pool.name());
+    }
+  } catch (const InputError&) {
+    return;  // it is whole only with the values of the axes, and so has no nodes to keep
   }
 }
 
@@ -268,7 +300,9 @@ std::size_t Grid::instance_of(std::size_t run) const {
 
 SweepRun Grid::run(std::size_t index) const {
   SweepRun run = read_point(positions(index / settings_.seeds), false);
-  run.scenario.seed += static_cast<std::int64_t>(index % settings_.seeds);
+  const auto draw = static_cast<int>(index % settings_.seeds);
+  run.scenario.seed += draw;
+  if (!run.step) run.scenario.workload.redraw_trace(draw);
   return run;
 }
 

@@ -19,6 +19,7 @@ struct SweepSettings {
   std::optional<int> context;
   std::optional<std::string> pool;
   int seeds = 1;
+  std::optional<std::string> heat_map;
   std::vector<Axis> vary;
 };
 
@@ -53,6 +54,8 @@ class Grid {
   bool trains() const { return trains_; }
   /// Values that no point can use.
   const std::vector<std::string>& warnings() const { return warnings_; }
+  /// The pools that keep their nodes, and not their `units`, while their EP size varies.
+  const std::vector<std::string>& held() const { return held_; }
 
   std::size_t points() const { return points_; }
   std::size_t runs() const { return points_ * settings_.seeds; }
@@ -72,6 +75,7 @@ class Grid {
   void add_axes(const SweepRequest& request);
   void check_keys() const;
   void check_pool_names() const;
+  void hold_nodes(const SweepRequest& request);
   void check_values();
   SweepRun read_point(const std::vector<std::size_t>& positions, bool located) const;
 
@@ -80,6 +84,7 @@ class Grid {
   std::size_t points_ = 1;
   bool trains_ = false;
   std::vector<std::string> warnings_;
+  std::vector<std::string> held_;
 };
 
 }  // namespace epsim

@@ -174,16 +174,14 @@ std::optional<std::string> point_warnings(const std::vector<Json>& results) {
                      first->value("warnings", ""));
 }
 
-/// Whether the traffic is traces at their own times, which no seed changes.
-bool replays_as_recorded(const SweepRun& run) {
+/// A closed loop sends a trace's requests in their order, whatever the seed.
+bool repeats_its_traffic(const SweepRun& run) {
   const WorkloadSettings& workload = run.scenario.workload;
-  const auto is_recorded = [](const SourceSettings& source) {
-    return source.trace && !source.arrivals &&
-           (source.scale_by == ScaleBy::time || source.scale <= 1);
-  };
-  if (run.step || workload.max_rate) return false;
-  return workload.mix.empty() ? is_recorded(workload)
-                              : std::all_of(workload.mix.begin(), workload.mix.end(), is_recorded);
+  return !run.step && workload.concurrency && !workload.max_rate &&
+         (workload.mix.empty() ? workload.trace.has_value()
+                               : std::ranges::all_of(workload.mix, [](const SourceSettings& each) {
+                                   return each.trace.has_value();
+                                 }));
 }
 
 /// An interval that leaves out the traffic's own chance would claim a certainty that there is not.
@@ -250,7 +248,7 @@ Json collect_sweep(const PointStore& store, const std::string& if_absent) {
     results.push_back(combine_seeds(records));
     if (settings.seeds == 1 || results.back()["status"] != "ok") continue;
     const bool is_alike = std::count(records.begin(), records.end(), records[0]) == settings.seeds;
-    if (is_alike || replays_as_recorded(grid.run(run - 1))) {
+    if (is_alike || repeats_its_traffic(grid.run(run - 1))) {
       drop_intervals(results.back());
       ++without_intervals;
     }
@@ -259,8 +257,7 @@ Json collect_sweep(const PointStore& store, const std::string& if_absent) {
   std::vector<std::string> warnings = idle_axes(grid, results);
   if (without_intervals > 0) {
     warnings.push_back(fmt::format(
-        "{} of {} points have no intervals, since every seed gives them the same traffic; for a "
-        "trace, workload.arrivals draws new arrival times",
+        "{} of {} points have no intervals, since every seed gives them the same traffic",
         without_intervals, results.size()));
   }
   if (const auto warning = one_price_warning(grid)) warnings.push_back(*warning);
@@ -288,6 +285,7 @@ Json collect_sweep(const PointStore& store, const std::string& if_absent) {
       {"kind", settings.phase ? "step" : "run"},
       {"varied", keys},
       {"seeds", settings.seeds},
+      {"equal_nodes", grid.held()},
       {"cost_label", is_prefill ? "$ per million input tokens" : "$ per million output tokens"},
       {"warnings", warnings}};
   sweep["frontier"] = std::move(frontier);

@@ -142,6 +142,10 @@ std::string sweep_text(const Json& sweep, const Path& folder) {
   if (sweep["seeds"] > 1)
     text += fmt::format(", means of {} seeds ± any 95% intervals", sweep["seeds"].get<int>());
   text += "\n";
+  for (const std::string pool : sweep["equal_nodes"]) {
+    text += fmt::format("At every EP size {} keeps its nodes; set its units to keep those instead\n",
+                        pool);
+  }
 
   std::vector<const Json*> ranked = ranked_points(sweep);
   std::vector<const Json*> front;

@@ -14,11 +14,12 @@ Bytes mean_bytes(const InstanceFabric& fabric, const ExpertRouting& routing,
   const std::vector<double> per_target =
       is_exchange ? copies_per_token(routing, 0, collective.forwards, fabric.gpus_per_domain)
                   : std::vector<double>(collective.targets(fabric), 1);
+  std::vector<double> copies;
+  for (int gpu = 0; gpu < collective.group; ++gpu)
+    copies.insert(copies.end(), per_target.begin(), per_target.end());
   Bytes total;
-  for (const Message& message :
-       list_messages(fabric, collective, {0, collective.group},
-                     [&](int /*gpu*/, int target) { return tokens * per_target[target]; }))
-    total += message.bytes;
+  for (const Bytes size : MessageList(fabric, collective, {0, collective.group}).sizes(copies))
+    total += tokens * size;
   return total / collective.group;
 }
 

@@ -35,6 +35,13 @@ Node override_value(const std::string& text, const Location& where) {
   return node;
 }
 
+/// A pool's `units` and its `nodes` say the same thing, so the later one takes the other's place.
+/// Empty where `value` under `key` replaces nothing but itself.
+std::string_view rival_of(std::string_view key, const Node& value) {
+  if (key == "units") return "nodes";
+  return key == "nodes" && lower_case(value.text) != "none" ? "units" : "";
+}
+
 /// A later flag replaces a whole section, which is easily overlooked.
 void warn_of_lost_flags(const Node& replaced, const std::string& flag, const std::string& key) {
   for (const Node& child : replaced.children) {
@@ -65,6 +72,8 @@ Location Node::locate(std::string_view dotted_key) const {
 void set_value(Node& root, const std::string& dotted_key, Node value) {
   Node* node = &root;
   for (const std::string& name : split(dotted_key, '.')) {
+    if (const std::string_view rival = rival_of(name, value); !rival.empty())
+      erase_key(*node, rival);
     Node* child = child_of(*node, name);
     if (child == nullptr && node->kind == Node::Kind::list) {
       throw InputError(value.where, fmt::format("the list has no item {}", in_quotes(name)),
@@ -107,8 +116,13 @@ void apply_override(Node& root, const std::string& assignment, const std::string
                      fmt::format("write it like {} decode.ep=72", flag));
   }
   if (const Node* replaced = root.find(dotted_key)) warn_of_lost_flags(*replaced, flag, dotted_key);
-  set_value(root, dotted_key,
-            override_value(assignment.substr(equals + 1), {flag + " " + dotted_key}));
+  Node value = override_value(assignment.substr(equals + 1), {flag + " " + dotted_key});
+  const std::string section = dotted_key.substr(0, dotted_key.rfind('.') + 1);
+  const std::string_view rival = rival_of(dotted_key.substr(section.size()), value);
+  if (const Node* replaced = rival.empty() ? nullptr : root.find(section + std::string(rival));
+      replaced != nullptr && replaced->where.file.starts_with(flag))
+    log_warning(fmt::format("{} is undone by the later {}", replaced->where.file, value.where.file));
+  set_value(root, dotted_key, std::move(value));
 }
 
 void overlay(Node& root, const Node& top) {
@@ -117,6 +131,10 @@ void overlay(Node& root, const Node& top) {
     return;
   }
   root.where = top.where;
+  for (const Node& child : top.children) {
+    if (const std::string_view rival = rival_of(child.key, child); !rival.empty())
+      erase_key(root, rival);
+  }
   for (const Node& child : top.children) {
     Node* existing = child_of(root, child.key);
     overlay(existing != nullptr ? *existing : root.children.emplace_back(), child);

@@ -26,9 +26,19 @@ std::string MemoryFile::path() const {
   return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(descriptor_);
 }
 
-std::string MemoryFile::text() const {
-  std::string text(lseek(descriptor_, 0, SEEK_END), '\0');
-  if (pread(descriptor_, text.data(), text.size(), 0) < 0) fail_with_errno("read a file in memory");
+std::size_t MemoryFile::size() const { return lseek(descriptor_, 0, SEEK_END); }
+
+std::string MemoryFile::part(std::size_t offset, std::size_t length) const {
+  std::string text(length, '\0');
+  if (pread(descriptor_, text.data(), length, static_cast<off_t>(offset)) < 0)
+    fail_with_errno("read a file in memory");
+  return text;
+}
+
+std::string MemoryFile::take(std::size_t offset, std::size_t length) const {
+  std::string text = part(offset, length);
+  fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+            static_cast<off_t>(length));
   return text;
 }
 

@@ -16,11 +16,16 @@ class MemoryFile {
   /// Makes the descriptor `stream` write here.
   void take_over(int stream) const;
   void append(std::string_view text) const;
-  std::string text() const;
+  std::string text() const { return part(0, size()); }
+  std::size_t size() const;
+  /// A part of the text, whose memory is then freed.
+  std::string take(std::size_t offset, std::size_t length) const;
   /// The name by which a child that runs another program can open it.
   std::string path() const;
 
  private:
+  std::string part(std::size_t offset, std::size_t length) const;
+
   int descriptor_;
 };
 

@@ -20,6 +20,7 @@ class AfterWarmUp final : public Observer {
   }
   bool wants_requests() const override { return observer_.wants_requests(); }
   bool wants_steps() const override { return observer_.wants_steps(); }
+  bool wants_every_step() const override { return observer_.wants_every_step(); }
 
  private:
   Observer& observer_;

@@ -46,7 +46,7 @@ Seconds FaultInjector::next_time() const {
                    unnoticed_.empty() ? Seconds::infinite() : unnoticed_.front().noticed});
 }
 
-void FaultInjector::apply_due(Seconds now) {
+std::vector<Mishap> FaultInjector::apply_due(Seconds now) {
   notice_losses(now);
   for (; !script_.empty() && script_.back().time <= now; script_.pop_back())
     strike(script_.back().event, now);
@@ -54,6 +54,7 @@ void FaultInjector::apply_due(Seconds now) {
     lose_at_random(now);
     draw_next_loss(next_loss_);
   }
+  return std::exchange(news_, {});
 }
 
 void FaultInjector::strike(std::size_t event, Seconds now) {
@@ -65,6 +66,8 @@ void FaultInjector::strike(std::size_t event, Seconds now) {
   if (is_in_use) struck_[event] = true;
   if (!fault.is_loss()) {
     update_speed(event, now);
+    const Seconds lasts = fault.until ? time_of(*fault.until) - now : Seconds::infinite();
+    if (is_in_use && lasts > Seconds{}) news_.push_back({pool, gpu, lasts});
   } else if (is_in_use) {
     lose(fault.kind == Fault::Kind::gpu_loss ? GpuRange{gpu, 1}
                                              : platform_.gpus_of(platform_.node_of(gpu)),
@@ -90,7 +93,10 @@ void FaultInjector::notice_losses(Seconds now) {
     const auto [node, is_first] = replaced_at_.try_emplace(platform_.node_of(gpus.first));
     if (is_first || node->second < now - settings_.detection) node->second = spares_.replace(now);
     sites_.note_outage(gpus, node->second, now);
-    for (InstanceLifecycle* pool : pools_) pool->cut_off(gpus);
+    for (InstanceLifecycle* pool : pools_) {
+      if (pool->uses(gpus)) news_.push_back({pool->pool()});
+      pool->cut_off(gpus);
+    }
     for (InstanceLifecycle* pool : pools_) pool->lose(gpus, std::max(now, node->second));
   }
 }

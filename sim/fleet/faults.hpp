@@ -19,7 +19,8 @@ class FaultInjector {
                 std::vector<InstanceLifecycle*> pools, const Workload& workload);
 
   Seconds next_time() const;
-  void apply_due(Seconds now);
+  /// Returns what has befallen the pools.
+  std::vector<Mishap> apply_due(Seconds now);
   /// The scripted failures that struck an instance.
   std::vector<Fault> struck() const;
   /// The scripted failures that struck no instance, and the losses that found no spare.
@@ -61,6 +62,7 @@ class FaultInjector {
   std::vector<std::optional<int>> gpus_;  // by event, the one that it named when it began
   Spares spares_;
   std::deque<Loss> unnoticed_;
+  std::vector<Mishap> news_;
   std::map<int, Seconds> replaced_at_;  // by the nodes that have been lost
   Seconds shortest_mtbf_ = Seconds::infinite();
   Seconds next_loss_ = Seconds::infinite();

@@ -67,7 +67,9 @@ class Fleet {
     if (workload_.earlier) simulation_.warm(*workload_.earlier);
     Seconds time;
     while (true) {
-      faults_.apply_due(time);
+      for (const Mishap& mishap : faults_.apply_due(time)) {
+        for (Observer* observer : observers_) observer->on_mishap(time - workload_.warm_up, mishap);
+      }
       count_units(time);
       note_restarts(time);
       time = advance_to(next_event(time));
@@ -329,7 +331,8 @@ class Fleet {
     const Seconds passed = time - workload_.warm_up;
     const double done =
         workload_.duration ? passed / *workload_.duration : workload_.source->progress();
-    for (Observer* observer : observers_) observer->on_minute(passed, done);
+    for (Observer* observer : observers_) 
+ observer->on_minute(passed, books_.recorder().last_minute(), done);
   }
 
   const ServiceSettings& settings_;

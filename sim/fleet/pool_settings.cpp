@@ -56,18 +56,32 @@ void check_count(const InstanceCount& count, const Node& node, const std::string
   }
 }
 
+Value<double> nodes_value() { return values::number(0.01, 1e5); }
+
+Settings varying_count(NodeCount& count) {
+  Settings settings;
+  settings.require("schedule", count.schedule, values::list_of(values::record<NodeCount::Entry>()),
+                   "The nodes at each time.");
+  return settings;
+}
+
+void check_count(const NodeCount& count, const Node& node, const std::string& key) {
+  if (count.schedule.empty())
+    throw InputError(node.where, key + ".schedule is empty", "give it entries, or give a number");
+}
+
 /// A number or a map, so that setting a number replaces a schedule and cannot conflict with it.
-Value<InstanceCount> instance_count() {
-  const Value<int> number = values::integer(1, 4096);
-  return {[=](const Node& node, const std::string& key, InstanceCount& count) {
+template <class Count>
+Value<Count> count_value(const Value<decltype(Count::fixed)>& number) {
+  return {[=](const Node& node, const std::string& key, Count& count) {
             if (node.kind != Node::Kind::map) return number.read(node, key, count.fixed);
             varying_count(count).read(node, key);
             check_count(count, node, key);
           },
-          [=](InstanceCount count) {
+          [=](Count count) {
             return count.is_fixed() ? number.show(count.fixed) : varying_count(count).show();
           },
-          [=](InstanceCount count) {
+          [=](Count count) {
             SettingInfo info = number.describe(count.fixed);
             info.accepts += ", or keys";
             info.json_types.emplace_back("object");
@@ -110,6 +124,13 @@ Value<Role> role_value() {
       {{"prefill", Role::prefill}, {"decode", Role::decode}, {"colocated", Role::colocated}});
 }
 
+void declare(Settings& settings, NodeCount::Entry& entry) {
+  settings.require("from", entry.from, values::moment(), "When this size is first billed.");
+  settings.require("nodes", entry.nodes, nodes_value(), "The nodes from then on.");
+}
+
+Value<NodeCount> node_count_value() { return count_value<NodeCount>(nodes_value()); }
+
 int InstanceCount::most() const {
   if (autoscaler) return autoscaler->max;
   int most = schedule.empty() ? fixed : 0;
@@ -120,7 +141,11 @@ int InstanceCount::most() const {
 void declare(Settings& settings, PoolSettings& pool) {
   if (pool.is_named()) declare_entry(settings, pool);
   declare(settings, static_cast<InstanceSettings&>(pool));
-  settings.add("units", pool.units, instance_count(), "The number of instances, or how it varies.");
+  settings.add("units", pool.units, count_value<InstanceCount>(values::integer(1, max_units)),
+ "The number of instances, or how it varies.");
+  settings.add("nodes", pool.nodes, values::or_word("none", node_count_value()),
+               "In place of `units`: as many instances as fit on so many nodes. `redundant_experts` "
+               "is then rounded up to what the EP size divides.");
   settings.add(
       "gpu", pool.gpu, values::or_word("platform", values::builtin_or_file(gpu_folder)),
       "This pool's GPU type, where it is not the platform's. A platform file must have a "

@@ -12,6 +12,8 @@
 
 namespace epsim {
 
+inline constexpr int max_units = 4096;
+
 /// How many instances a pool has: `fixed`, unless it has a schedule or an autoscaler.
 struct InstanceCount {
   int fixed = 1;
@@ -22,8 +24,26 @@ struct InstanceCount {
   int most() const;
 };
 
+/// A pool's size in nodes: `fixed`, unless it has a schedule.
+struct NodeCount {
+  struct Entry {
+    Moment from;
+    double nodes = 1;
+  };
+
+  double fixed = 1;
+  std::vector<Entry> schedule;
+
+  bool is_fixed() const { return schedule.empty(); }
+};
+
+void declare(Settings& settings, NodeCount::Entry& entry);
+/// A number or a map.
+Value<NodeCount> node_count_value();
+
 struct PoolSettings : InstanceSettings {
   InstanceCount units;
+  std::optional<NodeCount> nodes;  // reading a scenario turns it into `units`
   std::optional<Path> gpu;
   std::optional<SoftwareChoice> software;
   PolicyChoice balancer{"least_loaded"};

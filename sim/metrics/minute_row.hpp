@@ -35,6 +35,9 @@ struct MinuteRow {
   PerRole<double> nodes;  // means over the billed part of the minute
   Dollars cost;
   Dollars revenue;
+
+  /// The requests that ended in it outside the SLO.
+  std::uint64_t missed() const { return completed - met_slo + dropped; }
 };
 
 }  // namespace epsim

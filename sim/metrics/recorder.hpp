@@ -142,6 +142,7 @@ class Recorder {
   void count_gaps(bool counts) { counts_gaps_ = counts; }
 
   void close_minute(const FleetGauges& gauges);
+  const MinuteRow& last_minute() const { return measured_.minutes.back(); }
   SessionTotals& sessions() { return measured_.sessions; }
   Measurements take();
 

@@ -41,8 +41,8 @@ std::vector<FleetEvent> fleet_events(const RunResult& result) {
     events.push_back(
         {fault.at.offset(result.starts_at), true,
          fmt::format(
-             "a {} {} ran at {:g}% of its speed{}", fault.pool,
-             fault.kind == Fault::Kind::slow_gpu ? "GPU" : "NIC", 100 * fault.speed.value_or(1),
+             "{}GPU {} on {} node {} ran at {:g}% of its speed{}",
+             fault.kind == Fault::Kind::slow_gpu ? "" : "the NIC of ", fault.gpu, fault.pool, fault.node, 100 * fault.speed.value_or(1),
              fault.until ? " until " + run_time_text(result, fault.until->offset(result.starts_at))
                          : "")});
   }

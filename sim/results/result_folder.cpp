@@ -27,6 +27,7 @@ bool is_written_out(const Path& scenario) {
 }
 
 bool is_of_a_result(const Path& file) {
+  if (file.extension() == ".gz") return exists(file.parent_path() / "summary.json");  // a trace
   const auto has_it = [&](const std::vector<std::string>& names) {
     return std::count(names.begin(), names.end(), file.filename()) > 0 &&
            std::filesystem::exists(file.parent_path() / names.front());
@@ -37,8 +38,9 @@ bool is_of_a_result(const Path& file) {
 
 }  // namespace
 
-void check_result_folder(const Path& folder, ResultKind kind) {
-  const std::vector<std::string>& names = files_of_results[static_cast<std::size_t>(kind)];
+void check_result_folder(const Path& folder, ResultKind kind, std::vector<std::string> names) {
+  const std::vector<std::string>& usual = files_of_results[static_cast<std::size_t>(kind)];
+  names.insert(names.begin(), usual.begin(), usual.end());
   check_writable(folder, names);
   for (const std::string& name : names) {
     const Path file = folder / name;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fleet/fleet.hpp"
+#include "results/audit.hpp"
 #include "results/cause.hpp"
 #include "scenario/deployment.hpp"
 #include "training/released_training.hpp"
@@ -60,6 +61,7 @@ struct RunResult : RunSetUp {
   Limit limit;
   std::vector<std::string> warnings;
   std::optional<ReleasedTraining> training;
+  std::optional<Audit> audit;
 
   // These two are for a whole run.
   RunResult of_model(std::size_t model) const;

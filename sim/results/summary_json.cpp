@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "results/accuracy.hpp"
+#include "results/audit_report.hpp"
 #include "results/diagnosis.hpp"
 #include "results/fleet_events.hpp"
 #include "results/summary.hpp"
@@ -401,6 +402,7 @@ Json summary_json(const RunResult& result) {
   add_objectives(json, measured.objectives);
   if (measured.sessions.begun > 0) json["sessions"] = sessions_json(measured.sessions);
   if (result.training) json["training"] = released_training_json(*result.training, bill);
+  if (result.audit) json["audit"] = audit_json(result, *result.audit);
   json["accuracy"] = accuracy_json(result, result.routes.all());
   json["warnings"] = result.warnings;
   return json;

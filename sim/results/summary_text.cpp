@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
+#include "results/audit_report.hpp"
 #include "results/summary.hpp"
 #include "results/training_report.hpp"
 #include "results/warnings.hpp"
@@ -340,6 +341,10 @@ std::string summary_text(const RunResult& result) {
     totals.push_back({"Inventory", inventory_text(json["inventory"])});
   if (result.training)
     totals.push_back({"Training", released_training_text(*result.training, result.fleet.bill)});
+  if (result.audit) {
+    for (const char* label = "Audit"; std::string& line : audit_texts(result, *result.audit))
+      totals.push_back({std::exchange(label, ""), std::move(line)});
+  }
   text += verdict(result, figures) + "\n" + text_table(totals, "ll") + "\n";
   text += text_table(latencies(figures, json.contains("sessions")), "lrrrr") +
           first_token_stages(figures) + "\n";

@@ -88,8 +88,7 @@ std::vector<std::string> events_near(const WorstPeriod& period, std::vector<Flee
 std::vector<std::uint64_t> misses_by_minute(const Measurements& measured) {
   std::vector<std::uint64_t> misses;
   misses.reserve(measured.minutes.size());
-  for (const MinuteRow& row : measured.minutes)
-    misses.push_back(row.completed - row.met_slo + row.dropped);
+  for (const MinuteRow& row : measured.minutes) misses.push_back(row.missed());
   if (!misses.empty()) misses.back() += measured.all.count(Outcome::unfinished);
   return misses;
 }

@@ -159,7 +159,7 @@ void StepRunner::end_rounds(Activity& activity, Seconds now) {
 
 /// `done` has the steps of each lane.
 void StepRunner::tell_of_rounds(Activity& activity, std::span<const int> done) {
-  if (observers_.empty()) return;
+  if (stride_observers_.empty()) return;
   Instance& instance = *activity.instance;
   for (int round = 0; round < std::ranges::max(done); ++round) {
     activity.lanes->for_each_in_flight([&](int number, const LaneRing::Lane& lane) {
@@ -169,7 +169,7 @@ void StepRunner::tell_of_rounds(Activity& activity, std::span<const int> done) {
       instance.passage = &passage;
       instance.look_ahead(round);
       instance.turn_to(number);
-      for (Observer* observer : observers_)
+      for (Observer* observer : stride_observers_)
         observer->on_step(instance, lane.load.plus(lane.load_growth, round), passage.start(),
                           passage.end());
       instance.leave_lane();

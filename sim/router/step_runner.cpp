@@ -8,9 +8,11 @@ StepRunner::StepRunner(Router& router, RequestTable& requests, Backend& backend,
       requests_(requests),
       backend_(backend),
       takes_strides_(backend.follows_timers()),
-      has_timeout_(has_timeout),
-      observers_(observers) {
-  std::erase_if(observers_, [](const Observer* observer) { return !observer->wants_steps(); });
+      has_timeout_(has_timeout) {
+  for (Observer* observer : observers) {
+    if (observer->wants_steps()) observers_.push_back(observer);
+    if (observer->wants_every_step()) stride_observers_.push_back(observer);
+  }
 }
 
 void StepRunner::add(RoutedPool& pool, Instance& instance) {

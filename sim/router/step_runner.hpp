@@ -100,6 +100,7 @@ class StepRunner {
   bool has_timeout_;
   std::vector<Activity> activities_;  // by entry in the agenda
   std::vector<Observer*> observers_;
+  std::vector<Observer*> stride_observers_;
   Seconds horizon_;
   std::vector<RequestId> preempted_;
   std::vector<RequestId> cancelled_;

@@ -55,7 +55,7 @@ void StepRunner::end_stride(Activity& activity, Seconds now) {
   Instance& instance = *activity.instance;
   const StepSeries series = instance.stride();
   const int done = instance.look_ahead_to(now);
-  for (Observer* observer : observers_) {
+  for (Observer* observer : stride_observers_) {
     for (int step = 0; step < done; ++step) {
       instance.look_ahead_to(series.end_of(step + 1));
       observer->on_step(instance, activity.load_of(step), series.end_of(step),

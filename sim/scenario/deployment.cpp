@@ -189,6 +189,7 @@ Deployment::Deployment(const Scenario& scenario, std::optional<Workload> given) 
     }
   });
   notes = idle_settings(scenario, designs, routes, workload);
+  notes.insert(notes.end(), scenario.notes.begin(), scenario.notes.end());
   for (const PoolDesign& design : designs) add_unsupported(design, notes);
 }
 
@@ -216,6 +217,7 @@ LoneInstance::LoneInstance(const Scenario& scenario, Role role,
       platform(locating(scenario.source, [&] { return platform_for_instance(scenario, design); })),
       notes(idle_layout_settings(scenario, design)) {
   add_unsupported(design, notes);
+  notes.insert(notes.end(), scenario.notes.begin(), scenario.notes.end());
   const GpuAllocator sites(platform.file().groups, {design}, {});
   gpus = sites.gpus_of(0, 0);
   const int per_node = design.gpu.gpus_per_node;

@@ -9,6 +9,7 @@
 #include "hardware/software.hpp"
 #include "model/checkpoint/hub.hpp"
 #include "scenario/defaults.hpp"
+#include "scenario/node_counts.hpp"
 #include "scenario/pool_list.hpp"
 
 namespace epsim {
@@ -100,6 +101,9 @@ void declare(Settings& settings, Scenario& scenario) {
       "Traffic that is simulated first and not counted. auto is enough to fill the fleet, if "
       "the traffic goes on before the run: a window, a repeated trace, or synthetic traffic "
       "without a count.");
+  settings.add("audit", scenario.audit, values::or_word("none", values::quantity(second, 366 * day)),
+               "How often `epsim run` replays a step of each pool on `messages`, to check `fast`. "
+               "Sweeps and plans do not.");
   settings.add("prefill", scenario.pools, pool_value(Role::prefill),
                "The pool that computes prompts, in disaggregated serving.");
   settings.add("decode", scenario.pools, pool_value(Role::decode),
@@ -171,6 +175,7 @@ Scenario read_scenario(Node source) {
   scenario.source = std::move(source);
   settle_pools(scenario);
   choose_defaults(scenario);
+  size_by_nodes(scenario);
   return scenario;
 }
 

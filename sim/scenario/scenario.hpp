@@ -42,9 +42,12 @@ struct Scenario : ServiceSettings {
   std::optional<StateFormat> state_cache;
   NetworkSettings network;
   double slowdown = 1;
+  std::optional<Seconds> audit;
   std::vector<ReferenceSeries> reference;
   std::optional<TrainingSettings> training;
 
+  /// What reading it had to round.
+  std::vector<std::string> notes;
   /// As the user wrote it, so that `locating` can give later errors their lines.
   Node source;
 

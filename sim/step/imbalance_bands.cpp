@@ -176,12 +176,12 @@ double ImbalanceBands::noise_factor(const PeakProfile& loads, double top_count) 
                          : loads.noise_factor(top_count);
 }
 
-ExpertWork ImbalanceBands::busiest_gpu(int band, double tokens) const {
+ExpertWork ImbalanceBands::busiest_gpu(int band, double tokens, int microbatches) const {
   if (ep_ == 1) return spread(tokens * copies_per_token_, bands_[band].slot_mix);
   const PeakProfile& shares = bands_[band].gpu_shares;
   const double copies = tokens * copies_per_token_ * shares.top();
   const std::vector<double>& slot_mix = bands_[band].slot_mix;
-  ExpertWork work = spread(copies * noise_factor(shares, copies), slot_mix);
+  ExpertWork work = spread(copies * noise_factor(shares, microbatches * copies), slot_mix);
   // A small batch waits for the GPU that reads the most experts' weights, which is seldom the one
   // with the most copies. The all-to-all's fits were made without this term, and so go without it.
   const std::vector<double>& slots = bands_[band].slot_shares;

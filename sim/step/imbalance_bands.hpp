@@ -24,8 +24,10 @@ class ImbalanceBands {
   /// The share of the layers that are in a band.
   double weight(int band) const { return bands_[band].weight; }
 
-  ExpertWork busiest_gpu(int band, double tokens) const;
-  /// The same, averaged over the bands.
+  /// With two `microbatches`, a GPU that is busy by chance in one catches up during the other's
+  /// attention. The pace is then set by the busiest over both, of which this is the half.
+  ExpertWork busiest_gpu(int band, double tokens, int microbatches = 1) const;
+  /// The same in one pass, averaged over the bands.
   ExpertWork busiest_gpu(double tokens) const;
   ExpertWork mean_gpu(double tokens) const;
 

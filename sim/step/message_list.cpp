@@ -1,4 +1,5 @@
 #include "step/message_list.hpp"
+
 #include <algorithm>
 
 namespace epsim {
@@ -15,31 +16,34 @@ GpuSet waiters_of(const Collective& collective, GpuRange group, int per_node, co
 
 }  // namespace
 
-std::vector<Message> list_messages(const InstanceFabric& fabric, const Collective& collective,
-                                   GpuRange group,
-                                   const std::function<double(int token_gpu, int target)>& copies) {
-  struct Pair {
-    Hop hop;
-    double copies = 0;
-  };
-  std::vector<Pair> pairs(static_cast<std::size_t>(group.count) * group.count);
-  const int targets = collective.targets(fabric);
+MessageList::MessageList(const InstanceFabric& fabric, const Collective& collective, GpuRange group)
+    : copy_size_(collective.copy_size) {
+  std::vector<std::optional<Hop>> pairs(static_cast<std::size_t>(group.count) * group.count);
+  std::uint32_t index = 0;
   for (int token_gpu = group.first; token_gpu < group.end(); ++token_gpu) {
-    for (int target = 0; target < targets; ++target) {
+    for (int target = 0; target < collective.targets(fabric); ++target, ++index) {
       for_each_hop(fabric, collective, token_gpu, target, [&](const Hop& hop) {
-        Pair& pair = pairs[(hop.from - group.first) * group.count + hop.to - group.first];
-        pair = {hop, pair.copies + copies(token_gpu, target)};
+        const std::uint32_t pair = (hop.from - group.first) * group.count + hop.to - group.first;
+        pairs[pair] = hop;
+        terms_.push_back({index, pair});
       });
     }
   }
-  std::vector<Message> messages;
-  for (const auto& [hop, count] : pairs) {
-    if (count <= 0) continue;
-    messages.push_back(
-        {hop.from, hop.to, count * collective.copy_size, &hop.route(fabric),
-         waiters_of(collective, group, std::min(fabric.gpus_per_domain, group.count), hop)});
+  const int per_node = std::min(fabric.gpus_per_domain, group.count);
+  std::vector<std::uint32_t> message_of_pair;
+  for (const std::optional<Hop>& hop : pairs) {
+    message_of_pair.push_back(static_cast<std::uint32_t>(messages_.size()));
+    if (!hop) continue;
+    messages_.push_back(
+        {hop->from, hop->to, &hop->route(fabric), waiters_of(collective, group, per_node, *hop)});
   }
-  return messages;
+  for (Term& term : terms_) term.message = message_of_pair[term.message];
+}
+
+std::vector<Bytes> MessageList::sizes(std::span<const double> copies) const {
+  std::vector<Bytes> sizes(messages_.size());
+  for (const Term& term : terms_) sizes[term.message] += copies[term.copies] * copy_size_;
+  return sizes;
 }
 
 }  // namespace epsim

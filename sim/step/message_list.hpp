@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <span>
 #include <vector>
 
 #include "step/collective.hpp"
@@ -23,16 +23,32 @@ struct GpuSet {
 struct Message {
   int from = 0;
   int to = 0;
-  Bytes bytes;
   const Route* route = nullptr;
   /// Who cannot go on without it: the receiver, and those to which the receiver passes it on.
   GpuSet awaited_by;
 };
 
-/// The messages among the GPUs of `group`, in order of sender. `copies` says how many of a GPU's
-/// tokens are for a target.
-std::vector<Message> list_messages(const InstanceFabric& fabric, const Collective& collective,
-                                   GpuRange group,
-                                   const std::function<double(int token_gpu, int target)>& copies);
+/// The messages that a collective can have among the GPUs of a group. They are the same in every
+/// layer, and only their sizes differ.
+class MessageList {
+ public:
+  MessageList(const InstanceFabric& fabric, const Collective& collective, GpuRange group);
+
+  /// In order of sender.
+  const std::vector<Message>& messages() const { return messages_; }
+  /// Of each message. `copies` has, for each GPU of the group, how many of its tokens are for each
+  /// of the collective's targets.
+  std::vector<Bytes> sizes(std::span<const double> copies) const;
+
+ private:
+  struct Term {
+    std::uint32_t copies = 0;  // these two are indices
+    std::uint32_t message = 0;
+  };
+
+  std::vector<Message> messages_;
+  std::vector<Term> terms_;
+  Bytes copy_size_;
+};
 
 }  // namespace epsim

@@ -21,6 +21,19 @@ void add_once(std::vector<StageKind>& kinds, StageKind kind) {
   if (std::find(kinds.begin(), kinds.end(), kind) == kinds.end()) kinds.push_back(kind);
 }
 
+/// Without a barrier, a GPU behind a slow NIC falls out of step with the others. Whichever is ahead
+/// begins the other microbatch's dispatch while a combine is still on that NIC, and the two share
+/// it. On `messages` that lasts for what the slow NIC adds to a dispatch, and at most for half of it.
+float slow_nic_overlap(const InstanceFabric& fabric) {
+  std::vector<Bandwidth> nics;
+  for (const FabricLink& link : fabric.links) {
+    if (link.kind == FabricLink::Kind::nic) nics.push_back(link.bandwidth);
+  }
+  if (nics.empty()) return 0;
+  std::sort(nics.begin(), nics.end());
+  return static_cast<float>(std::min(0.5, 1 - nics.front() / nics[nics.size() / 2]));
+}
+
 }  // namespace
 
 /// Follows the three tracks through the graph, in all bands at once.
@@ -45,8 +58,12 @@ class StepProgram::Walker {
     const Instruction step = instructions_[stage];
     const TrackTimes& cost = costs_[step.cost];
     TrackTimes end{start[0] + cost[0], start[1] + cost[1], start[2] + cost[2]};
-    if (step.meeting != Meeting::none)
+    if (step.meeting == Meeting::but_for_slowest) [[unlikely]] {
+      const Lanes own = later_of(later_of(end[busiest_rank], end[busiest_experts]), start[slowest_gpu]);
+      end = {latest(end), latest(end), own};
+    } else if (step.meeting != Meeting::none) {
       end.fill(step.meeting == Meeting::at_end ? latest(end) : latest(start) + latest(cost));
+    }
     finish_[stage] = last_end_ = end;
     last_stage_ = stage;
   }
@@ -67,7 +84,16 @@ StepProgram::StepProgram(const InstanceDesign& design, const Execution& executio
       host_(costs_, graph_),
       kernel_slowdown_(design.software.kernel_slowdown(design.gpu)),
       finish_(graph_.stages.size() + 1) {
+  std::vector<double> speeds = fabric.gpu_speed;
+  std::sort(speeds.begin(), speeds.end());
+  const auto typical = static_cast<float>(1 / speeds[speeds.size() / 2]);
+  slowness_ = {typical, typical, static_cast<float>(1 / speeds.front())};
+  if (execution.movement == TokenMovement::low_latency) slow_nic_overlap_ = slow_nic_overlap(fabric);
+
   using Meeting = Instruction::Meeting;
+  // Without a barrier, a GPU that is late finds its copies there. Of two, each waits for the other.
+  const bool has_one_slowest = speeds.size() > 1 && speeds[0] < speeds[1];
+  const Meeting without_barrier = has_one_slowest ? Meeting::but_for_slowest : Meeting::at_end;
   std::vector<StageKind> collectives;
   for (const Stage& stage : graph_.stages) {
     Instruction& step = instructions_.emplace_back(Instruction{
@@ -77,7 +103,7 @@ StepProgram::StepProgram(const InstanceDesign& design, const Execution& executio
     // The tracks are of different ranks, so a rank's own all-reduce does not bring them together.
     const Collective collective = collective_of(design, execution.movement, stage.kind);
     if (collective.group == fabric.gpus)
-      step.meeting = collective.forwards ? Meeting::at_both_ends : Meeting::at_end;
+      step.meeting = collective.forwards ? Meeting::at_both_ends : without_barrier;
   }
   for (const StageKind kind : collectives) {
     if (Stage{kind}.is_exchange()) continue;
@@ -88,11 +114,6 @@ StepProgram::StepProgram(const InstanceDesign& design, const Execution& executio
   }
   stage_costs_.resize(passes_.size() * stage_kinds);
   set_bands(std::move(bands));
-
-  std::vector<double> speeds = fabric.gpu_speed;
-  std::sort(speeds.begin(), speeds.end());
-  const auto typical = static_cast<float>(1 / speeds[speeds.size() / 2]);
-  slowness_ = {typical, typical, static_cast<float>(1 / speeds.front())};
 }
 
 void StepProgram::set_bands(std::shared_ptr<const ImbalanceBands> bands) {
@@ -204,16 +225,18 @@ StepProgram::ExpertTimes StepProgram::expert_times(const Pass& pass, double toke
     stage.kind = expert_kinds[kind];
     return as_float(costs_.time(stage, {}, work));
   };
+  const int microbatches = stage.microbatch == whole_batch ? 1 : 2;
   const ExpertWork mean_work = bands_->mean_gpu(tokens);
   for (std::size_t kind = 0; kind < expert_kinds.size(); ++kind)
     times.mean[kind] = time(kind, mean_work);
   for (int band = 0; band < band_count; ++band) {
-    const ExpertWork work = bands_->busiest_gpu(band, tokens);
+    const ExpertWork work = bands_->busiest_gpu(band, tokens, microbatches);
     for (std::size_t kind = 0; kind < expert_kinds.size(); ++kind)
       times.busiest[kind][band] = time(kind, work);
     for (std::size_t way = 0; way < exchange_kinds.size(); ++way)
       times.links[way][band] = as_float(bands_->busiest_link(band, exchange_kinds[way], tokens));
   }
+  if (microbatches > 1) times.links[1] += slow_nic_overlap_ * times.links[0];
   return times;
 }
 

@@ -72,7 +72,12 @@ class StepProgram {
 
   /// How a stage is run.
   struct Instruction {
-    enum class Meeting : std::uint8_t { none, at_end, at_both_ends };
+    enum class Meeting : std::uint8_t {
+      none,
+      at_end,
+      but_for_slowest,  // at the end; the slowest GPU waits for the others, and not for itself
+      at_both_ends
+    };
 
     std::uint16_t cost = 0;
     Meeting meeting = Meeting::none;
@@ -99,6 +104,7 @@ class StepProgram {
   std::vector<Instruction> instructions_;           // by stage
   std::array<CollectiveRates, stage_kinds> rates_;  // of the collectives
   std::array<float, track_count> slowness_{};
+  float slow_nic_overlap_ = 0;  // the share of a dispatch that competes with the combine before it
   Lanes weights_{};
   Memo<float, 8> head_times_;            // by the rows of logits, in a step with prompts
   std::vector<TrackTimes> stage_costs_;  // [pass * stage_kinds + kind]

@@ -165,6 +165,12 @@ Workload open_workload(const WorkloadSettings& settings, std::uint64_t seed,
     workload.models = {""};
     workload.first_models.clear();
   }
+  if (settings.shift > 0 && !settings.replays_a_trace()) {
+    throw SettingError("workload.shift", "it applies only to a trace that has arrival times",
+                       "change the seed instead");
+  }
+  if (settings.shift > 0)
+    workload.source = with_gaps_moved(std::move(workload.source), settings.shift);
   if (workload.concurrency && (settings.scale != 1 || settings.curve)) {
     throw SettingError(settings.curve ? "workload.curve" : "workload.scale",
                        "a closed loop has no rate to change", "change its concurrency instead");

@@ -105,6 +105,19 @@ void declare(Settings& s, WorkloadSettings& workload) {
         "is sent once a client is free.");
   s.add("max_rate_cv", workload.max_rate_cv, values::number(0, 10),
         "Standard deviation over mean of the gaps under max_rate: 0 is even, and 1 is Poisson.");
+  s.add("shift", workload.shift, values::integer(0, 1'000'000),
+        "Moves each gap between a trace's arrivals this many requests on, so that the bursts stay "
+        "and other requests are in them.");
+}
+
+bool WorkloadSettings::replays_a_trace() const {
+  const auto has_trace = [](const SourceSettings& source) { return source.trace.has_value(); };
+  return !concurrency && (has_trace(*this) || std::ranges::any_of(mix, has_trace));
+}
+
+void WorkloadSettings::redraw_trace(int draw) {
+  constexpr int places_between_draws = 3;
+  if (replays_a_trace()) shift += draw * places_between_draws;
 }
 
 }  // namespace epsim

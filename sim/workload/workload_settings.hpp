@@ -56,11 +56,16 @@ struct WorkloadSettings : SourceSettings {
   std::optional<int> concurrency;
   std::optional<double> max_rate;
   double max_rate_cv = 1;
+  int shift = 0;
   /// Not a key. If set, only the requests that it keeps arrive, and they name no model.
   std::function<bool(const Request&)> keeps;
 
   bool is_given() const { return trace || synthetic || !mix.empty(); }
   bool is_closed_loop() const { return concurrency || (synthetic && synthetic->concurrency); }
+  /// Whether a trace's requests arrive at times, as opposed to in a closed loop.
+  bool replays_a_trace() const;
+  /// No seed changes a trace, so for the `draw`th other seed this shifts it instead.
+  void redraw_trace(int draw);
 };
 
 void declare(Settings& s, SourceSettings& source);

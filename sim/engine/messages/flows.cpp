@@ -1,17 +1,26 @@
 #include "engine/messages/flows.hpp"
 
+#include <tsl/robin_map.h>
+
 #include <algorithm>
 #include <cmath>
 #include <memory>
-#include <unordered_map>
 #include <utility>
 
+#include "core/random.hpp"
 #include "engine/simgrid/actors.hpp"
 #include "engine/simgrid/platform.hpp"
 #include "engine/simgrid/simgrid.hpp"
 
 namespace epsim {
 namespace {
+
+/// Addresses end in zeros, and the table looks only at a hash's last bits.
+struct AddressHash {
+  std::size_t operator()(const void* address) const {
+    return mix_bits(std::bit_cast<std::uintptr_t>(address));
+  }
+};
 
 /// Runs flows that no actor waits on, and hears of their ends by SimGrid's signal.
 ///
@@ -33,6 +42,11 @@ class FlowRunner {
     doorbell_->set_pstate(0);
   }
 
+  bool has_unbundled(PlatformLink link) const {
+    const auto flows = unbundled_.find(link);
+    return flows != unbundled_.end() && flows->second > 0;
+  }
+
  private:
   struct Running {
     s4u::CommPtr comm;
@@ -44,9 +58,7 @@ class FlowRunner {
   /// KV transfer, a bundle goes in as many pieces as have its weight.
   long pieces_of(const Flow& flow) const {
     constexpr long most_pieces = 16;  // which leave a transfer across leaves 2% of the link
-    if (flow.bundled_weight == 0) return 1;
-    const auto others = unbundled_.find(flow.way->links.front());
-    if (others == unbundled_.end() || others->second == 0) return 1;
+    if (flow.bundled_weight == 0 || !has_unbundled(flow.way->links.front())) return 1;
     return std::clamp(std::lround(flow.bundled_weight * flow.way->latency.value), 1L, most_pieces);
   }
 
@@ -69,11 +81,13 @@ class FlowRunner {
   }
 
   void end(const s4u::Activity* comm) {
-    auto entry = running_.extract(comm);
-    if (entry.empty()) return;
-    ended_.push_back(entry.mapped().comm);
-    count(entry.mapped().unbundled_way, -1);
-    entry.mapped().on_end();
+    const auto entry = running_.find(comm);
+    if (entry == running_.end()) return;
+    Running ended = std::move(entry.value());
+    running_.erase(entry);
+    ended_.push_back(std::move(ended.comm));
+    count(ended.unbundled_way, -1);
+    ended.on_end();
     flush_deferred();
   }
 
@@ -84,9 +98,9 @@ class FlowRunner {
 
   s4u::Host* doorbell_;
   std::vector<Flow> waiting_;
-  std::unordered_map<const s4u::Activity*, Running> running_;
+  tsl::robin_map<const s4u::Activity*, Running, AddressHash> running_;
   std::vector<s4u::CommPtr> ended_;                  // SimGrid still uses them after the signal
-  std::unordered_map<PlatformLink, int> unbundled_;  // the flows on each link that are no bundles
+  tsl::robin_map<PlatformLink, int, AddressHash> unbundled_;  // the flows on each link that are no bundles
 };
 
 FlowRunner& flow_runner() {
@@ -97,6 +111,8 @@ FlowRunner& flow_runner() {
 }  // namespace
 
 void prepare_flows() { flow_runner(); }
+
+bool has_unbundled_flow(PlatformLink link) { return flow_runner().has_unbundled(link); }
 
 void start_flows(std::vector<Flow> flows) {
   if (!flows.empty()) flow_runner().start_all(std::move(flows));

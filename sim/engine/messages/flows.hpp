@@ -24,4 +24,7 @@ void prepare_flows();
 /// From an actor. No time passes, but other actors may run.
 void start_flows(std::vector<Flow> flows);
 
+/// Whether a flow that is no bundle, such as a KV transfer, is on the link now.
+bool has_unbundled_flow(PlatformLink link);
+
 }  // namespace epsim

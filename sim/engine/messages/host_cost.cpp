@@ -7,7 +7,7 @@ namespace {
 
 // Fitted to tests/bench/messages_bench.cpp.
 constexpr Seconds host_time_per_token = 0.5 * microsecond;
-constexpr Seconds host_time_per_pair = 0.15 * microsecond;
+constexpr Seconds host_time_per_pair = 0.03 * microsecond;
 constexpr Seconds host_time_per_flow = 6 * microsecond;
 // Whenever a flow starts or ends, SimGrid shares out anew among all that are linked to it.
 constexpr Seconds host_time_per_sharing = 0.2 * microsecond;
@@ -43,7 +43,7 @@ Seconds host_time(const InstanceDesign& design, const Execution& execution,
   const int microbatches =
       layout.overlap == Overlap::none || layout.overlap == Overlap::shared_expert ? 1 : 2;
   const double drawn =
-      std::min<double>(tokens * (1 + execution.drafts) / microbatches, max_sampled_tokens);
+      std::min<double>(tokens * (1 + execution.drafts) / microbatches, most_drawn_tokens(layout.stage_gpus()));
   Seconds pass = layout.stage_gpus() * (host_time_per_flow + drawn * host_time_per_token);
   if (execution.movement != TokenMovement::none) {
     pass += 2 * collective_host_time(design, detail.flows, layout.stage_gpus(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 #include <stdexcept>
 #include <tuple>
@@ -30,8 +31,6 @@ class MessageInstance::Step {
         // does each of its streams need an actor.
         streams_apart_(input_.execution.is_all_to_all() && layout_.rank_gpus() > 1),
         settled_(fabric_.gpus, {step_start, step_start}) {
-    for (std::vector<Alarm>& alarms : instance.alarms_)
-      networks_.push_back({fabric_, instance.wiring_, instance.detail_.flows, alarms});
     for (int gpu = 0; gpu < fabric_.gpus; ++gpu) {
       trace_.gpus.push_back({.batch = input_.ranks[gpu / layout_.rank_gpus()],
                              .speed = fabric_.gpu_speed[gpu],
@@ -75,7 +74,7 @@ class MessageInstance::Step {
       StageRun& run = self_.stages[index];
       run.start = start;
       if (stage.is_collective()) {
-        step_.take_part(gpu_, index, step_.networks_[actor_]);
+        step_.take_part(gpu_, index, step_.instance_.alarms_[actor_]);
       } else if (serves_experts(stage.kind)) {
         run.experts = step_.routed(stage).experts[gpu_ / step_.layout_.expert_tp()];
         run.end = start + step_.costs_.time(stage, self_.batch, run.experts) / step_.speed_of(gpu_);
@@ -119,7 +118,7 @@ class MessageInstance::Step {
     });
   }
 
-  void take_part(int gpu, int index, const InstanceNetwork& network) {
+  void take_part(int gpu, int index, std::span<Alarm> alarms) {
     const Stage& stage = trace_.stages()[index];
     StageRun& run = trace_.gpus[gpu].stages[index];
     if (stage.joins_contexts() && costs_.sent_tokens(stage).of(trace_.gpus[gpu].batch) == 0) {
@@ -127,12 +126,14 @@ class MessageInstance::Step {
       return;
     }
     sleep_until(start_ + run.start);
-    while (is_cut_short()) network.alarms[gpu].wait_until();  // a lost GPU sends no more
-    const Collective collective =
-        collective_of(instance_.design_, input_.execution.movement, stage.kind);
-    const GpuRange group{gpu - gpu % collective.group, collective.group};
+    while (is_cut_short()) alarms[gpu].wait_until();  // a lost GPU sends no more
+    const Packing& packing = packing_of(stage.kind, gpu);
+    const GpuRange group = packing.group();
     std::unique_ptr<CollectiveRun>& under_way = collectives_[{index, group.first}];
-    if (!under_way) under_way = begin(stage, collective, group, network);
+    if (!under_way) {
+      under_way = begin(stage, packing, alarms);
+      if (live_ == nullptr) under_way->leave_out_slack();
+    }
     const Delivery arrival = under_way->take_part(gpu);
     run.flowing = std::max(run.start, arrival.flowing - start_);
     run.end = std::max(run.flowing, arrival.end - start_);
@@ -144,32 +145,40 @@ class MessageInstance::Step {
       LinkUse& use = trace_.links[link];
       const Bytes bytes = trace_.graph.repeats[index] * under_way->carried()[link];
       use.bytes += bytes;
-      use.busy += bytes / collective.rate(use.link);
+      use.busy += bytes / packing.collective().rate(use.link);
     }
     collectives_.erase({index, group.first});
   }
 
-  std::unique_ptr<CollectiveRun> begin(const Stage& stage, const Collective& collective,
-                                       GpuRange group, const InstanceNetwork& network) {
+  /// For the group that has `gpu`.
+  const Packing& packing_of(StageKind kind, int gpu) {
+    std::deque<Packing>& groups = packings_[static_cast<int>(kind)];
+    if (groups.empty()) {
+      const Collective collective =
+          collective_of(instance_.design_, input_.execution.movement, kind);
+      for (GpuRange group{0, collective.group}; group.first < fabric_.gpus;
+           group.first += group.count)
+        groups.emplace_back(fabric_, instance_.wiring_, instance_.detail_.flows, collective, group);
+    }
+    return groups[gpu / groups.front().group().count];
+  }
+
+  std::unique_ptr<CollectiveRun> begin(const Stage& stage, const Packing& packing,
+                                       std::span<Alarm> alarms) {
     if (!stage.is_exchange()) {
       const SentTokens sent = costs_.sent_tokens(stage);
-      const auto every_token = [&](int gpu, int /*target*/) {
-        return sent.of(trace_.gpus[gpu].batch);
-      };
-      double most = 0;
-      for (int gpu = group.first; gpu < group.first + group.count; ++gpu)
-        most = std::max(most, every_token(gpu, 0));
-      return std::make_unique<CollectiveRun>(
-          network, collective, group, list_messages(fabric_, collective, group, every_token), most);
+      std::vector<double> copies;  // every token is for every target
+      for (int gpu = packing.group().first; gpu < packing.group().end(); ++gpu) {
+        copies.insert(copies.end(), packing.collective().targets(fabric_),
+                      sent.of(trace_.gpus[gpu].batch));
+      }
+      return std::make_unique<CollectiveRun>(packing, alarms, copies, std::ranges::max(copies));
     }
-    const std::vector<double> tokens = tokens_of(stage);
     RoutedTokens& traffic = routed(stage);
-    std::vector<Message> messages =
-        list_messages(fabric_, collective, group,
-                      [&](int gpu, int target) { return traffic.copies_for(gpu, target); });
+    auto run = std::make_unique<CollectiveRun>(packing, alarms, traffic.copies,
+                                               std::ranges::max(tokens_of(stage)));
     if (stage.kind == StageKind::combine) traffic.copies = std::vector<double>();
-    return std::make_unique<CollectiveRun>(network, collective, group, std::move(messages),
-                                           *std::max_element(tokens.begin(), tokens.end()));
+    return run;
   }
 
   /// By GPU. Drawn tokens are whole: a rank deals them out to its GPUs, and an odd one goes to one
@@ -207,7 +216,7 @@ class MessageInstance::Step {
   StepTrace trace_;
   bool streams_apart_;
   std::vector<std::array<int, 2>> settled_;  // by GPU and actor: the last stage whose end is known
-  std::vector<InstanceNetwork> networks_;    // by actor
+  std::array<std::deque<Packing>, stage_kinds> packings_;  // by group
   std::vector<double> rounding_;
   std::map<std::tuple<int, int, int>, RoutedTokens> passes_;  // by layer, microbatch and draft
   std::map<std::pair<int, int>, std::unique_ptr<CollectiveRun>> collectives_;  // by stage and group

@@ -93,13 +93,22 @@ Seconds MessagePipeline::send(int stage, const StepInput& input, Seconds start,
 }
 
 PipelineTrace run_step_alone(const InstanceDesign& design, const InstancePorts& ports,
-                             const StepInput& input, MessageDetail detail, std::uint64_t seed) {
+                             const StepInput& input, MessageDetail detail, std::uint64_t seed,
+ std::span<const SideTransfer> transfers) {
   prepare_flows();
   MessagePipeline pipeline(design, ports, *input.fabric, detail, Random(seed, "routed tokens"),
                            nullptr);
   pipeline.restore(*input.fabric);
   std::optional<PipelineTrace> trace;
-  run_actors([&] { trace = pipeline.pass(input, [](const Passage& /*so_far*/) {}); });
+  run_actors([&] {
+    start_actor("KV transfers", [transfers, start = now()] {
+      for (const SideTransfer& transfer : transfers) {
+        sleep_until(start + transfer.start);
+        start_flows({{transfer.way, transfer.bytes, [] {}}});
+      }
+    });
+    trace = pipeline.pass(input, [](const Passage& /*so_far*/) {});
+  });
   if (!trace) throw std::logic_error("the step deadlocked");
   trace->passage.delay(trace->passage.start() * -1);
   return std::move(*trace);

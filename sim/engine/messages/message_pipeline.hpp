@@ -56,8 +56,17 @@ class MessagePipeline {
   std::map<std::uint64_t, Alarm> alarms_;  // of the batches in flight
 };
 
-/// One step with nothing else on the network, as a simulation of its own.
+/// A piece of a KV cache that moves while a step runs.
+struct SideTransfer {
+  const Way* way = nullptr;
+  Bytes bytes;
+  Seconds start;  // from the step's
+};
+
+/// One step as a simulation of its own, with nothing else on the network but `transfers`, which are
+/// in order of their starts.
 PipelineTrace run_step_alone(const InstanceDesign& design, const InstancePorts& ports,
-                             const StepInput& input, MessageDetail detail, std::uint64_t seed);
+                             const StepInput& input, MessageDetail detail, std::uint64_t seed,
+                             std::span<const SideTransfer> transfers = {});
 
 }  // namespace epsim

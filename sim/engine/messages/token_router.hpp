@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <span>
@@ -10,8 +11,11 @@
 
 namespace epsim {
 
-/// A GPU with more tokens than this in one exchange draws this many, and each stands for several.
-inline constexpr int max_sampled_tokens = 2048;
+/// The most tokens that each of an instance's `gpus` draws in one exchange.
+inline int most_drawn_tokens(int gpus) {
+  constexpr int in_instance = 1024;  // some dozens for each expert, whose sum is then nearly normal
+  return (in_instance + gpus - 1) / gpus;
+}
 
 /// Where one microbatch's tokens go in one layer.
 struct RoutedTokens {
@@ -21,10 +25,7 @@ struct RoutedTokens {
   std::vector<double> copies;       // [token's GPU * targets + target]
   std::vector<ExpertWork> experts;  // by such group
 
-  double copies_for(int token_gpu, int target) const {
-    return copies[static_cast<std::size_t>(token_gpu) * targets + target];
-  }
-};
+  };
 
 /// Sends tokens through the gate and the experts' placement. Under the uniform load nothing is
 /// drawn, and every target gets exactly its share.
@@ -39,12 +40,17 @@ class TokenRouter {
                      Random& random);
 
  private:
+  struct LayerGate {
+    TokenSampler sampler;
+    std::array<std::vector<double>, 2> per_token;  // for each target, by `normal_mode`
+  };
+
   void draw(int layer, std::span<const double> tokens, Random& random, RoutedTokens& routed);
   void share_out(int layer, std::span<const double> tokens, RoutedTokens& routed) const;
 
   std::shared_ptr<const ExpertRouting> routing_;
   int gpus_per_domain_;
-  std::map<int, TokenSampler> samplers_;  // by layer
+  std::map<int, LayerGate> gates_;  // by layer
   double tile_rows_;
 };
 

@@ -46,6 +46,10 @@ class Platform {
   Bandwidth crossing_bandwidth() const { return crossing_bandwidth_; }
   Seconds crossing_latency() const { return crossing_latency_; }
 
+  double gpu_speed(int gpu) const { return gpu_speed_[gpu]; }
+  double nic_speed_of(int gpu) const {
+    return nic_bandwidth_of(gpu) / type_of(node_of(gpu)).nic_bandwidth;
+  }
   /// 1 restores the part. Called from an actor, `set_nic_speed` lets other actors run.
   void set_gpu_speed(int gpu, double speed) { gpu_speed_[gpu] = speed; }
   void set_nic_speed(int nic, double speed);
