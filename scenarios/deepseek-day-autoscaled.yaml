@@ -12,6 +12,5 @@ decode:
   units:
     schedule: []
     autoscaler:
-      policy: forecast
-      latency: 50ms  # published: 20 tokens/s per request
+      policy: forecast  # aims at the default TPOT; the published speed is a day's mean, and no limit
       max: 30

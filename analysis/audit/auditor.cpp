@@ -29,12 +29,12 @@ void check_affordable(const Deployment& deployment, Seconds interval) {
   Seconds estimate;
   for (const PoolDesign& pool : deployment.designs) estimate += rounds * replay_host_time(pool);
   if (steps <= most_scheduled_steps && estimate <= max_host_time) return;
-  throw SettingError("audit",
-                     fmt::format("its {:.0f} steps would take about {} to replay; the limits are "
-                                 "{:.0f} and {}",
-                                 steps, rounded_text(estimate), most_scheduled_steps,
-                                 exact_text(max_host_time)),
-                     "give a longer time between them, or none");
+  throw SettingError(
+      "audit",
+      fmt::format("its {:.0f} steps would take about {} to replay; the limits are "
+                  "{:.0f} and {}",
+                  steps, rounded_text(estimate), most_scheduled_steps, exact_text(max_host_time)),
+      "give a longer time between them, or none");
 }
 
 /// Of the pipeline's slowest stage, with the instance's own numbers.

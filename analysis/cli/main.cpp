@@ -140,5 +140,11 @@ void end_with_parent() {
 int main(int argc, char** argv) {
   epsim::PartialFile::clean_up_on_signals();
   epsim::end_with_parent();
-  return epsim::exit_status_of([&] { epsim::CommandLine().run(argc, argv); });
+  const int status = epsim::exit_status_of([&] { epsim::CommandLine().run(argc, argv); });
+#ifndef EPSIM_SANITIZE  // which looks for leaks at a normal exit
+  std::fflush(nullptr);
+  std::quick_exit(status);  // or SimGrid would take its platform apart, link by link
+#else
+  return status;
+#endif
 }

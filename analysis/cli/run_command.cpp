@@ -36,7 +36,8 @@ class RunCommand : public Command {
   std::vector<Argument> arguments() override {
     return scenario_.before(engine_.after(
         {{"--out DIR", &out_,
-          "Write summary.json, timeseries.csv, scenario.yaml, report.html and an audit's traces there"},
+          "Write summary.json, timeseries.csv, scenario.yaml, report.html and an audit's traces "
+          "there"},
          {"--requests FILE", &requests_,
           "Write a CSV row per request, with its time in each stage"},
          {"--no-advice", &no_advice_, "If the SLO is missed, do not try changes that may help"},

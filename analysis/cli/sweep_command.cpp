@@ -43,6 +43,7 @@ class SweepCommand : public Command {
     const SlurmOptions slurm{sbatch_, count("--tasks", tasks_), count("--jobs", jobs_)};
     const SweepRequest request = typed_request();
     const Grid grid(request);
+    check_heat_map(grid);
     if (!slurm_task_) check_result_folder(out_, ResultKind::sweep);
     const PointStore store(grid, out_);
     if (slurm_task_) {

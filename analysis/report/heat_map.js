@@ -28,13 +28,26 @@ function heatScale(view, figure) {
   return {shadeOf, key};
 }
 
-function heatTable(view, shown, {down, across, figure}, focus) {
+// `free` are the keys whose values a cell must name, since it is the best of them.
+function heatTable(view, shown, {down, across, figure}, focus, free) {
   const most = 60;
   const [rows, columns] = [down, across].map((key) => valuesOf(key, shown));
+  // Of the points that share a cell it shows the best: within the SLO, and then by the figure.
+  const standing = (point) => (view.isSimulated(point) ? 1 + view.meetsSlo(point) : 0);
+  const merit = (point) =>
+    view.meetsSlo(point)
+      ? (figure.better === 'lower' ? -1 : 1) * point[figure.field]
+      : point['slo.attainment'];
   const cells = new Map();
   for (const point of shown) {
     const place = JSON.stringify([point[down.field], point[across.field]]);
-    if (!cells.has(place) || view.isMarked(point)) cells.set(place, point);
+    const other = cells.get(place);
+    const lead =
+      !other ||
+      standing(point) - standing(other) ||
+      merit(point) - merit(other) ||
+      view.isMarked(point);
+    if (lead > 0) cells.set(place, point);
   }
   const {shadeOf, key} = heatScale(view, figure);
   const opensOn = shown.includes(focus) ? focus : shown.find(view.isSimulated);
@@ -42,6 +55,8 @@ function heatTable(view, shown, {down, across, figure}, focus) {
     if (!point) return el('td');
     const absent = doesNotFit(point) ? 'no fit' : '–';
     const td = el('td', view.isSimulated(point) ? figureText(point, figure.field) : absent);
+    if (view.isSimulated(point))
+      td.append(...free.map(({field, label}) => el('small', `${label} ${point[field]}`)));
     td.title = point.reason || settingsText(view, point).join(', ');
     if (point === opensOn) td.classList.add('focus');
     if (view.isMarked(point)) td.classList.add('marked');
@@ -85,10 +100,19 @@ function heatTable(view, shown, {down, across, figure}, focus) {
   );
 }
 
-// `axes` are the two keys to start with; the others start at their values in `focus`.
+const bestOfAll = Symbol('the best');
+
+// `axes` are the two keys to start with. The others start at their values in `focus`, or at their
+// best if the sweep names its map's figure.
 function heatSection(view, axes, focus) {
   if (axes.length < 2 || data.figures.length === 0) return null;
-  const state = {down: axes[0], across: axes[1], figure: data.figures[0], held: {...focus}};
+  const held = data.heat_map ? view.keys.map(({field}) => [field, bestOfAll]) : Object.entries(focus);
+  const state = {
+    down: axes[0],
+    across: axes[1],
+    figure: data.figures.find(({field}) => field === data.heat_map) || data.figures[0],
+    held: Object.fromEntries(held),
+  };
   const card = el('div.card');
   function choice(label, options, current, textOf, choose) {
     const select = el(
@@ -118,8 +142,9 @@ function heatSection(view, axes, focus) {
       const isTaken = (other) => key === other || movesWith(key, other);
       if (![state.down, state.across, ...others].some(isTaken)) others.push(key);
     }
+    const free = others.filter(({field}) => state.held[field] === bestOfAll);
     const shown = points.filter((point) =>
-      others.every(({field}) => point[field] === state.held[field]),
+      others.every((key) => free.includes(key) || point[key.field] === state.held[key.field]),
     );
     card.replaceChildren(
       el(
@@ -130,14 +155,14 @@ function heatSection(view, axes, focus) {
         others.map((key) =>
           choice(
             key.label,
-            valuesOf(key),
+            [...valuesOf(key), bestOfAll],
             state.held[key.field],
-            String,
+            (value) => (value === bestOfAll ? value.description : String(value)),
             (value) => (state.held[key.field] = value),
           ),
         ),
       ),
-      heatTable(view, shown, state, focus),
+      heatTable(view, shown, state, focus, free),
     );
     wideTables.fitAll();
   }

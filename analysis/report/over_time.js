@@ -107,6 +107,8 @@ function overTimeNote() {
   return [
     `Each value covers ${width > 1 ? show.ms(width * 6e4) : 'a minute'}.`,
     data.summary.worst_periods.length > 0 && 'Red bands are the worst periods.',
+    ((data.summary.audit || {}).slow_periods || []).length > 0 &&
+      'In an amber band, the audit found a slow GPU or NIC.',
     events.listed.some((event) => event.is_failure) && 'A red line is a failure.',
     events.listed.some((event) => !event.is_failure) && 'A tick above a chart is a change of size.',
     others > 0 && `Of ${pools.length} pools, ${charted.pools.length} have lines of their own.`,

@@ -1,4 +1,4 @@
-/* global charts, data, el, fleetSection, hasSeveralModels, hueAt, listOf, nodeCount,
+/* global auditSection, charts, data, el, fleetSection, hasSeveralModels, hueAt, listOf, nodeCount,
    overTimeSection, partSections, parts, pools, poolTotalsCard, sentence, show, summary,
    timeSection, trainingSection, troubleLines, worstPeriodsSection */
 
@@ -261,6 +261,7 @@ parts.page(
   worstPeriodsSection(),
   overTimeSection(),
   data.over_time.series.from_s.length > 0 && partSections(),
+  auditSection(),
   summary.training && trainingSection(summary),
   summary.requests.completed > 0 && [
     parts.section(

@@ -119,7 +119,7 @@ std::string run_report(const RunResult& result) {
                {"over_time", over_time_json(result)},
                {"scenario", scenario_yaml(result.scenario)}};
   return report_page({"fleet.js", "time_chart.js", "over_time.js", "parts_over_time.js",
-                      "trouble.js", "training.js", "time_shares.js", "run.js"},
+                      "trouble.js", "audit.js", "training.js", "time_shares.js", "run.js"},
                      std::move(data));
 }
 

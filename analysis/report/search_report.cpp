@@ -10,6 +10,7 @@
 #include "analysis/report/premises.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/sweep/figures.hpp"
+#include "core/text.hpp"
 
 namespace epsim {
 namespace {
@@ -85,6 +86,15 @@ std::string points_page(const char* script, Json data) {
 
 }  // namespace
 
+void check_heat_map(const Grid& grid) {
+  const std::optional<std::string>& field = grid.settings().heat_map;
+  std::vector<std::string> fields;
+  for (const KeyFigure& figure : key_figures()) fields.emplace_back(figure.field);
+  if (!field || std::ranges::count(fields, *field) > 0) return;
+  throw InputError(grid.source().where, "sweep.heat_map cannot be " + in_quotes(*field),
+                   suggest(*field, fields));
+}
+
 std::string sweep_report(Json sweep, const Grid& grid) {
   sweep["premises"] = sweep_premises(grid, sweep);
   for (Json& point : sweep["points"]) {
@@ -95,6 +105,7 @@ std::string sweep_report(Json sweep, const Grid& grid) {
                                      "limit.cause", "gpu",    "missed_by"};
   for (const Json& key : sweep.at("varied")) labels.push_back("set." + key.get<std::string>());
   tabulate_points(sweep, "points", labels);
+  if (grid.settings().heat_map) sweep["heat_map"] = *grid.settings().heat_map;
   const char* const script = sweep.at("kind") == "training" ? "training_sweep.js" : "sweep.js";
   return points_page(script, std::move(sweep));
 }

@@ -90,7 +90,11 @@ parts.page(
   frontierSection(
     data.kind === 'run' ? 'Input and output tokens count, and open-loop runs only within the SLO.' : '',
   ),
-  heatSection(sweepView, widestKeys(sweepView), cheapest || front[0] || simulated[0] || points[0]),
+  heatSection(
+    sweepView,
+    data.heat_map ? sweepView.keys.slice(0, 2) : widestKeys(sweepView),
+    cheapest || front[0] || simulated[0] || points[0],
+  ),
   tableSection(
     sweepView,
     'All points',

@@ -1,5 +1,5 @@
 /* global charts, colour, data, parts, show */
-/* exported billedUntil, chart, end, moment, opens, series, timeSeries */
+/* exported billedUntil, chart, end, marks, moment, opens, series, timeAxis, timeSeries */
 
 // A chart against the run's clock, with its failures, scaling and worst periods marked.
 
@@ -46,6 +46,8 @@ const marks = {
     fill(colour('grey', '1c'), x(billedUntil), area.right - x(billedUntil));
     for (const {from_s: from, to_s: to} of data.summary.worst_periods)
       fill(colour('bad', '22'), x(from), Math.max(2, x(to) - x(from)));
+    for (const {from_s: from, to_s: to} of (data.summary.audit || {}).slow_periods || [])
+      fill(colour('amber', '30'), x(from), Math.max(2, x(to) - x(from)));
     for (const event of events.listed) {
       const at = Math.round(x(event.at_s));
       if (event.is_failure) fill(colour('bad'), at - 1, 2, area.top - 7, area.height + 7);

@@ -54,9 +54,10 @@ void declare(Settings& settings, SweepSettings& sweep) {
                "The pool that takes the steps, if several could, unless `pool` is varied.");
   settings.add("seeds", sweep.seeds, values::integer(1, max_seeds),
                "Runs each point with this many seeds, from the scenario's upwards.");
-  settings.add("heat_map", sweep.heat_map, values::or_word("auto", values::text()),
-               "The figure, such as money.profit_over_cost, on which the report's heat map opens. "
-               "Its sides are then the first two keys that vary, and a cell is the best of the rest.");
+  settings.add(
+      "heat_map", sweep.heat_map, values::or_word("auto", values::text()),
+      "The figure, such as money.profit_over_cost, on which the report's heat map opens. "
+      "Its sides are then the first two keys that vary, and a cell is the best of the rest.");
   const Value<std::vector<Axis>> axes{
       [](const Node& node, const std::string& /*key*/, std::vector<Axis>& field) {
         field = read_axes(node);

@@ -143,8 +143,8 @@ std::string sweep_text(const Json& sweep, const Path& folder) {
     text += fmt::format(", means of {} seeds ± any 95% intervals", sweep["seeds"].get<int>());
   text += "\n";
   for (const std::string pool : sweep["equal_nodes"]) {
-    text += fmt::format("At every EP size {} keeps its nodes; set its units to keep those instead\n",
-                        pool);
+    text += fmt::format(
+        "At every EP size {} keeps its nodes; set its units to keep those instead\n", pool);
   }
 
   std::vector<const Json*> ranked = ranked_points(sweep);

@@ -121,7 +121,8 @@ void apply_override(Node& root, const std::string& assignment, const std::string
   const std::string_view rival = rival_of(dotted_key.substr(section.size()), value);
   if (const Node* replaced = rival.empty() ? nullptr : root.find(section + std::string(rival));
       replaced != nullptr && replaced->where.file.starts_with(flag))
-    log_warning(fmt::format("{} is undone by the later {}", replaced->where.file, value.where.file));
+    log_warning(
+        fmt::format("{} is undone by the later {}", replaced->where.file, value.where.file));
   set_value(root, dotted_key, std::move(value));
 }
 

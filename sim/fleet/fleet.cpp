@@ -331,8 +331,8 @@ class Fleet {
     const Seconds passed = time - workload_.warm_up;
     const double done =
         workload_.duration ? passed / *workload_.duration : workload_.source->progress();
-    for (Observer* observer : observers_) 
- observer->on_minute(passed, books_.recorder().last_minute(), done);
+    for (Observer* observer : observers_)
+      observer->on_minute(passed, books_.recorder().last_minute(), done);
   }
 
   const ServiceSettings& settings_;

@@ -142,10 +142,11 @@ void declare(Settings& settings, PoolSettings& pool) {
   if (pool.is_named()) declare_entry(settings, pool);
   declare(settings, static_cast<InstanceSettings&>(pool));
   settings.add("units", pool.units, count_value<InstanceCount>(values::integer(1, max_units)),
- "The number of instances, or how it varies.");
-  settings.add("nodes", pool.nodes, values::or_word("none", node_count_value()),
-               "In place of `units`: as many instances as fit on so many nodes. `redundant_experts` "
-               "is then rounded up to what the EP size divides.");
+               "The number of instances, or how it varies.");
+  settings.add(
+      "nodes", pool.nodes, values::or_word("none", node_count_value()),
+      "In place of `units`: as many instances as fit on so many nodes. `redundant_experts` "
+      "is then rounded up to what the EP size divides.");
   settings.add(
       "gpu", pool.gpu, values::or_word("platform", values::builtin_or_file(gpu_folder)),
       "This pool's GPU type, where it is not the platform's. A platform file must have a "

@@ -26,6 +26,7 @@ struct PlatformFile {
   std::vector<NodeGroup> groups;
   int nics = 0;  // the ports of the fat tree, used or not
   int rail_stride = 0;
+  int leaf_nodes = 0;           // known only of a generated platform
   Bandwidth tree_bandwidth;     // of the fat tree's links; a group's NICs may be slower
   double oversubscription = 1;  // links above the leaves get this much less bandwidth
   Seconds spine_latency;        // of each link above the leaves

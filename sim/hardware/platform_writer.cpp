@@ -114,6 +114,7 @@ PlatformFile generate_platform(const std::vector<NodeGroup>& groups, double over
   document.save(xml, "  ");
   PlatformFile file = parse_platform(xml.str(), {});
   file.groups = groups;  // a rate in SimGrid's units may come back a bit off, as another GPU's
+  file.leaf_nodes = leaf;
   return file;
 }
 

@@ -13,6 +13,7 @@ PrefillCosts::PrefillCosts(StepModel& model, std::optional<Seconds> cap)
       std::ranges::max(layout.pp_layers.value_or(std::vector{design.model.layers}));
   const double layers_per_rank = layers / layout.ranks();
   const MarginalRates rates = marginal_rates(design);
+  per_own_token_ = rates.per_token.value * layers_per_rank;
   per_pair_ = rates.per_pair.value * layers_per_rank;
   per_kv_token_ = rates.per_kv_token.value * layers_per_rank;
   per_decode_kv_token_ = rates.per_decode_kv_token.value * layers_per_rank;

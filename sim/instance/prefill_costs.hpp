@@ -31,12 +31,10 @@ class PrefillCosts {
     return token_work(hit) + static_cast<float>(attention(0, hit));
   }
 
-  /// Of a rank in a step with prompts.
-  Seconds work_time(const RankBatch& rank) const {
-    return {per_token_ * (rank.prefill.tokens + rank.decode.requests * tokens_per_decode_) +
-            per_pair_ * rank.prefill.pairs + per_kv_token_ * rank.prefill.kv_tokens +
-            per_decode_kv_token_ * rank.decode.kv_tokens};
-  }
+  /// Of a rank in a step with prompts, with its share of the routed experts' work.
+  Seconds work_time(const RankBatch& rank) const { return time_at(per_token_, rank); }
+  /// Only what the rank's own GPUs do for it, which is what the others must wait for.
+  Seconds own_time(const RankBatch& rank) const { return time_at(per_own_token_, rank); }
 
   /// The tokens on each rank of an even step that takes `time`, attention aside.
   double tokens_in(Seconds time) const {
@@ -59,8 +57,15 @@ class PrefillCosts {
   const Knees& knees() const { return knees_; }
 
  private:
+  Seconds time_at(double per_token, const RankBatch& rank) const {
+    return {per_token * (rank.prefill.tokens + rank.decode.requests * tokens_per_decode_) +
+            per_pair_ * rank.prefill.pairs + per_kv_token_ * rank.prefill.kv_tokens +
+            per_decode_kv_token_ * rank.decode.kv_tokens};
+  }
+
   Knees knees_;
   double per_token_;
+  double per_own_token_;
   double per_pair_;
   double per_kv_token_;
   double per_decode_kv_token_;

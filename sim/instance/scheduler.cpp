@@ -279,16 +279,18 @@ StepLoad Scheduler::load_with_prompts() {
   RankBatch peak;
   RankBatch sum;
   Seconds most;
+  double fullest = 0;
   for (int rank = 0; rank < ranks_; ++rank) {
     if (pauses_decodes && prompts_.work(rank).tokens > 0) decodes_.pause(rank);
     const RankBatch batch{prompts_.work(rank), decodes_.work(rank)};
-    if (const Seconds time = costs_->work_time(batch); time > most) {
+    if (const Seconds time = costs_->own_time(batch); time > most) {
       most = time;
       peak = batch;
     }
+    fullest = std::max(fullest, batch.prefill.tokens);
     sum = sum.plus(batch);
   }
-  return {peak, sum.over(ranks_)};
+  return {peak, sum.over(ranks_), fullest > peak.prefill.tokens ? fullest : 0};
 }
 
 double Scheduler::finish_decodes(Seconds now) {

@@ -137,10 +137,9 @@ std::vector<std::string> audit_texts(const RunResult& result, const Audit& audit
       lines.push_back(pool.name + " ran no step when one was due");
       continue;
     }
-    std::string& line = lines.emplace_back(
-        fmt::format("{} of {} replayed as messages: fast is {:+.1f}% off",
-                    counted(static_cast<double>(steps.size()), "step"), pool.name,
-                    100 * mean_gap(steps)));
+    std::string& line = lines.emplace_back(fmt::format(
+        "{} of {} replayed as messages: fast is {:+.1f}% off",
+        counted(static_cast<double>(steps.size()), "step"), pool.name, 100 * mean_gap(steps)));
     if (steps.size() > 1)
       line += fmt::format(" on average, {:+.1f}% at most", 100 * with_largest_gap(steps).gap());
   }

@@ -40,10 +40,11 @@ std::vector<FleetEvent> fleet_events(const RunResult& result) {
     if (fault.kind != Fault::Kind::slow_gpu && fault.kind != Fault::Kind::slow_nic) continue;
     events.push_back(
         {fault.at.offset(result.starts_at), true,
-         fmt::format(
-             "{}GPU {} on {} node {} ran at {:g}% of its speed{}",
-             fault.kind == Fault::Kind::slow_gpu ? "" : "the NIC of ", fault.gpu, fault.pool, fault.node, 100 * fault.speed.value_or(1),
-             fault.until ? " until " + run_time_text(result, fault.until->offset(result.starts_at))
+         fmt::format("{}GPU {} on {} node {} ran at {:g}% of its speed{}",
+                     fault.kind == Fault::Kind::slow_gpu ? "" : "the NIC of ", fault.gpu,
+                     fault.pool, fault.node, 100 * fault.speed.value_or(1),
+                     fault.until
+                         ? " until " + run_time_text(result, fault.until->offset(result.starts_at))
                          : "")});
   }
   std::stable_sort(events.begin(), events.end(),

@@ -342,7 +342,7 @@ std::string summary_text(const RunResult& result) {
   if (result.training)
     totals.push_back({"Training", released_training_text(*result.training, result.fleet.bill)});
   if (result.audit) {
-    for (const char* label = "Audit"; std::string& line : audit_texts(result, *result.audit))
+    for (const char* label = "Audit"; std::string & line : audit_texts(result, *result.audit))
       totals.push_back({std::exchange(label, ""), std::move(line)});
   }
   text += verdict(result, figures) + "\n" + text_table(totals, "ll") + "\n";

@@ -240,12 +240,10 @@ void PromptRouter::instance_grows(const Instance& instance, double tokens_per_se
   statuses_[instance.site.slot].resident_growth = costs_.token_work(residence_ * tokens_per_second);
 }
 
-void PromptRouter::membership_changed(Seconds now) {
-  has_open_instance_ = false;
-  for (const auto& instance : pool_.instances) {
-    instance_changed(*instance);
-    has_open_instance_ |= instance->takes_requests;
-  }
+void PromptRouter::membership_changed(const Instance& instance, Seconds now) {
+  instance_changed(instance);
+  has_open_instance_ =
+      instance.takes_requests || std::ranges::any_of(pool_.instances, &Instance::takes_requests);
   for (const RequestId id : take_unrouted()) route(id, now);
 }
 

@@ -36,7 +36,7 @@ class PromptRouter {
   /// Call after that if the instance will take many steps before it is next seen to change.
   void instance_grows(const Instance& instance, double tokens_per_second);
   /// Call when an instance starts or stops taking requests.
-  void membership_changed(Seconds now);
+  void membership_changed(const Instance& instance, Seconds now);
 
   PoolBalancer& balancer() { return balancer_; }
   std::size_t queued() const { return queued_ + unrouted_.size(); }

@@ -105,7 +105,7 @@ void Router::set_feeding(Instance& instance, bool takes_requests, Seconds now) {
     const double sign = takes_requests ? -1 : 1;
     own.prefill_use.worked += sign * instance.step_work_by(now);
     own.prefill_use.open += sign * now;
-    own.prompts->membership_changed(now);
+    own.prompts->membership_changed(instance, now);
   }
   if (own.handoffs) own.handoffs->changed(now);
   if (only_pool_ == nullptr) reroute_waiting(now);

@@ -72,7 +72,13 @@ PlatformFile platform_for_fleet(const Scenario& scenario, const std::vector<Pool
     widest = std::max(widest, nodes_holding(gpus_spanned(design, 1), design.gpu));
   }
   // SimGrid's time to build a tree grows with its NICs times its leaves, which comes to seconds for
-  // thousands of nodes. So a fleet that sends nothing through it has one leaf for each rail.
+  // thousands of nodes. So where the spine is no narrower than the leaves, those of a large fleet
+  // are joined until a rail has at most 16; and to one, if the fleet sends nothing through them.
+  constexpr int nodes_per_rail = 16 * nodes_per_leaf;
+  int nodes = 0;
+  for (const NodeGroup& group : groups) nodes += group.nodes;
+  if (scenario.network.oversubscription.value_or(1) == 1)
+    widest = std::max(widest, (nodes + nodes_per_rail - 1) / nodes_per_rail * nodes_per_leaf);
   const auto uses_nics = [](const PoolDesign& design) {
     return design.role != Role::colocated || design.layout.domains > 1;
   };

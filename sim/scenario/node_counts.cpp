@@ -19,9 +19,9 @@ void round_redundancy_up(Scenario& scenario, PoolSettings& pool, const Model& mo
   if (!pool.redundant_experts || model.is_dense() || ep == 1) return;
   const int fitting = fitting_redundancy(model.experts.routed, ep, *pool.redundant_experts);
   if (fitting == *pool.redundant_experts) return;
-  scenario.notes.push_back(fmt::format("{} is rounded up from {} to {}, which EP{} can place evenly",
-                                       pool.key("redundant_experts"), *pool.redundant_experts,
-                                       fitting, ep));
+  scenario.notes.push_back(
+      fmt::format("{} is rounded up from {} to {}, which EP{} can place evenly",
+                  pool.key("redundant_experts"), *pool.redundant_experts, fitting, ep));
   pool.redundant_experts = fitting;
 }
 
@@ -32,7 +32,8 @@ InstanceCount units_on(const NodeCount& count, double each, const std::string& k
   double most = count.is_fixed() ? count.fixed : 0;
   for (const NodeCount::Entry& entry : count.schedule) most = std::max(most, entry.nodes);
   if (that_fit(most) < 1) {
-    throw SettingError(key, fmt::format("an instance takes {:g} nodes, and there are {:g}", each, most),
+    throw SettingError(key,
+                       fmt::format("an instance takes {:g} nodes, and there are {:g}", each, most),
                        "give more, or a smaller instance, or `units`");
   }
   if (that_fit(most) > max_units) {
@@ -42,7 +43,8 @@ InstanceCount units_on(const NodeCount& count, double each, const std::string& k
   std::optional<std::pair<double, double>> furthest;  // nodes that are stated, and that are used
   const auto units_for = [&](double nodes) {
     const double units = std::max(1.0, that_fit(nodes));  // a pool is never empty
-    if (std::abs(units * each - nodes) > (furthest ? std::abs(furthest->second - furthest->first) : 1e-6))
+    if (std::abs(units * each - nodes) >
+        (furthest ? std::abs(furthest->second - furthest->first) : 1e-6))
       furthest = {nodes, units * each};
     return static_cast<int>(units);
   };
@@ -51,10 +53,10 @@ InstanceCount units_on(const NodeCount& count, double each, const std::string& k
   for (const NodeCount::Entry& entry : count.schedule)
     units.schedule.push_back({entry.from, units_for(entry.nodes)});
   if (furthest) {
-    notes.push_back(fmt::format("{}: with instances of {:g} nodes, {:g} are used and billed {} {:g}",
-                                key, each, furthest->second,
-                                count.is_fixed() ? "and not" : "where the schedule has",
-                                furthest->first));
+    notes.push_back(
+        fmt::format("{}: with instances of {:g} nodes, {:g} are used and billed {} {:g}", key, each,
+                    furthest->second, count.is_fixed() ? "and not" : "where the schedule has",
+                    furthest->first));
   }
   return units;
 }
@@ -77,8 +79,8 @@ void size_by_nodes(Scenario& scenario) {
     } catch (const InputError&) {
       continue;  // whatever needs the instance reports it, and a plan may choose another
     }
-    pool.units = locating(scenario.source,
-                          [&] { return units_on(*count, each, pool.key("nodes"), scenario.notes); });
+    pool.units = locating(
+        scenario.source, [&] { return units_on(*count, each, pool.key("nodes"), scenario.notes); });
   }
 }
 

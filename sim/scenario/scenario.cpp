@@ -101,7 +101,8 @@ void declare(Settings& settings, Scenario& scenario) {
       "Traffic that is simulated first and not counted. auto is enough to fill the fleet, if "
       "the traffic goes on before the run: a window, a repeated trace, or synthetic traffic "
       "without a count.");
-  settings.add("audit", scenario.audit, values::or_word("none", values::quantity(second, 366 * day)),
+  settings.add("audit", scenario.audit,
+               values::or_word("none", values::quantity(second, 366 * day)),
                "How often `epsim run` replays a step of each pool on `messages`, to check `fast`. "
                "Sweeps and plans do not.");
   settings.add("prefill", scenario.pools, pool_value(Role::prefill),

@@ -58,11 +58,15 @@ struct RankBatch {
 struct StepLoad {
   RankBatch peak;  // with prompts, the rank with the most work; without, each field's maximum
   RankBatch mean;
+  /// The most prompt tokens on any rank, if that is not the peak: long contexts are much work in
+  /// few tokens. Otherwise 0.
+  double fullest = 0;
 
   bool has_prompts() const { return mean.prefill.tokens > 0; }
   /// This, plus `weight` times `other`.
   StepLoad plus(const StepLoad& other, double weight) const {
-    return {peak.plus(other.peak, weight), mean.plus(other.mean, weight)};
+    return {peak.plus(other.peak, weight), mean.plus(other.mean, weight),
+            fullest + weight * other.fullest};
   }
 };
 

@@ -93,14 +93,23 @@ MarginalRates marginal_rates(const InstanceDesign& design) {
   const StageCosts costs(
       std::move(uncut),
       execution_for(design.layout, true, true, splits ? Overlap::two_microbatches : wanted));
-  const auto added = [&](const RankBatch& batch) {
-    const Stage core{.kind = StageKind::attention_core, .microbatch = splits ? 0 : whole_batch};
-    return (splits ? 2 : 1) * (costs.time(core, batch) - costs.time(core, {}));
+  const auto added = [&](const RankBatch& batch, StageKind kind = StageKind::attention_core) {
+    const Stage stage{.kind = kind, .microbatch = splits ? 0 : whole_batch};
+    return (splits ? 2 : 1) * (costs.time(stage, batch) - costs.time(stage, {}));
   };
   constexpr double many = 1 << 16;  // so that launches and tile rounding are negligible
   const Seconds pairs = added({.prefill = {.pairs = many * many}});
   const Seconds with_kv = added({.prefill = {.kv_tokens = many, .pairs = many * many}});
-  return {pairs / (many * many), (with_kv - pairs) / many,
+  const RankBatch prompts{.prefill = {.tokens = many}};
+  Seconds tokens =
+      added(prompts, StageKind::attention_in) + added(prompts, StageKind::attention_out);
+  if (design.model.is_dense()) {
+    tokens += added(prompts, StageKind::dense_ffn);
+  } else {
+    tokens += added(prompts, StageKind::gate);
+    if (design.model.experts.shared > 0) tokens += added(prompts, StageKind::shared_expert);
+  }
+  return {tokens / many, pairs / (many * many), (with_kv - pairs) / many,
           added(decode_batch(design.model, many, many)) / (many * many)};
 }
 

@@ -57,6 +57,7 @@ class StepModel {
 
 /// What more work adds to one layer on one rank, in a step with prompts.
 struct MarginalRates {
+  Seconds per_token;            // the kernels around core attention; routed experts serve all ranks
   Seconds per_pair;             // core attention, for a query-key pair of a prompt
   Seconds per_kv_token;         // the kv up-projection, for a token that a prompt attends to
   Seconds per_decode_kv_token;  // core attention, for a token of a decoding request's context

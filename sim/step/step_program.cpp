@@ -23,7 +23,8 @@ void add_once(std::vector<StageKind>& kinds, StageKind kind) {
 
 /// Without a barrier, a GPU behind a slow NIC falls out of step with the others. Whichever is ahead
 /// begins the other microbatch's dispatch while a combine is still on that NIC, and the two share
-/// it. On `messages` that lasts for what the slow NIC adds to a dispatch, and at most for half of it.
+/// it. On `messages` that lasts for what the slow NIC adds to a dispatch, and at most for half of
+/// it.
 float slow_nic_overlap(const InstanceFabric& fabric) {
   std::vector<Bandwidth> nics;
   for (const FabricLink& link : fabric.links) {
@@ -59,7 +60,8 @@ class StepProgram::Walker {
     const TrackTimes& cost = costs_[step.cost];
     TrackTimes end{start[0] + cost[0], start[1] + cost[1], start[2] + cost[2]};
     if (step.meeting == Meeting::but_for_slowest) [[unlikely]] {
-      const Lanes own = later_of(later_of(end[busiest_rank], end[busiest_experts]), start[slowest_gpu]);
+      const Lanes own =
+          later_of(later_of(end[busiest_rank], end[busiest_experts]), start[slowest_gpu]);
       end = {latest(end), latest(end), own};
     } else if (step.meeting != Meeting::none) {
       end.fill(step.meeting == Meeting::at_end ? latest(end) : latest(start) + latest(cost));
@@ -88,7 +90,8 @@ StepProgram::StepProgram(const InstanceDesign& design, const Execution& executio
   std::sort(speeds.begin(), speeds.end());
   const auto typical = static_cast<float>(1 / speeds[speeds.size() / 2]);
   slowness_ = {typical, typical, static_cast<float>(1 / speeds.front())};
-  if (execution.movement == TokenMovement::low_latency) slow_nic_overlap_ = slow_nic_overlap(fabric);
+  if (execution.movement == TokenMovement::low_latency)
+    slow_nic_overlap_ = slow_nic_overlap(fabric);
 
   using Meeting = Instruction::Meeting;
   // Without a barrier, a GPU that is late finds its copies there. Of two, each waits for the other.
@@ -240,15 +243,27 @@ StepProgram::ExpertTimes StepProgram::expert_times(const Pass& pass, double toke
   return times;
 }
 
+RankBatch StepProgram::slowest_batch(const StepLoad& load) const {
+  RankBatch batch = load.mean;
+  if (slowness_[slowest_gpu] == slowness_[busiest_rank])
+    batch.prefill.tokens = std::max(batch.prefill.tokens, load.fullest);
+  return batch;
+}
+
 void StepProgram::price(Pass& pass, const StepLoad& load, TrackTimes* costs) {
-  const auto set = [&](StageKind kind, float peak, float mean) {
+  const auto set = [&](StageKind kind, float peak, float mean, float third) {
     costs[index_of(kind)] = {all_lanes(peak * slowness_[0]), all_lanes(mean * slowness_[1]),
-                             all_lanes(mean * slowness_[2])};
+                             all_lanes(third * slowness_[2])};
   };
+  const RankBatch third = slowest_batch(load);
   const KindTimes peak = token_times(pass, load.peak);
   const KindTimes mean = token_times(pass, load.mean);
-  for (const StageKind kind : pass.by_tokens) set(kind, peak[index_of(kind)], mean[index_of(kind)]);
-  set(StageKind::attention_core, attention_time(pass, load.peak), attention_time(pass, load.mean));
+  const KindTimes of_third = third.tokens() > load.mean.tokens() ? token_times(pass, third) : mean;
+  for (const StageKind kind : pass.by_tokens)
+    set(kind, peak[index_of(kind)], mean[index_of(kind)], of_third[index_of(kind)]);
+  const float mean_attention_time = attention_time(pass, load.mean);
+  set(StageKind::attention_core, attention_time(pass, load.peak), mean_attention_time,
+      mean_attention_time);
 
   for (const auto& [kind, sent] : pass.collectives) {
     const double most = sent.of(load.peak);
@@ -262,12 +277,13 @@ void StepProgram::price(Pass& pass, const StepLoad& load, TrackTimes* costs) {
     const Seconds typical = latency + usual * rates.all;
     // An exchange's busiest link depends on the layer, and is added with the experts.
     const Seconds busiest = latency + (Stage{kind}.is_exchange() ? 0 : usual) * rates.busiest;
-    // What the busiest rank has over the mean, the others that share its link have under it.
+    // What a rank has over the mean, the others that share its link have under it.
     const Seconds sharers =
         (rates.all - rates.own) / std::max(1, costs_.design().layout.ranks() - 1);
-    const Seconds excess = (most - usual) * std::max(rates.own - sharers, Seconds{});
-    costs[index_of(kind)] = {all_lanes(as_float(typical + excess)), all_lanes(as_float(busiest)),
-                             all_lanes(as_float(typical))};
+    const Seconds per_excess = std::max(rates.own - sharers, Seconds{});
+    costs[index_of(kind)] = {all_lanes(as_float(typical + (most - usual) * per_excess)),
+                             all_lanes(as_float(busiest)),
+                             all_lanes(as_float(typical + (sent.of(third) - usual) * per_excess))};
   }
   if (pass.has_experts) price_experts(pass, load, costs);
 }

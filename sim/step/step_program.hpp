@@ -19,7 +19,7 @@ using Lanes = float __attribute__((vector_size(band_count * sizeof(float))));
 enum Track : std::uint8_t {
   busiest_rank,     // the most attention, and the mean load on its experts
   busiest_experts,  // the reverse
-  slowest_gpu,      // the mean of both, at its lower speed
+  slowest_gpu,      // the mean of both, at its lower speed; if none is slow, the fullest rank
   track_count
 };
 
@@ -85,6 +85,7 @@ class StepProgram {
 
   Seconds run_on_gpus(const StepLoad& load);
   int pass_of(const Stage& stage);
+  RankBatch slowest_batch(const StepLoad& load) const;
   void price(Pass& pass, const StepLoad& load, TrackTimes* costs);
   void price_experts(Pass& pass, const StepLoad& load, TrackTimes* costs);
   KindTimes kind_times(const Pass& pass, const RankBatch& rank) const;

@@ -28,6 +28,22 @@ TEST_CASE("routes have the published bandwidths and latencies") {
   CHECK(fabric.rdma(3, 3).hops[0] == same_rail.hops[0]);
 }
 
+// An instance with a slow GPU is always read from SimGrid anew.
+TEST_CASE("a remembered fabric is the one that SimGrid gives for that place") {
+  Platform platform(generate_platform({{builtin_gpu("h800"), 6}, {builtin_gpu("h20"), 6}}, 2, 4));
+  for (const int gpus : {1, 4, 8, 16, 24}) {
+    for (int first = 0; first + gpus <= platform.gpus(); first += std::min(gpus, 8)) {
+      if (first < 48 && first + gpus > 48) continue;
+      const InstanceFabric remembered = platform.fabric({first, gpus});
+      platform.set_gpu_speed(first, 0.5);
+      InstanceFabric read = platform.fabric({first, gpus});
+      platform.set_gpu_speed(first, 1);
+      CHECK(std::exchange(read.gpu_speed[0], 1) == 0.5);
+      CHECK(read == remembered);
+    }
+  }
+}
+
 TEST_CASE("GPUs share a NIC where a node has four") {
   const Platform platform(generate_platform({{builtin_gpu("h800"), 1}, {builtin_gpu("h20"), 2}}));
   const InstanceFabric fabric = platform.fabric({8, 16});

@@ -134,6 +134,24 @@ TEST_CASE("the engines agree on a slow GPU behind prefill's barriers") {
       0.03);
 }
 
+TEST_CASE("the engines agree within 5% on a late GPU, a slow NIC and a few requests") {
+  const Words pairwise{"--flows", "pairwise", "--layers", "12"};
+  check_agreement(both_engines("decode", with_slow("slow_gpu", "0.5"), pairwise), 0.05);
+  for (const std::string speed : {"0.5", "0.25"}) {
+    const std::string fault = "{kind: slow_nic, pool: decode, node: 1, speed: " + speed + "}";
+    check_agreement(
+        both_engines("decode", "decode: {ep: 16}\nfailures: {events: [" + fault + "]}", pairwise),
+        0.05);
+  }
+  for (const std::string overlap : {"true", "false"}) {
+    check_agreement(
+        testing::epsim_json({"step", "deepseek-day", "--set", "decode={ep: 16}", "--set",
+                             "decode.overlap=" + overlap, "--phase", "decode", "--batch", "2",
+                             "--context", "4096", "--engine", "messages", "--flows", "bundled"}),
+        0.05);
+  }
+}
+
 TEST_CASE("an oversubscribed spine slows both engines") {
   const Json narrow = both_engines("decode", exposed_decode + "network: {oversubscription: 4}");
   CHECK(ratio(narrow, both_engines("decode", exposed_decode), "step_ms") > 1.3);

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 #include <map>
+#include <numeric>
 
 #include "engine/messages/collective_run.hpp"
 #include "results/messages_step.hpp"
@@ -57,11 +58,11 @@ Seconds exchange_beside_a_transfer(FlowMode mode) {
   const InstancePorts ports(unit.platform, unit.gpus);
   const Wiring wiring(ports, unit.fabric);
   std::vector<Alarm> alarms(16);
-  const InstanceNetwork network{unit.fabric, wiring, mode, alarms};
-  std::vector<Message> messages;
-  for (int to = 1; to < 16; ++to)
-    messages.push_back({0, to, megabyte, &unit.fabric.rdma(0, to), {to}});
-  CollectiveRun exchange(network, {}, {0, 16}, messages, 0);
+  const Packing packing(unit.fabric, wiring, mode,
+                        {.nvlink_within_node = false, .group = 16, .copy_size = megabyte}, {0, 16});
+  std::vector<double> copies(16UL * 16);
+  std::fill_n(copies.begin(), 16, 1);
+  CollectiveRun exchange(packing, alarms, copies, 0);
   Seconds end;
   run_actors([&] {
     start_flows({{&way_by_nics(ports.gpus[0], ports.gpus[1]), gigabyte, [] {}}});
@@ -117,22 +118,73 @@ TEST_CASE("combine returns what dispatch sent and prefill keeps to its rails") {
       std::vector<double> tokens(16);
       for (double& count : tokens) count = random.below(4);
       const RoutedTokens routed = router.route(0, movement, tokens, random);
-      const auto copies_for = [&](int gpu, int target) { return routed.copies_for(gpu, target); };
       const auto copies = [&](StageKind kind) {
         const Collective collective = collective_of(design, movement, kind);
         std::map<std::pair<int, int>, long> between;
-        for (const Message& message : list_messages(fabric, collective, {0, 16}, copies_for)) {
+        const MessageList list(fabric, collective, {0, 16});
+        const std::vector<Bytes> sizes = list.sizes(routed.copies);
+        for (auto size = sizes.begin(); const Message& message : list.messages()) {
           RC_ASSERT(role == Role::decode || message.from / 8 == message.to / 8 ||
                     message.from % 8 == message.to % 8);
           const bool out = kind == StageKind::dispatch;
           between[{out ? message.from : message.to, out ? message.to : message.from}] =
-              std::lround(message.bytes / collective.copy_size);
+              std::lround(*size++ / collective.copy_size);
         }
         return between;
       };
       RC_ASSERT(copies(StageKind::dispatch) == copies(StageKind::combine));
     }));
   }
+}
+
+// A token has a copy for a GPU or it has none, so the count over n tokens is binomial.
+TEST_CASE("a large batch has the mean and the variance of drawing every token") {
+  const Scenario scenario = scenario_with({"prefill.ep=16"});
+  const InstanceDesign design = design_pool(scenario, Role::prefill);
+  const auto routing = std::make_shared<ExpertRouting>(
+      route_experts(design.model, design.layout, scenario.experts, 1));
+  TokenRouter router(routing, design.layout, design.gpu.tile_rows);
+  Random random(1, "test");
+  const auto counts_of = [&](double tokens) {
+    std::vector<double> counts;
+    for (int round = 0; round < 150; ++round) {
+      const RoutedTokens routed =
+          router.route(0, TokenMovement::normal, std::vector(16, tokens), random);
+      double rows = 0;
+      for (const ExpertWork& work : routed.experts) rows += work.rows;
+      REQUIRE(rows == 16 * tokens * 8);
+      for (int gpu = 0; gpu < 16; ++gpu)
+        counts.push_back(routed.copies[1UL * gpu * routed.targets]);
+    }
+    return counts;
+  };
+  const auto mean_of = [](const std::vector<double>& values) {
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  };
+  const double all_drawn = most_drawn_tokens(16);
+  const double chance = mean_of(counts_of(all_drawn)) / all_drawn;
+  std::vector<double> counts = counts_of(8192);
+  const double mean = mean_of(counts);
+  CHECK(mean == Approx(8192 * chance).epsilon(0.04));
+  for (double& count : counts) count = (count - mean) * (count - mean);
+  CHECK(mean_of(counts) == Approx(8192 * chance * (1 - chance)).epsilon(0.1));
+}
+
+TEST_CASE("a KV transfer beside a step slows it for as long as it is on a busy NIC") {
+  const LoneInstance unit(scenario_with({"prefill.ep=16", "experts.load=uniform"}), Role::prefill);
+  const InstancePorts ports(unit.platform, unit.gpus);
+  const StepInput input{std::vector(16, prefill_batch({}, 4096, 4096)),
+                        execution_for(unit.design.layout, true, false, Overlap::none),
+                        std::make_shared<InstanceFabric>(unit.fabric), unit.routing};
+  const auto time_beside = [&](Seconds start) {
+    const SideTransfer transfer{&way_by_nics(ports.gpus[0], ports.gpus[8]), 100 * gigabyte, start};
+    return run_step_alone(unit.design, ports, input, {FlowMode::pairwise}, 1, {&transfer, 1})
+        .time();
+  };
+  const Seconds alone = time_beside(hour);
+  // It halves the rate of the one message of each exchange that shares both its links.
+  const Seconds on_nic = 58 * 4096 * Bytes{7392 + 14336} / (50 * gigabyte_per_s);
+  CHECK((time_beside({}) - alone) / on_nic == Approx(1.2).margin(0.3));
 }
 
 TEST_CASE("a prefill GPU stays in dispatch until its own copies have left") {

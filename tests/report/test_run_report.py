@@ -308,3 +308,17 @@ def test_metrics_are_drawn_beside_their_simulation(browser: Browser, tmp_path: P
     for chart, key in (("TTFT", "ttft_ms"), ("Waiting", "waiting"), ("KV use", "kv_use")):
         assert page.values(chart, "Measured") == found[key]["measured_over_time"]
         assert page.values(chart, "Simulated") == found[key]["simulated_over_time"]
+
+
+def test_the_audit_is_drawn_and_names_a_slow_nic(browser: Browser, tmp_path: Path) -> None:
+    fault = "{kind: slow_nic, pool: decode, gpu: 3, speed: 0.1, at: +1min, until: +3min}"
+    scenario = SMALL + LIGHT + f"audit: 2min\nfailures: {{events: [{fault}]}}\n"
+    steps = epsim(tmp_path, "run", scenario)["audit"]["steps"]
+    for width in (PHONE, 1200):
+        page = Page(browser, tmp_path, width)
+        assert "From 00:01 to 00:03, decode-0 had the NIC of GPU 3 at 10%" in page.text
+        assert "audit-decode.json.gz" in page.text
+    gaps = [step["gap"] for step in steps if step["pool"] == "prefill"]
+    assert gaps and page.values("Gap between the engines", "Prefill") == approx(gaps)
+    slow = [step["busiest_link_use"] for step in steps if step["slow_parts"]]
+    assert slow and page.values("Busiest link", "With a slow part") == approx(slow)

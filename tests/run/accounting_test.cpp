@@ -233,12 +233,26 @@ TEST_CASE("a batch runs to its end and leads with its finishing time") {
   CHECK_THAT(text, Catch::Contains("\n\nFinished 4,000 requests in "));
 }
 
-TEST_CASE("seeds give no interval where they cannot change the traffic") {
+TEST_CASE("seeds shift a trace, and give no interval where they cannot change the traffic") {
   const TempDir dir;
-  const Json sweep = epsim_json(
+  const Json shifted = epsim_json(
       {"sweep", "one-node", "--vary", "colocated.units=1", "--seeds", "2", "--out", dir / "a"});
-  CHECK(sweep["points"][0]["ttft_ms.mean.ci95"].is_null());
-  CHECK_THAT(sweep["warnings"].dump(), Catch::Contains("every seed gives them the same traffic"));
+  const Json& point = shifted["points"][0];
+  const auto ttft = [](const char* seed, const char* shift) -> double {
+    return epsim_json({"run", "one-node", "--set", seed, "--set", shift})["ttft_ms"]["mean"];
+  };
+  const double first = ttft("seed=1", "workload.shift=0");
+  const double other = ttft("seed=2", "workload.shift=3");
+  CHECK(first != other);
+  CHECK(point["ttft_ms.mean"].get<double>() == Approx((first + other) / 2));
+  CHECK(point["ttft_ms.mean.ci95"].get<double>() ==
+        Approx(12.706 * std::abs(first - other) / 2).epsilon(1e-4));
+  CHECK(point["tokens.output.ci95"] == 0);
+
+  const Json loop = epsim_json({"sweep", "one-node", "--vary", "workload.concurrency=16", "--seeds",
+                                "2", "--out", dir / "b"});
+  CHECK(loop["points"][0]["ttft_ms.mean.ci95"].is_null());
+  CHECK_THAT(loop["warnings"].dump(), Catch::Contains("every seed gives them the same traffic"));
 }
 
 TEST_CASE("a curve is an overload if its mean is over the capacity") {

@@ -267,3 +267,21 @@ TEST_CASE("GPUs and steps are chosen by number") {
                }),
                Contains("--replay"));
 }
+
+TEST_CASE("an audit's timelines nest, at the time of day of their steps") {
+  testing::skip_if_sanitized("it has hundreds of actors");
+  const testing::TempDir folder;
+  const Json run = testing::epsim_json(
+      {"run", folder.write("fleet.yaml", fleet_yaml + "audit: 2s"), "--out", folder / "out"});
+  int traces = 0;
+  for (const Json& step : run["audit"]["steps"]) {
+    if (step["trace"].is_null()) continue;
+    ++traces;
+    const Timeline timeline(folder / "out" / step["trace"].get<std::string>());
+    CHECK(timeline.faults.empty());
+    CHECK(timeline.processes.size() == 8);
+    CHECK(timeline.end / 1000 - 1000 * step["at_s"].get<double>() ==
+          Approx(step["messages_ms"].get<double>()).epsilon(0.01));
+  }
+  CHECK(traces == 2);
+}

@@ -99,8 +99,9 @@ class FlowRunner {
   s4u::Host* doorbell_;
   std::vector<Flow> waiting_;
   tsl::robin_map<const s4u::Activity*, Running, AddressHash> running_;
-  std::vector<s4u::CommPtr> ended_;                  // SimGrid still uses them after the signal
-  tsl::robin_map<PlatformLink, int, AddressHash> unbundled_;  // the flows on each link that are no bundles
+  std::vector<s4u::CommPtr> ended_;  // SimGrid still uses them after the signal
+  tsl::robin_map<PlatformLink, int, AddressHash>
+      unbundled_;  // the flows on each link that are no bundles
 };
 
 FlowRunner& flow_runner() {

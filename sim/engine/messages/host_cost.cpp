@@ -42,8 +42,8 @@ Seconds host_time(const InstanceDesign& design, const Execution& execution,
   const int layers = std::min(detail.layers.value_or(all) * layout.pp, all) + execution.drafts;
   const int microbatches =
       layout.overlap == Overlap::none || layout.overlap == Overlap::shared_expert ? 1 : 2;
-  const double drawn =
-      std::min<double>(tokens * (1 + execution.drafts) / microbatches, most_drawn_tokens(layout.stage_gpus()));
+  const double drawn = std::min<double>(tokens * (1 + execution.drafts) / microbatches,
+                                        most_drawn_tokens(layout.stage_gpus()));
   Seconds pass = layout.stage_gpus() * (host_time_per_flow + drawn * host_time_per_token);
   if (execution.movement != TokenMovement::none) {
     pass += 2 * collective_host_time(design, detail.flows, layout.stage_gpus(),

@@ -94,7 +94,7 @@ Seconds MessagePipeline::send(int stage, const StepInput& input, Seconds start,
 
 PipelineTrace run_step_alone(const InstanceDesign& design, const InstancePorts& ports,
                              const StepInput& input, MessageDetail detail, std::uint64_t seed,
- std::span<const SideTransfer> transfers) {
+                             std::span<const SideTransfer> transfers) {
   prepare_flows();
   MessagePipeline pipeline(design, ports, *input.fabric, detail, Random(seed, "routed tokens"),
                            nullptr);

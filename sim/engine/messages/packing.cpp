@@ -18,7 +18,11 @@ void for_each_waiter(const Message& message, const Collective& collective, const
 
 Packing::Packing(const InstanceFabric& fabric, const Wiring& wiring, FlowMode mode,
                  const Collective& collective, GpuRange group)
-    : fabric_(fabric), wiring_(wiring), collective_(collective), group_(group), list_(fabric, collective, group) {
+    : fabric_(fabric),
+      wiring_(wiring),
+      collective_(collective),
+      group_(group),
+      list_(fabric, collective, group) {
   for (const Message& message : list_.messages())
     longest_route_ = std::max(longest_route_, message.route->latency);
   mode == FlowMode::pairwise ? pack_pairwise() : pack_bundles();

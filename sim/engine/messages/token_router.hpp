@@ -24,8 +24,7 @@ struct RoutedTokens {
   bool normal_mode = false;
   std::vector<double> copies;       // [token's GPU * targets + target]
   std::vector<ExpertWork> experts;  // by such group
-
-  };
+};
 
 /// Sends tokens through the gate and the experts' placement. Under the uniform load nothing is
 /// drawn, and every target gets exactly its share.

@@ -9,7 +9,6 @@
 #include <csignal>
 #include <map>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "core/process.hpp"
 #include "core/text.hpp"
@@ -224,12 +223,12 @@ void Platform::add_nodes(const NodeGroup& group) {
 void Platform::shape_spine() {
   const s4u::Engine& engine = *s4u::Engine::get_instance();
   const int nic_count = file_.nics;
-  std::unordered_set<const s4u::Link*> nic_links;
-  for (int nic = 0; nic < nic_count; ++nic) {
-    for (const s4u::Link* link : nic_loop(nic).links) nic_links.insert(link);
-  }
   for (s4u::Link* link : engine.get_all_links()) {
-    if (!link->get_name().starts_with("link_from_") || nic_links.contains(link)) continue;
+    // Named link_from_CHILD_PARENT_NUMBER_WAY, and numbered from the NICs' own upwards.
+    const std::string& name = link->get_name();
+    if (!name.starts_with("link_from_") ||
+        std::stoi(name.substr(name.rfind('_', name.rfind('_') - 1) + 1)) < nic_count)
+      continue;
     link->set_bandwidth(link->get_bandwidth() / file_.oversubscription);
     link->set_latency(file_.spine_latency.value);
   }
@@ -240,7 +239,26 @@ void Platform::shape_spine() {
   if (crossing.links.size() > 2) crossing_bandwidth_ = {crossing.links[1]->get_bandwidth()};
 }
 
+// SimGrid takes a microsecond or more for each route, and a large fleet has millions.
 InstanceFabric Platform::fabric(InstanceGpus of_instance) const {
+  const int leaf = file_.leaf_nodes;
+  bool is_plain = leaf > 0;
+  for (int index = 0; index < of_instance.count; ++index)
+    is_plain &= gpu_speed(of_instance[index]) == 1 && nic_speed_of(of_instance[index]) == 1;
+  if (!is_plain) return read_fabric(of_instance);
+  const int node = node_of(of_instance.first);
+  const bool spans_leaves = node / leaf != node_of(of_instance.end() - 1) / leaf;
+  const auto group = std::ranges::find_if(
+      file_.groups, [&](const NodeGroup& each) { return &each.gpu == &type_of(node); });
+  const auto [known, is_new] = known_fabrics_.try_emplace(
+      {static_cast<int>(group - file_.groups.begin()), of_instance.count, of_instance.run,
+       of_instance.stride, of_instance.first - domain_of(of_instance.first),
+       spans_leaves ? node % leaf : -1});
+  if (is_new) known->second = read_fabric(of_instance);
+  return known->second;
+}
+
+InstanceFabric Platform::read_fabric(InstanceGpus of_instance) const {
   const int together = std::min(of_instance.run, type_of(node_of(of_instance.first)).nvlink_domain);
   InstanceFabric own{.gpus = of_instance.count, .gpus_per_domain = together};
   std::vector<const s4u::Host*> nics;

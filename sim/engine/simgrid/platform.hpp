@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdlib>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -62,6 +64,7 @@ class Platform {
 
   void add_nodes(const NodeGroup& group);
   void shape_spine();
+  InstanceFabric read_fabric(InstanceGpus of_instance) const;
 
   PlatformFile file_;
   std::vector<Machine> nodes_;
@@ -78,6 +81,8 @@ class Platform {
   Bandwidth tree_bandwidth_;
   Bandwidth crossing_bandwidth_ = Bandwidth::infinite();
   Seconds crossing_latency_;
+  // Of healthy instances, by all that tells their places on a generated platform apart.
+  mutable std::map<std::array<int, 6>, InstanceFabric> known_fabrics_;
 };
 
 // These two are of the platform that the process has loaded.
