@@ -11,16 +11,19 @@ function heatScale(view, figure) {
     .filter((point) => view.isSimulated(point) && view.meetsSlo(point))
     .map((point) => point[figure.field])
     .filter(Number.isFinite);
-  const ranked = [...new Set(values)].sort((a, b) => (figure.better === 'lower' ? b - a : a - b));
-  const ranks = new Map(ranked.map((value, i) => [value, (i + 1) / ranked.length]));
-  const shadeOf = (value) => (ranks.has(value) ? heatShade(ranks.get(value)) : '');
+  values.sort((a, b) => (figure.better === 'lower' ? b - a : a - b));
+  // Figures that read the same have the same shade.
+  const textOf = show[figure.unit];
+  const ranked = [...new Map(values.map((value) => [textOf(value), value])).values()];
+  const ranks = new Map(ranked.map((value, i) => [textOf(value), (i + 1) / ranked.length]));
+  const shadeOf = (value) => (ranks.has(textOf(value)) ? heatShade(ranks.get(textOf(value))) : '');
   const samples = [0, 0.25, 0.5, 0.75, 1].map((at) => ranked[Math.round(at * (ranked.length - 1))]);
   const key =
     ranked.length > 1 &&
     el(
       'p.note.scale',
       [...new Set(samples)].map((value) => {
-        const sample = el('span', show[figure.unit](value));
+        const sample = el('span', textOf(value));
         sample.style.background = shadeOf(value);
         return sample;
       }),

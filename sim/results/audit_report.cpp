@@ -64,7 +64,7 @@ struct SlowPeriod {
     const AuditedStep& slowest = *std::ranges::max(steps, {}, &AuditedStep::messages);
     const std::string from = minute_text(result, steps.front()->at);
     const std::string to = minute_text(result, steps.back()->at);
-    return fmt::format("{}, {} had {}: a step took up to {}, and {}",
+    return fmt::format("{}, {} had {}: a step took up to {}; {}",
                        from == to ? "at " + from : fmt::format("from {} to {}", from, to),
                        instance_of(result, slowest), slowest.slow_parts,
                        rounded_text(slowest.messages), bottleneck_text(slowest));

@@ -23,8 +23,7 @@ void add_once(std::vector<StageKind>& kinds, StageKind kind) {
 
 /// Without a barrier, a GPU behind a slow NIC falls out of step with the others. Whichever is ahead
 /// begins the other microbatch's dispatch while a combine is still on that NIC, and the two share
-/// it. On `messages` that lasts for what the slow NIC adds to a dispatch, and at most for half of
-/// it.
+/// it. That lasts for what the slow NIC adds to a dispatch, which is this share of it.
 float slow_nic_overlap(const InstanceFabric& fabric) {
   std::vector<Bandwidth> nics;
   for (const FabricLink& link : fabric.links) {
@@ -32,7 +31,7 @@ float slow_nic_overlap(const InstanceFabric& fabric) {
   }
   if (nics.empty()) return 0;
   std::sort(nics.begin(), nics.end());
-  return static_cast<float>(std::min(0.5, 1 - nics.front() / nics[nics.size() / 2]));
+  return static_cast<float>(1 - nics.front() / nics[nics.size() / 2]);
 }
 
 }  // namespace

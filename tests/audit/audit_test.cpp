@@ -158,7 +158,7 @@ TEST_CASE("an audit that would take many hours is refused, and replaces no file 
   CHECK_THAT(long_one.err, Contains("172800 steps"));
   const Path own = dir.write("audit-decode.json.gz", "mine");
   CHECK(run_epsim({"run", dir.write("fleet.yaml", two_pools), "--out", dir.path()}).status == 2);
-  CHECK(std::filesystem::file_size(own) == 4);
+  CHECK(read_file(own) == "mine");
 }
 
 }  // namespace epsim::testing

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/messages/collective_run.hpp"
+#include "engine/messages/trace_totals.hpp"
 #include "results/messages_step.hpp"
 #include "step/flat_fabric.hpp"
 #include "support/support.hpp"
@@ -176,15 +177,15 @@ TEST_CASE("a KV transfer beside a step slows it for as long as it is on a busy N
   const StepInput input{std::vector(16, prefill_batch({}, 4096, 4096)),
                         execution_for(unit.design.layout, true, false, Overlap::none),
                         std::make_shared<InstanceFabric>(unit.fabric), unit.routing};
-  const auto time_beside = [&](Seconds start) {
-    const SideTransfer transfer{&way_by_nics(ports.gpus[0], ports.gpus[8]), 100 * gigabyte, start};
+  const auto step_beside = [&](Seconds start) {
+    const SideTransfer transfer{&way_by_nics(ports.gpus[0], ports.gpus[8]), 1000 * gigabyte, start};
     return run_step_alone(unit.design, ports, input, {FlowMode::pairwise}, 1, {&transfer, 1})
-        .time();
+        .slowest();
   };
-  const Seconds alone = time_beside(hour);
-  // It halves the rate of the one message of each exchange that shares both its links.
-  const Seconds on_nic = 58 * 4096 * Bytes{7392 + 14336} / (50 * gigabyte_per_s);
-  CHECK((time_beside({}) - alone) / on_nic == Approx(1.2).margin(0.3));
+  const StepTrace alone = step_beside(hour);
+  // It halves the rate of the one message of each exchange that crosses that NIC.
+  CHECK((step_beside({}).step - alone.step) / busiest_links(alone).front().busy ==
+        Approx(1).epsilon(0.02));
 }
 
 TEST_CASE("a prefill GPU stays in dispatch until its own copies have left") {

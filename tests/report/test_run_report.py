@@ -200,7 +200,7 @@ def test_a_loss_is_marked_and_its_period_named(browser: Browser, tmp_path: Path)
 
     loss = "colocated lost 1 instance, leaving 1 of 2 serving"
     assert f"At 00:05 {loss}; more failures are marked below." in page.text
-    for text in ("went from 2 to 3 instances", "GPU ran at 90% of its speed until 00:22"):
+    for text in ("went from 2 to 3 instances", "node 0 ran at 90% of its speed until 00:22"):
         assert text in page.text
     assert "50% of its speed" not in page.text
     assert loss in page.probe("tooltipAt", "Time to first token", 330, 0)["text"]

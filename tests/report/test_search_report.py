@@ -261,7 +261,7 @@ def test_a_heat_map_of_margin_has_the_best_of_the_other_keys(
     browser: Browser, tmp_path: Path
 ) -> None:
     prices = "prices: {input_miss: 1, output: 4}\nsweep: {heat_map: money.profit_over_cost}\n"
-    axes = ["prices.gpu_hour=2,4", "slo.tpot=1ms,80ms", "colocated.units=1,2"]
+    axes = ["prices.gpu_hour=2,4", "slo.tpot=1ms,80ms", "colocated.units=2,3"]
     points = sweep(tmp_path, RUNS + prices, *axes)
     within = [each for each in points if each["slo.met"] and each["set.prices.gpu_hour"] == "2"]
     best = max(within, key=lambda each: float(each["money.profit_over_cost"]))
@@ -269,5 +269,5 @@ def test_a_heat_map_of_margin_has_the_best_of_the_other_keys(
     assert [row[0] for row in page.found["heat"]] == ["prices.gpu_hour ↓", "2", "4"]
     margin, units = page.found["heat"][1][2].split("%")
     assert abs(float(margin.replace(",", "")) - 100 * best["money.profit_over_cost"]) < 0.06
-    assert len(within) == 2 and units.strip() == "colocated.units 1"
+    assert len(within) == 2 and units.strip() == "colocated.units 2"
     assert browser.evaluate("probe.all('.heat .missed').length") == 2
