@@ -19,7 +19,8 @@ namespace {
 constexpr char figures_job = 'f';
 constexpr char trace_job = 't';
 
-constexpr double most_scheduled_steps = 20'000;
+constexpr int most_scheduled_steps = 20'000;
+constexpr const char* audit_remedy = "give a longer time between them, or none";
 
 std::string trace_name(const PoolDesign& pool) { return "audit-" + pool.name + ".json.gz"; }
 
@@ -32,9 +33,9 @@ void check_affordable(const Deployment& deployment, Seconds interval) {
   throw SettingError(
       "audit",
       fmt::format("its {:.0f} steps would take about {} to replay; the limits are "
-                  "{:.0f} and {}",
+                  "{} and {}",
                   steps, rounded_text(estimate), most_scheduled_steps, exact_text(max_host_time)),
-      "give a longer time between them, or none");
+      audit_remedy);
 }
 
 /// Of the pipeline's slowest stage, with the instance's own numbers.
@@ -129,6 +130,12 @@ std::vector<std::string> Auditor::trace_names() const {
 }
 
 void Auditor::take(const SampledStep& step) {
+  // A trace's length is not known beforehand.
+  if (step.head.reason == AuditReason::schedule && ++scheduled_ > most_scheduled_steps) {
+    throw SettingError("audit",
+                       fmt::format("it has passed the limit of {} steps", most_scheduled_steps),
+                       audit_remedy);
+  }
   cores_.value().add(figures_job + packed(step));
   taken_.push_back(step);
 }

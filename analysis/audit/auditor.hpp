@@ -32,6 +32,7 @@ class Auditor {
   StepSampler sampler_;
   std::optional<SpareCores> cores_;
   std::vector<SampledStep> taken_;
+  int scheduled_ = 0;  // of those
 };
 
 }  // namespace epsim

@@ -62,7 +62,8 @@ CacheLoad KvStore::load(int instance, const Request& request, Seconds now, Prefi
   }
   prefetch(instance, request.prompt(), gpu);
   const std::uint32_t ideal = ideal_.hit_tokens(request);
-  const CacheLoad found = find(to, request, now, gpu);
+  CacheLoad found = find(to, request, now, gpu);
+  found.ideal = ideal;
   count(request.arrival, request.input_tokens, found, ideal);
   return read(to, found, now);
 }
@@ -75,8 +76,11 @@ CacheLoad KvStore::load_again(int instance, const Request& request, std::uint32_
   return read(to, found, now);
 }
 
-void KvStore::recount(const Request& request, const CacheLoad& before, const CacheLoad& after) {
+void KvStore::recount(const Request& request, const CacheLoad& before, CacheLoad& after) {
   if (!counted_.holds(request.arrival)) return;
+  // It may now find an answer that ended while it waited, which the ideal cache would have too.
+  after.ideal = std::max(before.ideal, after.tokens());
+  hits_.ideal_tokens += after.ideal - before.ideal;
   hits_.gpu_tokens = hits_.gpu_tokens + after.gpu_tokens - before.gpu_tokens;
   hits_.host_tokens = hits_.host_tokens + after.host_tokens - before.host_tokens;
   hits_.disk_tokens = hits_.disk_tokens + after.disk_tokens - before.disk_tokens;

@@ -19,6 +19,7 @@ struct CacheLoad {
   Seconds ready;
   std::uint32_t gpu_tokens = 0;  // these come first, and need no load
   std::uint32_t matched = 0;     // whose KV was found, which may be more than the engine can use
+  std::uint32_t ideal = 0;       // that were counted for the ideal cache
 
   std::uint32_t loaded_tokens() const { return host_tokens + disk_tokens; }
   std::uint32_t tokens() const { return gpu_tokens + loaded_tokens(); }
@@ -93,7 +94,7 @@ class KvStore {
   CacheLoad load_again(int instance, const Request& request, std::uint32_t hit_tokens, Seconds now,
                        PrefixCache* gpu = nullptr);
   /// Corrects the hit rates for a request whose prefix changed while it waited.
-  void recount(const Request& request, const CacheLoad& before, const CacheLoad& after);
+  void recount(const Request& request, const CacheLoad& before, CacheLoad& after);
 
   /// When the request's prefill ends: its prompt enters the instance's host tier now, and can be
   /// read from disk once it is written. It had found the KV of `matched` tokens, and used `hit`.

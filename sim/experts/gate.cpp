@@ -146,10 +146,12 @@ void TokenSampler::sample(Random& random, std::span<int> slots) const {
     const double start = random.uniform();
     for (int pick = 0; pick < picks; ++pick) {
       const double point = (start + pick) / picks;
-      slots[picked++] =
-          std::partition_point(intervals.begin(), intervals.end() - 1, [&](const Interval& each) {
-            return each.end <= point;
-          })->slot;
+      // A binary search with no branch, since the processor could predict none.
+      std::size_t first = 0;
+      for (std::size_t count = intervals.size(); count > 1; count -= count / 2)
+        first +=
+            count / 2 * static_cast<std::size_t>(intervals[first + count / 2 - 1].end <= point);
+      slots[picked++] = intervals[first].slot;
     }
   }
 }

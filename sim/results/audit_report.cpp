@@ -36,6 +36,10 @@ const AuditedStep& with_largest_gap(const AuditedSteps& steps) {
   return *std::ranges::max(steps, {}, [](const auto* step) { return std::abs(step->gap()); });
 }
 
+std::string gap_text(double gap) {
+  return std::abs(gap) < 0.0005 ? "0.0%" : fmt::format("{:+.1f}%", 100 * gap);
+}
+
 std::string instance_of(const RunResult& result, const AuditedStep& step) {
   return InstanceSite::name_of(result.designs[step.pool].name, step.slot);
 }
@@ -138,10 +142,10 @@ std::vector<std::string> audit_texts(const RunResult& result, const Audit& audit
       continue;
     }
     std::string& line = lines.emplace_back(fmt::format(
-        "{} of {} replayed as messages: fast is {:+.1f}% off",
-        counted(static_cast<double>(steps.size()), "step"), pool.name, 100 * mean_gap(steps)));
+        "{} of {} replayed as messages: fast is {} off",
+        counted(static_cast<double>(steps.size()), "step"), pool.name, gap_text(mean_gap(steps))));
     if (steps.size() > 1)
-      line += fmt::format(" on average, {:+.1f}% at most", 100 * with_largest_gap(steps).gap());
+      line += fmt::format(" on average, {} at most", gap_text(with_largest_gap(steps).gap()));
   }
   for (const SlowPeriod& period : slow_periods(audit)) lines.push_back(period.text(result));
   return lines;

@@ -156,15 +156,11 @@ Json money_json(const RunResult& result) {
 
 Json cache_json(const CacheHits& cache, const CacheTotals& storage, Seconds horizon) {
   const double input = real(cache.input_tokens);
-  const double hits = real(cache.gpu_tokens + cache.host_tokens + cache.disk_tokens);
-  // The ideal cache is asked as a prompt arrives. One that waits may then find an answer that has
-  // ended meanwhile, which the ideal cache would have had too.
-  const double ideal = std::max(real(cache.ideal_tokens), hits);
-  return {{"hit_rate", hits / input},
+  return {{"hit_rate", real(cache.gpu_tokens + cache.host_tokens + cache.disk_tokens) / input},
           {"gpu_hit_rate", real(cache.gpu_tokens) / input},
           {"host_hit_rate", real(cache.host_tokens) / input},
           {"disk_hit_rate", real(cache.disk_tokens) / input},
-          {"ideal_hit_rate", ideal / input},
+          {"ideal_hit_rate", real(cache.ideal_tokens) / input},
           {"storage_read_gb_per_s", rate_of(storage.read, horizon) / gigabyte_per_s},
           {"storage_write_gb_per_s", rate_of(storage.written, horizon) / gigabyte_per_s}};
 }

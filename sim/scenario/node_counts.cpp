@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
 #include "scenario/pool_parts.hpp"
 
 namespace epsim {
@@ -12,6 +11,10 @@ namespace {
 
 double nodes_of_instance(const InstanceDesign& design) {
   return static_cast<double>(design.layout.gpus) / design.gpu.gpus_per_node;
+}
+
+std::string nodes_text(double nodes) {
+  return fmt::format("{:g} node{}", nodes, nodes == 1 ? "" : "s");
 }
 
 void round_redundancy_up(Scenario& scenario, PoolSettings& pool, const Model& model) {
@@ -32,9 +35,9 @@ InstanceCount units_on(const NodeCount& count, double each, const std::string& k
   double most = count.is_fixed() ? count.fixed : 0;
   for (const NodeCount::Entry& entry : count.schedule) most = std::max(most, entry.nodes);
   if (that_fit(most) < 1) {
-    throw SettingError(key,
-                       fmt::format("an instance takes {:g} nodes, and there are {:g}", each, most),
-                       "give more, or a smaller instance, or `units`");
+    throw SettingError(
+        key, fmt::format("an instance takes {}, and there are {:g}", nodes_text(each), most),
+        "give more, or a smaller instance, or `units`");
   }
   if (that_fit(most) > max_units) {
     throw SettingError(key, fmt::format("they hold over {} instances", max_units),
@@ -52,11 +55,13 @@ InstanceCount units_on(const NodeCount& count, double each, const std::string& k
   if (count.is_fixed()) units.fixed = units_for(count.fixed);
   for (const NodeCount::Entry& entry : count.schedule)
     units.schedule.push_back({entry.from, units_for(entry.nodes)});
+  if (!count.is_fixed())
+    Schedule(units.schedule, {}, key + ".schedule").units_at({});  // for its refusals
   if (furthest) {
-    notes.push_back(
-        fmt::format("{}: with instances of {:g} nodes, {:g} are used and billed {} {:g}", key, each,
-                    furthest->second, count.is_fixed() ? "and not" : "where the schedule has",
-                    furthest->first));
+    notes.push_back(fmt::format("{}: with instances of {}, {:g} are used and billed {} {:g}", key,
+                                nodes_text(each), furthest->second,
+                                count.is_fixed() ? "and not" : "where the schedule has",
+                                furthest->first));
   }
   return units;
 }

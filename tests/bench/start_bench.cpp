@@ -58,8 +58,8 @@ const bool starts_registered = [] {
   add("start/run_on_one_node", {"run", "one-node"});
   add("start/run_on_4096_nodes", {"run", "one-node", "--set=colocated.units=4096"});
   add("start/run_on_22_nodes",
-      {"run", "deepseek-day", "--set=duration=1s", "--set=audit=none", "--set=workload.scale=0.05",
-       "--set=prefill.units=1", "--set=decode.units=1"});
+      {"run", "deepseek-day", "--set=duration=1s", "--set=audit=none", "--set=warm_up=0s",
+       "--set=workload.scale=0.05", "--set=prefill.units=1", "--set=decode.units=1"});
   return true;
 }();
 

@@ -15,8 +15,8 @@ from manual import PAGES, ROOT, SWEEPS, lines_of
 # On these pages every ```text block is an excerpt of the commands' output. The README's production
 # day is shortened here, so that page is compared only up to that heading.
 QUOTING_PAGES = (
-    "README.md tutorial.md launch.md plans.md sweeps.md results.md python.md pools.md".split()
-)
+    "README.md tutorial.md launch.md plans.md sweeps.md results.md python.md pools.md audit.md"
+).split()
 SHORTENED_HEADING = "## A production day"
 NUMBER = r"\d(?:[\d,.]*\d)?"
 

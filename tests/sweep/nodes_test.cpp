@@ -50,6 +50,9 @@ TEST_CASE("the later of units and nodes takes the other's place") {
 
   CHECK_THAT(refusal([&] { decode_of(file, {"decode={units: 1, nodes: 18}"}); }),
              Catch::Contains("both units and nodes"));
+  CHECK_THAT(
+      refusal([&] { decode_of(file, {"decode.nodes={schedule: [{from: +1h, nodes: 18}]}"}); }),
+      Catch::Contains("decode.nodes.schedule: the schedule does not cover the start"));
   CHECK_THAT(refusal([&] { decode_of(file, {"decode.nodes=17"}); }),
              Catch::Contains("an instance takes 18 nodes, and there are 17"));
 }
