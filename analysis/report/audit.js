@@ -3,8 +3,13 @@
 
 // The steps that were replayed as messages: how far `fast` is from them, and what held them up.
 
-const signedPercent = (share) => `${share > 0 ? '+' : ''}${show.percent(share)}`.replace('-', '−');
-const auditReasons = {schedule: 'Scheduled', failure: 'Near a failure', worst_period: 'Worst period'};
+const signedPercent = (share) =>
+  `${share > 0 ? '+' : ''}${show.percent(share)}`.replace('-', '−');
+const auditReasons = {
+  schedule: 'Scheduled',
+  failure: 'Near a failure',
+  worst_period: 'Worst period',
+};
 
 function auditLines(step) {
   return [
@@ -16,7 +21,8 @@ function auditLines(step) {
 
 // An instance with a slow part is no sample of its pool, so its steps stand apart from the line.
 function auditChart(steps, title, note, field, format, scale) {
-  const pointsOf = (keeps) => steps.filter(keeps).map((step) => ({x: step.at_s, y: step[field], step}));
+  const pointsOf = (keeps) =>
+    steps.filter(keeps).map((step) => ({x: step.at_s, y: step[field], step}));
   const size = steps.length > 200 ? 1 : 2.5;
   const datasets = [
     ...charted.pools.map(({name, label, hue}) =>
@@ -60,7 +66,7 @@ function auditTable(steps) {
     el('summary', `Audited steps (${show.count(steps.length)})`),
     steps.length > most && el('p.note', `These are the first ${most}; summary.json has all.`),
     parts.table(
-      ['Time', 'Instance', 'Fast', 'Messages', 'Gap', 'Busiest link', 'In use', 'KV transfers', 'Why'],
+      ['Time', 'Instance', 'Fast', 'Messages', 'Gap', 'Busiest link', 'In use', 'Transfers', 'Why'],
       steps
         .slice(0, most)
         .map((step) => [
@@ -98,14 +104,22 @@ function auditSection() {
     opens.length > 0 &&
       el(
         'div.grid.halves',
-        auditChart(steps, 'Gap between the engines', 'Above zero, the run’s step was too slow', 'gap', signedPercent, {
-          suggestedMin: -0.05,
-          suggestedMax: 0.05,
-        }),
-        auditChart(steps, 'Busiest link', 'The share of the step in which it is in use', 'busiest_link_use', show.percent, {
-          min: 0,
-          suggestedMax: 1,
-        }),
+        auditChart(
+          steps,
+          'Gap between the engines',
+          'Above zero, the run’s step was too slow',
+          'gap',
+          signedPercent,
+          {suggestedMin: -0.05, suggestedMax: 0.05},
+        ),
+        auditChart(
+          steps,
+          'Busiest link',
+          'The share of the step in which it is in use',
+          'busiest_link_use',
+          show.percent,
+          {min: 0, suggestedMax: 1},
+        ),
       ),
     auditTable(steps),
     traces.length > 0 &&

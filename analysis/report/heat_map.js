@@ -109,7 +109,7 @@ const bestOfAll = Symbol('the best');
 // best if the sweep names its map's figure.
 function heatSection(view, axes, focus) {
   if (axes.length < 2 || data.figures.length === 0) return null;
-  const held = data.heat_map ? view.keys.map(({field}) => [field, bestOfAll]) : Object.entries(focus);
+  const held = view.keys.map(({field}) => [field, data.heat_map ? bestOfAll : focus[field]]);
   const state = {
     down: axes[0],
     across: axes[1],

@@ -265,7 +265,13 @@ def test_charts_follow_the_theme_and_print_light(browser: Browser, tmp_path: Pat
     epsim(tmp_path, "run", SMALL + LIGHT)
     page = Page(browser, tmp_path)
     assert browser.evaluate(COLOURS) == ON_LIGHT
+    # The page hears of the change some frames later, and its own listener comes first.
+    page.do(
+        "window.darkness = matchMedia('(prefers-color-scheme: dark)');"
+        "window.turned = new Promise((done) => darkness.addEventListener('change', () => done(1)))"
+    )
     browser.set_theme("dark")
+    assert browser.evaluate("window.turned") == 1
     page.look()
     assert browser.evaluate(COLOURS) == ON_DARK
     page.do(f"addEventListener('beforeprint', () => (document.body.dataset.printed = {COLOURS}))")
