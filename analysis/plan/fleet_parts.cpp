@@ -62,7 +62,7 @@ Scenario scenario_for(const Scenario& whole, const std::vector<PoolId>& pools, c
         set_value(source, key, *stated);
     }
     for (const char* key : {"role", "model", "served_name", "serves", "decode_in", "weights",
-                            "activations", "kv_cache", "experts", "node_mtbf", "units"})
+                            "activations", "kv_cache", "experts", "node_mtbf", "units", "nodes"})
       erase_key(own, key);
     set_value(source, role_name(pool.role), std::move(own));
   }

@@ -48,7 +48,7 @@ std::vector<std::string> left_behind(const Scenario& scenario, const std::vector
       notes.push_back(fmt::format(
           "{}.units varies, but a plan is of a fixed fleet, large enough for the peak", name));
     }
-    std::set<std::string> kept = {"units"};
+    std::set<std::string> kept = {"units", "nodes"};
     if (prefills(pool.role)) kept.insert("balancer");
     if (decodes(pool.role))
       kept.insert({"gpu", "software", "dispatch", "combine", "memory_fraction", "kv_block",

@@ -37,7 +37,8 @@ Node override_value(const std::string& text, const Location& where) {
 
 /// A pool's `units` and its `nodes` say the same thing, so the later one takes the other's place.
 /// Empty where `value` under `key` replaces nothing but itself.
-std::string_view rival_of(std::string_view key, const Node& value) {
+std::string_view rival_of(const Node& section, std::string_view key, const Node& value) {
+  if (section.key == "pools" || section.key == "classes") return "";  // users name those keys
   if (key == "units") return "nodes";
   return key == "nodes" && lower_case(value.text) != "none" ? "units" : "";
 }
@@ -72,7 +73,7 @@ Location Node::locate(std::string_view dotted_key) const {
 void set_value(Node& root, const std::string& dotted_key, Node value) {
   Node* node = &root;
   for (const std::string& name : split(dotted_key, '.')) {
-    if (const std::string_view rival = rival_of(name, value); !rival.empty())
+    if (const std::string_view rival = rival_of(*node, name, value); !rival.empty())
       erase_key(*node, rival);
     Node* child = child_of(*node, name);
     if (child == nullptr && node->kind == Node::Kind::list) {
@@ -117,12 +118,12 @@ void apply_override(Node& root, const std::string& assignment, const std::string
   }
   if (const Node* replaced = root.find(dotted_key)) warn_of_lost_flags(*replaced, flag, dotted_key);
   Node value = override_value(assignment.substr(equals + 1), {flag + " " + dotted_key});
-  const std::string section = dotted_key.substr(0, dotted_key.rfind('.') + 1);
-  const std::string_view rival = rival_of(dotted_key.substr(section.size()), value);
-  if (const Node* replaced = rival.empty() ? nullptr : root.find(section + std::string(rival));
-      replaced != nullptr && replaced->where.file.starts_with(flag))
-    log_warning(
-        fmt::format("{} is undone by the later {}", replaced->where.file, value.where.file));
+  const std::size_t dot = dotted_key.rfind('.');
+  if (const Node* section = root.find(dotted_key.substr(0, dot))) {
+    const Node* rival = section->find(rival_of(*section, dotted_key.substr(dot + 1), value));
+    if (rival != nullptr && rival->where.file.starts_with(flag))
+      log_warning(fmt::format("{} is undone by the later {}", rival->where.file, value.where.file));
+  }
   set_value(root, dotted_key, std::move(value));
 }
 
@@ -133,7 +134,7 @@ void overlay(Node& root, const Node& top) {
   }
   root.where = top.where;
   for (const Node& child : top.children) {
-    if (const std::string_view rival = rival_of(child.key, child); !rival.empty())
+    if (const std::string_view rival = rival_of(root, child.key, child); !rival.empty())
       erase_key(root, rival);
   }
   for (const Node& child : top.children) {

@@ -57,6 +57,12 @@ TEST_CASE("the later of units and nodes takes the other's place") {
              Catch::Contains("an instance takes 18 nodes, and there are 17"));
 }
 
+TEST_CASE("pools that are named units and nodes leave each other alone") {
+  const TempDir dir;
+  const Path file = dir.write("two.yaml", "model: qwen3-8b\npools: {units: {}, nodes: {}}\n");
+  CHECK(load_scenario(file, {"pools.units.gpus=1", "pools.nodes.nodes=1"}).pools.size() == 2);
+}
+
 TEST_CASE("a sweep of EP sizes keeps the nodes, unless it is told the units") {
   const TempDir dir;
   const Arguments sweep{"sweep", dir.write("fleet.yaml", R"(
