@@ -105,6 +105,10 @@ class RemedyList {
                     stock_for(pool)};
       if (scenario_.fleet.max_nodes) remedy.set.emplace_back("fleet.max_nodes=none");
       if (scenario_.fleet.max_power) remedy.set.emplace_back("fleet.max_power=none");
+      // `units` takes the place of `nodes`, and only that rounds the redundancy to fit.
+      if (const std::optional<int> redundant = settings(role).redundant_experts;
+          redundant > 0 && scenario_.source.find(key(role, "nodes")) != nullptr)
+        remedy.set.push_back(fmt::format("{}={}", key(role, "redundant_experts"), *redundant));
       remedy.set_count(count);
       add(std::move(remedy));
     };

@@ -57,6 +57,19 @@ TEST_CASE("the later of units and nodes takes the other's place") {
              Catch::Contains("an instance takes 18 nodes, and there are 17"));
 }
 
+TEST_CASE("advice that adds instances keeps the redundancy that nodes had rounded") {
+  const TempDir dir;
+  const Path file = dir.write("fleet.yaml", R"(
+workload: {synthetic: {rate: 70, duration: 30s, input: 4000, output: 2}}
+prefill: {ep: 24, redundant_experts: 16, nodes: 3}
+decode: {ep: 32}
+slo: {ttft: 5s, tpot: none}
+)");
+  const std::string text = epsim_json({"run", file})["limit"]["advice"].dump();
+  CHECK_THAT(text, Catch::Contains("prefill.units="));
+  CHECK_THAT(text, Catch::Contains("prefill.redundant_experts=32"));  // 288 slots on 24 GPUs
+}
+
 TEST_CASE("pools that are named units and nodes leave each other alone") {
   const TempDir dir;
   const Path file = dir.write("two.yaml", "model: qwen3-8b\npools: {units: {}, nodes: {}}\n");
