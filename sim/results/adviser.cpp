@@ -12,6 +12,7 @@
 #include "core/process.hpp"
 #include "core/progress.hpp"
 #include "core/text.hpp"
+#include "instance/decode_capacity.hpp"
 #include "results/excerpt.hpp"
 #include "results/remedies.hpp"
 
@@ -28,6 +29,8 @@ struct Standing {
   double lateness = 0;
   double cost = 0;  // only compared
   int peak_gpus = 0;
+  std::uint64_t too_long = 0;         // requests rejected for their length
+  std::vector<double> longest;        // the tokens of the longest request that each pool can hold
   std::vector<Objective> objectives;  // the same in every trial; each text names its class
   std::vector<Remedy> remedies;
   Remedy last_resort;
@@ -83,7 +86,10 @@ Json standing_json(const RunResult& result) {
       {"lateness", lateness_of(result)},
       {"cost", std::fmax(0, result.fleet.bill.cost().value / result.fleet.bill.horizon.value)},
       {"peak_gpus", result.fleet.bill.peak_gpus},
+      {"too_long", result.totals().count(Outcome::too_long)},
       {"objectives", Json::array()}};
+  for (const PoolDesign& design : result.designs)
+    json["longest"].push_back(longest_request(design));
   for (const Objective& each : result.fleet.measured.objectives) {
     const std::string owner = each.owner().empty() ? "" : " for " + in_quotes(each.owner());
     json["objectives"].push_back(
@@ -97,8 +103,10 @@ Json standing_json(const RunResult& result) {
 }
 
 Standing standing_from(const Json& json) {
-  Standing standing{json["meets_slo"], json["overloaded"], json["attainment"],
-                    json["lateness"],  json["cost"],       json["peak_gpus"]};
+  Standing standing{json["meets_slo"],  json["overloaded"],
+                    json["attainment"], json["lateness"],
+                    json["cost"],       json["peak_gpus"],
+                    json["too_long"],   json["longest"].get<std::vector<double>>()};
   for (const Json& each : json["objectives"])
     standing.objectives.push_back({{}, each[0], each[1], each[2]});
   for (const Json& each : json["remedies"]) {
@@ -133,6 +141,14 @@ bool does_harm(const Standing& before, const Standing& after) {
                      after.objectives.end(), [](const Objective& old, const Objective& now) {
                        return now.is_met() || (!old.is_met() && now.reached > old.reached - luck);
                      });
+}
+
+/// Whether `after` rejects requests that `before` could hold. That frees the others of a long
+/// prompt, and may pass an SLO that allows a few misses, but it is no remedy. The count alone does
+/// not tell, since a quicker fleet gets more requests of every length from a closed loop.
+bool sheds_long_requests(const Standing& before, const Standing& after) {
+  return after.too_long > before.too_long &&
+         !std::ranges::equal(before.longest, after.longest, std::less_equal{});
 }
 
 /// Whether `after` has cured enough of the misses for that not to be luck, at no objective's cost.
@@ -203,7 +219,7 @@ class RemedySearch {
       std::vector<Remedy> changes = from.changes;
       changes.push_back(remedy);
       std::optional<Standing> tried = simulate(std::move(changes));
-      if (!tried ||
+      if (!tried || sheds_long_requests(from, *tried) ||
           (!is_real_gain(from, *tried) && tried->lateness > from.lateness - least_progress))
         continue;
       if (!best || merit(*tried) > merit(*best)) best = std::move(tried);
@@ -217,8 +233,9 @@ class RemedySearch {
   Standing trimmed_changes(Standing best) {
     const auto accept = [&](std::vector<Remedy> changes) {
       const std::optional<Standing> tried = simulate(std::move(changes));
-      if (tried && tried->meets_slo) best = *tried;
-      return tried && tried->meets_slo;
+      const bool holds = tried && tried->meets_slo && !sheds_long_requests(best, *tried);
+      if (holds) best = *tried;
+      return holds;
     };
     for (std::size_t index = 0; index + 1 < best.changes.size();) {
       std::vector<Remedy> fewer = best.changes;

@@ -147,16 +147,32 @@ TEST_CASE("a split that the engine refuses comes with a layout that works") {
             .status == 0);
 }
 
-TEST_CASE("the advice for one cold prompt among warm ones protects those") {
+TEST_CASE("the advice for one cold prompt among warm ones protects those and serves it") {
   skip_if_sanitized("it tries many fleets");
   const TempDir dir;
   const std::string scenario = whale_among_agents(dir);
   const Json before = answer_to("run", scenario);
   REQUIRE(before["classes"]["warm"]["slo"]["attainment"] < 0.5);
   const std::vector<std::string> advice = before["limit"]["advice"]["set"];
+  const Json after = answer_to("run", scenario, advice);
+  CHECK(after["classes"]["warm"]["slo"]["attainment"] > 0.99);
+  CHECK(after["requests"]["completed"] == after["requests"]["arrived"]);
+}
+
+TEST_CASE("the advice for a prompt that is late by itself splits it") {
+  skip_if_sanitized("it tries many fleets");
+  const std::string scenario = R"(
+model: deepseek-v4-pro
+platform: gb300
+software: sglang
+workload: {synthetic: {requests: 1, input: 800000, output: 100}}
+colocated: {gpus: 4}
+slo: {ttft: 40s, tpot: none}
+)";
+  const std::vector<std::string> advice = answer_to("run", scenario)["limit"]["advice"]["set"];
   CHECK_THAT(fmt::format("{}", fmt::join(advice, " ")),
              Catch::Contains(".cp=") || Catch::Contains(".pp="));
-  CHECK(answer_to("run", scenario, advice)["classes"]["warm"]["slo"]["attainment"] > 0.99);
+  CHECK(answer_to("run", scenario, advice)["slo"]["met"] == true);
 }
 
 TEST_CASE("a plan keeps a pool's splits") {
