@@ -203,6 +203,13 @@ class RemedySearch {
  private:
   bool is_used_up() const { return trials_ >= excerpt_.trials; }
 
+  /// A trial of `changes` in place of `from`'s; nothing if it sheds long requests.
+  std::optional<Standing> try_instead(const Standing& from, std::vector<Remedy> changes) {
+    std::optional<Standing> tried = simulate(std::move(changes));
+    if (tried && sheds_long_requests(from, *tried)) return std::nullopt;
+    return tried;
+  }
+
   std::optional<Standing> best_step(const Standing& from) {
     // First the cheapest that meets the SLO, then the least shortfall, then the least lateness.
     const auto merit = [&](const Standing& each) {
@@ -218,8 +225,8 @@ class RemedySearch {
       if (adds_more_than_enough) continue;
       std::vector<Remedy> changes = from.changes;
       changes.push_back(remedy);
-      std::optional<Standing> tried = simulate(std::move(changes));
-      if (!tried || sheds_long_requests(from, *tried) ||
+      std::optional<Standing> tried = try_instead(from, std::move(changes));
+      if (!tried ||
           (!is_real_gain(from, *tried) && tried->lateness > from.lateness - least_progress))
         continue;
       if (!best || merit(*tried) > merit(*best)) best = std::move(tried);
@@ -232,10 +239,9 @@ class RemedySearch {
   /// excerpt is an easier test.
   Standing trimmed_changes(Standing best) {
     const auto accept = [&](std::vector<Remedy> changes) {
-      const std::optional<Standing> tried = simulate(std::move(changes));
-      const bool holds = tried && tried->meets_slo && !sheds_long_requests(best, *tried);
-      if (holds) best = *tried;
-      return holds;
+      const std::optional<Standing> tried = try_instead(best, std::move(changes));
+      if (tried && tried->meets_slo) best = *tried;
+      return tried && tried->meets_slo;
     };
     for (std::size_t index = 0; index + 1 < best.changes.size();) {
       std::vector<Remedy> fewer = best.changes;
